@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# "make help" lists the targets.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2
+KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(if $(WERROR),-Werror) -fPIC -fvisibility=hidden
+Q := $(if $(V),,@)
+step = $(if $(V),,@printf '  %-7s %s\n' $(1) $@)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+programs := kutrace kutrace_control rawtoevent eventtospan
+common_objects := $(call objects,base/*.c format/*.c)
+control_objects := $(call objects,control/lib/*.c)
+postproc_objects := $(call objects,postproc/read/*.c postproc/report/*.c postproc/html/*.c postproc/classic/*.c)
+
+.PHONY: all
+all: $(addprefix $(BUILD)/bin/,$(programs)) $(BUILD)/lib/libkutrace.so $(BUILD)/lib/libkutrace.a \
+	$(BUILD)/include/kutrace.h
+
+-include viewer/viewer.mk
+
+$(BUILD)/obj/%.o: %.c
+	$(call step,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(KT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/lib/libkutrace.a: $(control_objects) $(common_objects)
+$(BUILD)/obj/libpostproc.a: $(postproc_objects) $(common_objects)
+$(BUILD)/%.a:
+	$(call step,AR)
+	@mkdir -p $(@D)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/lib/libkutrace.so: $(control_objects) $(common_objects) control/lib/libkutrace.map
+	$(call step,LD)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F).1,-z,defs \
+		-Wl,--version-script=$(filter %.map,$^) -o $@.1 $(filter %.o,$^) -pthread
+	$(Q)ln -sf $(@F).1 $@
+
+$(BUILD)/include/kutrace.h: control/kutrace.h
+	@mkdir -p $(@D)
+	$(Q)cp $< $@
+
+$(BUILD)/bin/kutrace: $(call objects,postproc/cli/kutrace.c postproc/cli/cmd_*.c control/cli/cmd_*.c \
+	control/cli/recording.c) $(BUILD)/obj/libpostproc.a $(BUILD)/lib/libkutrace.a
+$(BUILD)/bin/kutrace_control: $(call objects,control/cli/kutrace_control.c control/cli/recording.c) \
+	$(BUILD)/lib/libkutrace.a
+$(BUILD)/bin/rawtoevent: $(call objects,postproc/cli/rawtoevent.c) $(BUILD)/obj/libpostproc.a
+$(BUILD)/bin/eventtospan: $(call objects,postproc/cli/eventtospan.c) $(BUILD)/obj/libpostproc.a
+$(addprefix $(BUILD)/bin/,$(programs)):
+	$(call step,LD)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -pthread
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "base/outfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FILE_MODE 0600
+#define NAME_TRIES 100
+
+/* Gives a new file, or the nameless @fd, an unused name in the folder of out->path. */
+static int take_temporary_name(struct kt_outfile *out, int fd)
+{
+	const char *slash = strrchr(out->path, '/');
+	int folder_len = slash ? (int)(slash - out->path) + 1 : 0;
+	int result = -EEXIST;
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	for (int try = 0; try < NAME_TRIES && result == -EEXIST; try++) {
+		char *name;
+
+		if (asprintf(&name, "%.*s.kutrace-%d-%d", folder_len, out->path, getpid(), try) < 0)
+			return -ENOMEM;
+		if (fd < 0)
+			result = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+		else
+			result = linkat(AT_FDCWD, link, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+		if (result >= 0) {
+			out->temporary = name;
+			break;
+		}
+		result = -errno;
+		free(name);
+	}
+	return result;
+}
+
+/* A nameless file leaves nothing behind if we are killed. Naming it needs /proc. */
+static int open_beside(struct kt_outfile *out)
+{
+	char *copy = strdup(out->path);
+	int fd = -1;
+
+	if (!copy)
+		return -ENOMEM;
+	if (!access("/proc/self/fd", X_OK))
+		fd = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, FILE_MODE);
+	free(copy);
+	return fd >= 0 ? fd : take_temporary_name(out, -1);
+}
+
+static int open_descriptor(struct kt_outfile *out, const char *path)
+{
+	struct stat st;
+	int fd;
+
+	if (stat(path, &st)) {
+		if (errno != ENOENT || !*path)
+			return -errno;
+		out->path = strdup(path);
+	} else if (S_ISREG(st.st_mode)) {
+		if (access(path, W_OK))
+			return -errno;
+		out->path = realpath(path, NULL);
+	} else {
+		fd = open(path, O_WRONLY | O_CLOEXEC);
+		return fd < 0 ? -errno : fd;
+	}
+	return out->path ? open_beside(out) : -errno;
+}
+
+int kt_outfile_open(struct kt_outfile *out, const char *path)
+{
+	int fd;
+
+	*out = (struct kt_outfile){ 0 };
+	fd = open_descriptor(out, path);
+	if (fd >= 0) {
+		out->stream = fdopen(fd, "w");
+		if (out->stream)
+			return 0;
+		close(fd);
+		fd = -ENOMEM;
+	}
+	kt_outfile_abort(out);
+	return fd;
+}
+
+static int put_in_place(struct kt_outfile *out)
+{
+	int fd = fileno(out->stream);
+	int err = fsync(fd) && errno != EINVAL ? -errno : 0;
+
+	if (!err && !out->temporary)
+		err = take_temporary_name(out, fd);
+	if (err)
+		return err;
+	if (rename(out->temporary, out->path))
+		return -errno;
+	free(out->temporary);
+	out->temporary = NULL;
+	return 0;
+}
+
+int kt_outfile_commit(struct kt_outfile *out)
+{
+	int err = 0;
+
+	if (fflush(out->stream) || ferror(out->stream))
+		err = errno ? -errno : -EIO;
+	else if (out->path)
+		err = put_in_place(out);
+	kt_outfile_abort(out);
+	return err;
+}
+
+void kt_outfile_abort(struct kt_outfile *out)
+{
+	if (out->stream)
+		fclose(out->stream);
+	if (out->temporary)
+		unlink(out->temporary);
+	free(out->temporary);
+	free(out->path);
+	*out = (struct kt_outfile){ 0 };
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A file that appears whole or not at all, with mode 0600. A device or a pipe is
+ * written in place, and a symbolic link is followed.
+ */
+#ifndef KT_BASE_OUTFILE_H
+#define KT_BASE_OUTFILE_H
+
+#include <stdio.h>
+
+struct kt_outfile {
+	FILE *stream; /* write here; errors are collected by the commit */
+	char *path; /* NULL if written in place */
+	char *temporary; /* NULL while the file has no name */
+};
+
+/* These two return 0 or a negative errno. Either way, a commit ends the outfile. */
+int kt_outfile_open(struct kt_outfile *out, const char *path);
+int kt_outfile_commit(struct kt_outfile *out);
+void kt_outfile_abort(struct kt_outfile *out);
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Command lines: one way to show help and to refuse. */
+#ifndef KT_BASE_USAGE_H
+#define KT_BASE_USAGE_H
+
+/* Says what is wrong, shows the first line of @help, and returns KT_EXIT_USAGE. */
+int kt_usage_error(const char *help, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/*
+ * Deals with what getopt_long() returned and the command does not take itself:
+ * 'h', ':' and '?'. Option strings start with ':'. Returns the exit status.
+ */
+int kt_usage_option(const char *help, int option, char **argv);
+
+/* The one operand left after the options, or NULL after kt_usage_error(). */
+const char *kt_usage_operand(const char *help, const char *what, int argc, char **argv);
+
+#endif

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The span builder. It follows what each CPU and thread is doing through a
+ * stream of events, and hands every stretch of time to a sink exactly once.
+ * Whatever the events, the spans tile every CPU and every thread.
+ *
+ * The file writer runs it too, with no sink, to know the state at each cut.
+ */
+#ifndef KT_FORMAT_MACHINE_H
+#define KT_FORMAT_MACHINE_H
+
+#include <stddef.h>
+
+#include "format/event.h"
+#include "module/uapi/kutrace_ioctl.h"
+
+#define KT_MAX_FRAMES 8
+#define KT_NO_CPU (-1)
+
+struct kt_frame {
+	uint32_t id;
+	uint16_t arg;
+	uint8_t kind;
+	uint8_t flags; /* KT_SPAN_FIRST, until its first span is out */
+};
+
+struct kt_stack {
+	struct kt_frame frames[KT_MAX_FRAMES];
+	uint32_t depth;
+};
+
+struct kt_thread {
+	struct kt_task task; /* the latest identity; only the tid, unless @named */
+	uint32_t former_tid; /* before an exec made it the leader, or 0 */
+	uint32_t index; /* in kt_machine.threads; unused for idle threads */
+	bool named;
+	bool dead;
+	bool woken_early; /* the wakeup came before the switch that it undoes */
+	uint8_t state; /* enum kt_task_state */
+	uint32_t switch_flags; /* KT_SWITCH_* of its latest switch out */
+	bool no_state; /* that switch had KT_EVENT_NO_STATE */
+	int cpu; /* where it is running, or KT_NO_CPU */
+	uint64_t since; /* start of the wait that it is in */
+	struct kt_stack stack;
+	void *data; /* the sink's own */
+};
+
+struct kt_cpu {
+	struct kt_thread *thread; /* NULL while offline or lost */
+	uint64_t since; /* start of the span that it is in */
+	bool offline;
+	bool lost;
+	struct kt_stack nmi;
+	struct kt_thread idle; /* tid 0 */
+};
+
+#define KT_SPAN_FIRST 1U /* its frame's first span */
+#define KT_SPAN_LAST 2U /* its frame's last span; a call's has the return value */
+#define KT_SPAN_WIDE 4U /* the value had more than these 32 bits */
+#define KT_SPAN_INFERRED 8U /* the kind follows from what came after */
+#define KT_SPAN_UNFINISHED 16U /* cut off by the end of the window */
+
+/*
+ * A span with both a CPU and a thread lies on both rows. Each row gets its spans
+ * in time order, and no span is empty. A wait is handed over when it ends.
+ */
+struct kt_span {
+	uint64_t start;
+	uint64_t end;
+	struct kt_thread *thread; /* NULL while the CPU is offline or lost; tid 0 if idle */
+	int cpu; /* KT_NO_CPU for a wait */
+	uint32_t id;
+	int32_t value;
+	uint16_t arg;
+	uint8_t kind;
+	uint8_t flags;
+};
+
+/* Any callback may be NULL. Only time inside the window is reported. */
+struct kt_sink {
+	void (*span)(struct kt_sink *sink, const struct kt_span *span);
+	/*
+	 * Called before @event takes effect. @thread is running on the event's
+	 * CPU, or is NULL if that is unknown.
+	 */
+	void (*event)(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread);
+};
+
+/* What did not add up. A sound recording has none of these. */
+struct kt_anomalies {
+	uint64_t backward_times;
+	uint64_t unmatched_leaves; /* in a thread whose nesting was known */
+	uint64_t missing_leaves;
+	uint64_t double_runs; /* a thread switched in while running elsewhere */
+};
+
+struct kt_tid_slot;
+
+struct kt_machine {
+	struct kt_sink *sink;
+	uint64_t begin; /* the window opens here; earlier events only set the state */
+	uint64_t now;
+	struct kt_cpu *cpus;
+	uint32_t cpu_count;
+	uint32_t lost_cpus;
+	struct kt_thread **threads; /* all so far, dead ones too; a reused tid is another */
+	size_t thread_count;
+	size_t thread_room;
+	struct kt_tid_slot *tids;
+	size_t tid_count;
+	size_t tid_room;
+	struct kt_anomalies anomalies;
+	bool out_of_memory; /* since then, the results are not to be used */
+};
+
+/*
+ * Every CPU's time is unknown until its first KT_CPU_RESUME or KT_SWITCH.
+ * Returns NULL if memory runs out.
+ */
+struct kt_machine *kt_machine_new(uint32_t cpus, uint64_t begin, struct kt_sink *sink);
+void kt_machine_free(struct kt_machine *m);
+
+/* Events must come in time order, and name a CPU below cpu_count. */
+void kt_machine_step(struct kt_machine *m, const struct kt_event *event);
+
+/* Closes the window, and with it every open span. */
+void kt_machine_finish(struct kt_machine *m, uint64_t end);
+
+/* The living thread with this tid, or NULL. */
+struct kt_thread *kt_machine_find(const struct kt_machine *m, uint32_t tid);
+
+/* The innermost frame on a CPU, or NULL if there is none. */
+const struct kt_frame *kt_machine_top(const struct kt_machine *m, uint32_t cpu);
+
+#endif

@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
+/*
+ * Events and blocks: what the module writes and a trace file carries.
+ * docs/format.md is the guide.
+ */
+#ifndef KUTRACE_UAPI_EVENT_H
+#define KUTRACE_UAPI_EVENT_H
+
+#include <linux/types.h>
+
+/*
+ *  63        44 43     32 31                             0
+ * +------------+---------+--------------------------------+
+ * |    time    |  event  |            argument            |
+ * +------------+---------+-------+-------+----------------+
+ * |    time    |  call   | ticks | value | first argument |  system call
+ * +------------+---------+-------+-------+----------------+
+ * |    time    | record  | words |        argument        |  record
+ * +------------+---------+-------+------------------------+
+ *
+ * "time" is the low bits of the tick count. A call whose "ticks" is not zero
+ * has its return folded in: it took ticks - 1 and returned the signed "value".
+ * A record is followed by "words" words of payload.
+ */
+#define KT_TIME_BITS 20
+#define KT_EVENT_BITS 12
+#define KT_TIME_SHIFT 44
+#define KT_EVENT_SHIFT 32
+#define KT_FOLD_TICKS_SHIFT 24
+#define KT_FOLD_VALUE_SHIFT 16
+#define KT_RECORD_WORDS_SHIFT 24
+
+#define KT_EPOCH_TICKS (1ULL << KT_TIME_BITS)
+#define KT_FOLD_MAX_TICKS 254
+
+/* The numbers are KUtrace's wherever it has the event. */
+enum kt_event_number {
+	KT_EV_SWITCH = 0x200, /* incoming tid | KT_SWITCH_* */
+	KT_EV_WAKEUP = 0x206, /* woken tid | KT_WAKEUP_* */
+	KT_EV_IPI = 0x207, /* first target | count << KT_IPI_COUNT_SHIFT */
+	KT_EV_IDLE_ENTER = 0x208, /* index of the idle state */
+	KT_EV_IDLE_EXIT = 0x21f,
+	KT_EV_NEW_TID = 0x220, /* exec gave the running thread this tid */
+	KT_EV_EXIT_WORK_ENTER = 0x221,
+	KT_EV_EXIT_WORK_EXIT = 0x222,
+	KT_EV_HANDLER_ENTER = 0x223, /* irq number */
+	KT_EV_HANDLER_EXIT = 0x224,
+	KT_EV_SWAPIN_ENTER = 0x225,
+	KT_EV_SWAPIN_EXIT = 0x226,
+
+	KT_EV_FIRST_RECORD = 0x340,
+	KT_EV_TIME = 0x340, /* payload: the whole tick count */
+	KT_EV_OTHER_CALL = 0x341, /* first argument; struct kt_other_call */
+	KT_EV_TASK = 0x342, /* enum kt_task_change; struct kt_task */
+	KT_EV_MARK = 0x343, /* length in bytes; the text */
+	KT_EV_IOCTL = 0x344, /* struct kt_ioctl */
+	KT_EV_THROTTLE = 0x345, /* CPU; payload: cgroup id */
+	KT_EV_UNTHROTTLE = 0x346, /* likewise */
+	KT_EV_LAST_RECORD = 0x3ff,
+
+	KT_EV_TRAP = 0x400, /* + vector; KT_USER_MODE */
+	KT_EV_IRQ = 0x500, /* + vector; KT_USER_MODE */
+	KT_EV_SOFTIRQ = 0x5ff, /* its number */
+	KT_EV_TRAP_EXIT = 0x600,
+	KT_EV_IRQ_EXIT = 0x700,
+	KT_EV_SOFTIRQ_EXIT = 0x7ff,
+	KT_EV_CALL = 0x800, /* + number below KT_CALL_NUMBERS */
+	KT_EV_RETURN = 0xa00, /* the value, whatever the call was */
+	KT_EV_WIDE_RETURN = 0xa01, /* the low half of a larger value */
+	KT_EV_COMPAT_CALL = 0xc00, /* + number below KT_CALL_NUMBERS */
+	KT_EV_SCHED = 0xdff,
+	KT_EV_SCHED_EXIT = 0xfff, /* the thread's context: KT_CONTEXT_* */
+};
+
+/* KUtrace's formats give the numbers above these to the scheduler and the like. */
+#define KT_CALL_NUMBERS 510
+
+/* Vector 0xff would be KT_EV_SOFTIRQ, and vector 0 is never an interrupt. */
+#define KT_IRQ_SLOT(vector) ((vector) == 0xff ? 0 : (vector))
+#define KT_IRQ_VECTOR(slot) ((slot) ? (slot) : 0xff)
+
+/* Traps that readers treat apart. */
+#define KT_TRAP_NMI 2
+#define KT_TRAP_PAGE_FAULT 14
+
+/* The trap or interrupt came from user mode, or returns there. */
+#define KT_USER_MODE 1
+
+#define KT_TID_BITS 22
+#define KT_TID_MASK ((1U << KT_TID_BITS) - 1)
+
+/* What became of the outgoing thread. With none of these it is still runnable. */
+#define KT_SWITCH_BLOCKED (1U << 22)
+#define KT_SWITCH_UNINTERRUPTIBLE (1U << 23)
+#define KT_SWITCH_IOWAIT (1U << 24)
+#define KT_SWITCH_DEAD (1U << 25)
+
+/* The waker's level: 0 thread, 1 softirq, 2 interrupt, 3 NMI. */
+#define KT_WAKEUP_LEVEL_SHIFT 22
+#define KT_WAKEUP_LEVEL_MASK 3
+
+#define KT_IPI_COUNT_SHIFT 16
+
+/*
+ * A context says where a thread is, for a reader that did not see it get there:
+ * the event number of its open call, or one of these.
+ */
+#define KT_CONTEXT_KERNEL 0 /* in the kernel, but in no numbered call */
+#define KT_CONTEXT_USER 1
+#define KT_CONTEXT_KTHREAD 2 /* never in user mode */
+
+struct kt_other_call {
+	__s32 number;
+	__u32 compat;
+};
+
+struct kt_ioctl {
+	__u32 command;
+	__u32 device; /* as stat(2) encodes it; 0 unless a character device */
+};
+
+enum kt_task_change {
+	KT_TASK_BIRTH,
+	KT_TASK_EXEC,
+	KT_TASK_RENAME,
+	KT_TASK_EXIT,
+};
+
+#define KT_TASK_NAME_BYTES 16
+#define KT_TASK_KTHREAD 1U
+
+/* Who a thread is. Its tid and start time together are unique. */
+struct kt_task {
+	__u32 tid;
+	__u32 pid;
+	__u32 ns_tid; /* as seen inside its own pid namespace */
+	__u32 ns_pid;
+	__u32 pid_ns; /* that namespace's inode */
+	__u32 flags;
+	__u64 cgroup; /* cgroup v2 id */
+	__u64 start_ns; /* CLOCK_MONOTONIC */
+	char name[KT_TASK_NAME_BYTES]; /* any bytes, NUL padded */
+};
+
+#define KT_MARK_MAX_BYTES 1024
+
+enum kt_stream_kind {
+	KT_STREAM_MAIN,
+	KT_STREAM_NMI,
+	KT_STREAM_KINDS,
+};
+
+#define KT_MAX_CPUS 8192
+
+/* Flags of a block. The first two describe the moment when it begins. */
+#define KT_BLOCK_IN_SOFTIRQ 1U
+#define KT_BLOCK_IN_IRQ 2U
+#define KT_BLOCK_OFFLINE 4U /* in files: the CPU was offline throughout */
+
+/*
+ * A block holds all that one stream recorded in [begin, end]. Its first word's
+ * time lies in the same epoch (KT_EPOCH_TICKS, aligned) as @base, and a
+ * KT_EV_TIME record starts each later epoch.
+ */
+struct kt_block_header {
+	__u16 cpu;
+	__u8 stream;
+	__u8 flags;
+	__u32 words;
+	__u64 sequence; /* per stream, from 1 */
+	__u64 begin; /* ticks */
+	__u64 end;
+	__u64 base;
+	__u64 lost; /* events that the stream had dropped by @end */
+	__u32 tid; /* running at @begin */
+	__u32 context; /* of that thread */
+	__u64 reserved;
+};
+
+#define KT_BLOCK_BYTES 65536
+#define KT_BLOCK_WORDS ((KT_BLOCK_BYTES - sizeof(struct kt_block_header)) / 8)
+
+struct kt_block {
+	struct kt_block_header header;
+	__u64 words[KT_BLOCK_WORDS];
+};
+
+/* One instant on three clocks. */
+struct kt_clocks {
+	__u64 ticks;
+	__u64 monotonic_ns;
+	__s64 wall_ns;
+};
+
+enum kt_name_space {
+	KT_NAME_CALL,
+	KT_NAME_COMPAT_CALL,
+	KT_NAME_TRAP,
+	KT_NAME_VECTOR,
+	KT_NAME_SOFTIRQ,
+	KT_NAME_IRQ,
+	KT_NAME_SPACES,
+};
+
+#define KT_NAME_BYTES 40
+
+struct kt_name {
+	__u32 space;
+	__u32 number;
+	char text[KT_NAME_BYTES]; /* NUL padded */
+};
+
+_Static_assert(sizeof(struct kt_task) == 56, "stored layout");
+_Static_assert(sizeof(struct kt_block_header) == 64, "stored layout");
+_Static_assert(sizeof(struct kt_block) == KT_BLOCK_BYTES, "stored layout");
+_Static_assert(sizeof(struct kt_name) == 48, "stored layout");
+
+#endif

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The subcommands of kutrace. Each gets argv from its own name on, and returns enum kt_exit. */
+#ifndef KT_CLI_COMMAND_H
+#define KT_CLI_COMMAND_H
+
+int kt_cmd_summary(int argc, char **argv);
+int kt_cmd_check(int argc, char **argv);
+int kt_cmd_html(int argc, char **argv);
+
+#endif

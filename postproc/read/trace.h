@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads a .trace file, a slice at a time, into the span builder. */
+#ifndef KT_READ_TRACE_H
+#define KT_READ_TRACE_H
+
+#include "format/machine.h"
+
+struct kt_trace;
+
+struct kt_trace_info {
+	const char *path;
+	const char *host; /* these three are any bytes, and empty if unknown */
+	const char *kernel;
+	const char *cpu_model;
+	uint32_t cpus;
+	uint32_t session_flags; /* KT_SESSION_* */
+	int64_t wall_ns; /* Unix time of time 0 */
+	uint64_t tick_ps; /* resolution of the times */
+	uint64_t begin_ns; /* of the window that all CPUs cover */
+
+	/* Set by kt_trace_play(). */
+	uint64_t end_ns;
+	uint64_t events; /* a folded word is two, and metadata is none */
+	uint64_t words; /* that those took in the kernel's buffer, metadata included */
+	uint64_t slices;
+	struct kt_losses lost;
+	bool lost_known; /* false if damage may hide losses */
+	uint64_t faults; /* places where the file is cut or damaged */
+	const char *first_fault; /* its description, or NULL */
+};
+
+/*
+ * Opens @path ("-" is standard input, and may be a pipe) and reads as far as the
+ * first slice. Each fault is named on stderr as it is met, here or later. Returns
+ * NULL, having said why, if there is nothing to read.
+ */
+struct kt_trace *kt_trace_open(const char *path);
+void kt_trace_close(struct kt_trace *trace);
+
+const struct kt_trace_info *kt_trace_info(const struct kt_trace *trace);
+
+/* It lives until the trace is closed, so a sink may keep pointers to threads. */
+struct kt_machine *kt_trace_machine(const struct kt_trace *trace);
+
+/*
+ * Feeds all that is whole to @sink, once per trace. Returns 0, even for a damaged
+ * file (see info->faults), or -1 having said why the results are not to be used.
+ */
+int kt_trace_play(struct kt_trace *trace, struct kt_sink *sink);
+
+#define KT_LABEL_BYTES 64
+
+/*
+ * The name of what a span or frame does: "read", "page_fault", "softirq timer",
+ * "user", "syscall_999". It may be built in @buffer, and may hold any bytes.
+ */
+const char *kt_trace_label(const struct kt_trace *trace, enum kt_kind kind, uint32_t id,
+			   char buffer[KT_LABEL_BYTES]);
+
+/* The file's own table of names, sorted by space and number. */
+const struct kt_name *kt_trace_names(const struct kt_trace *trace, size_t *count);
+
+/*
+ * Sentences on what limits this trace (losses, a wrapped ring, the clock), for
+ * every report to show. Call after kt_trace_play(); NULL past the last.
+ */
+const char *kt_trace_note(struct kt_trace *trace, unsigned int index);
+
+#endif
