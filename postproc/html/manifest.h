@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* All that the page needs beside the tiles, as JSON. viewer/source.ts has its type. */
+#ifndef KT_HTML_MANIFEST_H
+#define KT_HTML_MANIFEST_H
+
+#include "postproc/html/timeline.h"
+#include "postproc/read/trace.h"
+
+/* Call after kt_timeline_finish(). */
+void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline *timeline);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The sink that turns spans into rows, and events into marks and wakeups. */
+#ifndef KT_HTML_TIMELINE_H
+#define KT_HTML_TIMELINE_H
+
+#include "postproc/html/points.h"
+#include "postproc/html/pyramid.h"
+
+struct kt_row {
+	struct kt_pyramid pyramid;
+	uint64_t busy_ns;
+	uint64_t top_tile; /* set by kt_timeline_finish() */
+};
+
+/* What kt_thread.data points to, once the thread has been seen. */
+struct kt_thread_row {
+	struct kt_row row;
+	struct kt_item run; /* not yet in the row; there is none while run_shares is empty */
+	struct kt_shares run_shares;
+	struct kt_point wakeup;
+	bool woken; /* at @wakeup, and has not run since */
+	bool entered_call; /* since the last gap; a call open across one has no known argument */
+};
+
+/* Its times count from the start of the window. */
+struct kt_timeline {
+	struct kt_sink sink;
+	struct kt_machine *machine;
+	uint64_t begin_ns;
+	struct kt_pyramid_output output;
+	struct kt_row *cpus;
+	struct kt_points marks;
+	struct kt_points wakeups;
+	uint64_t spans;
+};
+
+/* Tiles go to @out as they fill. Returns NULL if memory runs out. */
+struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_ns, FILE *out);
+void kt_timeline_free(struct kt_timeline *timeline);
+
+/* Writes the unfinished tiles. False if memory ran out, now or earlier. */
+bool kt_timeline_finish(struct kt_timeline *timeline);
+
+#endif

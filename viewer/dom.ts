@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Text from a trace reaches the document only as text nodes, never as markup.
+import { css, type Look } from "./palette";
+
+export function byId<T extends HTMLElement = HTMLElement>(id: string): T {
+	return document.getElementById(id) as T;
+}
+
+export function make(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
+	const element = document.createElement(tag);
+	if (className) element.className = className;
+	element.append(...children);
+	return element;
+}
+
+export function swatch({ color, stripes }: Pick<Look, "color" | "stripes">): HTMLElement {
+	const element = make("span", "swatch");
+	element.style.backgroundColor = css(color);
+	if (stripes !== undefined) {
+		element.style.backgroundImage = `repeating-linear-gradient(135deg, ${css(stripes)} 0 2px, #0000 0 5px)`;
+	}
+	return element;
+}
+
+export type Fact = [term: string, value: string];
+
+export function factElements(facts: Fact[]): HTMLElement[] {
+	return facts.map(([term, value]) => make("div", "", make("dt", "", term), make("dd", "", value)));
+}

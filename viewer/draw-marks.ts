@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Marks: a lane under the axis, and a pin on the rows of the thread and CPU that made each.
+import { AXIS_HEIGHT } from "./draw-axis";
+import { count, printable } from "./format";
+import { BAND_HEIGHT } from "./layout";
+import { css, MARK_COLOR, THEME } from "./palette";
+import type { Mark } from "./point-tile";
+import { bandMiddle, fitText, type Scene } from "./scene";
+import type { Extent } from "./source";
+
+export const MARKS_HEIGHT = 28;
+const FLAG_TOP = AXIS_HEIGHT + 4;
+const FLAG_HEIGHT = 16;
+const FLAG_PADDING = 5;
+const TEXT_PIXELS = { least: 60, most: 300 };
+const TICK_HEIGHT = 5;
+const PIN_SIZE = 4;
+/** With more tiles than this in view, the lane shows only where they are. */
+const MOST_TILES = 24;
+
+/** A label in the lane. It stands for every mark that lies under it. */
+export interface Flag {
+	left: number;
+	right: number;
+	marks: Mark[];
+}
+
+function drawFlag({ context, view }: Scene, x: number, text: string): [number, number] {
+	const width = context.measureText(text).width + 2 * FLAG_PADDING;
+	const left = Math.max(0, Math.min(x, view.width - width));
+	context.fillStyle = css(MARK_COLOR);
+	context.fillRect(left, FLAG_TOP, width, FLAG_HEIGHT);
+	context.fillStyle = css(THEME.paper);
+	context.fillText(text, left + FLAG_PADDING, FLAG_TOP + FLAG_HEIGHT / 2 + 1);
+	context.fillStyle = css(MARK_COLOR);
+	return [left, left + width];
+}
+
+function drawTicks({ context, headHeight }: Scene, left: number, right: number): void {
+	context.fillRect(left, headHeight - TICK_HEIGHT - 1, Math.max(1, right - left), TICK_HEIGHT);
+}
+
+function drawPins(scene: Scene, mark: Mark, x: number): void {
+	const { context, layout, headHeight, height } = scene;
+	context.fillRect(x, FLAG_TOP, 1, headHeight - FLAG_TOP);
+	context.globalAlpha = 0.4;
+	for (let y = headHeight; y < height; y += 6) context.fillRect(x, y, 1, 3);
+	context.globalAlpha = 1;
+	for (const row of [layout.cpus[mark.cpu], layout.threadRow(mark.who)]) {
+		const top = (bandMiddle(scene, row) ?? 0) - BAND_HEIGHT / 2;
+		if (top < headHeight) continue;
+		context.beginPath();
+		context.moveTo(x + 0.5 - PIN_SIZE, top - 1);
+		context.lineTo(x + 0.5 + PIN_SIZE, top - 1);
+		context.lineTo(x + 0.5, top + 1.5 * PIN_SIZE);
+		context.fill();
+	}
+}
+
+function drawFlags(scene: Scene, marks: Mark[]): Flag[] {
+	const { context, view } = scene;
+	const xs = marks.map((mark) => Math.min(Math.floor(view.xOf(mark.timeNs)), view.width - 1));
+	const extras = 2 * FLAG_PADDING + 2;
+	const flags: Flag[] = [];
+
+	for (const x of new Set(xs)) drawTicks(scene, x, x);
+	for (let first = 0, end = 0; first < marks.length; first = end) {
+		const name = printable(marks[first].text);
+		const own = Math.min(context.measureText(name).width, TEXT_PIXELS.most);
+		const alone = (xs[first + 1] ?? Infinity) - xs[first] - extras;
+		let text = fitText(context, name, Math.min(alone, TEXT_PIXELS.most));
+		end = first + 1;
+		if (alone < Math.min(own, TEXT_PIXELS.least)) {
+			end++;
+			// The flag takes in its neighbours, and grows by the count of them.
+			const shown = fitText(context, name, 2 * TEXT_PIXELS.least);
+			for (let counted = 0; counted !== end; ) {
+				counted = end;
+				text = `${shown} +${count(end - first - 1)}`;
+				const right = xs[first] + context.measureText(text).width + extras;
+				while (end < marks.length && xs[end] < right) end++;
+			}
+		}
+		const [left, right] = drawFlag(scene, xs[first], text);
+		drawPins(scene, marks[first], xs[first]);
+		flags.push({ left, right, marks: marks.slice(first, end) });
+	}
+	return flags;
+}
+
+function drawCrowd(scene: Scene, extents: Extent[]): void {
+	const { view } = scene;
+	for (const { startNs, endNs } of extents) {
+		drawTicks(scene, Math.max(0, view.xOf(startNs)), Math.min(view.width, view.xOf(endNs)));
+	}
+	const total = extents.reduce((sum, extent) => sum + extent.count, 0);
+	drawFlag(scene, view.xOf(extents[0].startNs), `About ${count(total)} marks: zoom in to read`);
+}
+
+export function drawMarks(scene: Scene): Flag[] {
+	const { context, store, view } = scene;
+	const extents = store.source.marks.filter((extent) => view.overlaps(extent));
+
+	context.fillStyle = css(MARK_COLOR);
+	if (extents.length > MOST_TILES) {
+		drawCrowd(scene, extents);
+		return [];
+	}
+	const marks = extents.flatMap((extent) => store.marks(extent.tile) ?? []);
+	return drawFlags(
+		scene,
+		marks.filter((mark) => view.contains(mark.timeNs)),
+	);
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The rows: their spans, the threads on each CPU, and the names that fit.
+import type { Tick } from "./draw-axis";
+import { labelText, threadName, threadTitle } from "./format";
+import { BAND_HEIGHT, type PlacedRow, STRIP_HEIGHT } from "./layout";
+import { css, inkOn, THEME } from "./palette";
+import { pixel, Raster } from "./raster";
+import { ITEM_SPAN } from "./row-tile";
+import { canvasY, fitText, type Scene } from "./scene";
+import { walk } from "./walk";
+
+/** How far a summary may smear time before the level below it is needed. */
+const BLUR_PIXELS = 1.5;
+const NAMED_PIXELS = 24;
+const TEXT_MARGIN = 3;
+
+interface Caption {
+	/** The first of these that fits is drawn, or else a part of the last. */
+	texts: string[];
+	left: number;
+	right: number;
+	y: number;
+	ink: number;
+}
+
+export class RowPainter {
+	private readonly image: ImageData;
+	private readonly pixels: Int32Array;
+	private readonly raster: Raster;
+	/** Device pixels in a CSS pixel. */
+	private readonly ratio: number;
+	private captions: Caption[] = [];
+
+	/** Good for as long as the canvas keeps its size. */
+	constructor(private readonly scene: Scene) {
+		const { width, height } = scene.context.canvas;
+		this.image = new ImageData(width, height);
+		this.pixels = new Int32Array(this.image.data.buffer);
+		this.raster = new Raster(width, scene.view, scene.manifest.categories, scene.looks);
+		this.ratio = width / scene.view.width;
+	}
+
+	/** Covers the whole canvas. */
+	draw(rows: PlacedRow[], ticks: Tick[]): void {
+		this.paintGrid(ticks);
+		this.captions = [];
+		for (const row of rows) {
+			this.paintBand(row, canvasY(this.scene, row.bandTop));
+			if (!row.thread) this.paintStrip(canvasY(this.scene, row.top));
+		}
+		this.scene.context.putImageData(this.image, 0, 0);
+		for (const caption of this.captions) this.drawCaption(caption);
+	}
+
+	private line(y: number): number {
+		return Math.round(y * this.ratio);
+	}
+
+	private paintGrid(ticks: Tick[]): void {
+		const { width, height } = this.image;
+		this.pixels.fill(pixel(THEME.paper), 0, width);
+		for (const { x } of ticks) this.pixels[Math.floor(x * this.ratio)] = pixel(THEME.rule);
+		for (let line = 1; line < height; line++) this.pixels.copyWithin(line * width, 0, width);
+	}
+
+	private paintBand(row: PlacedRow, top: number): void {
+		const { store, view, manifest, looks } = this.scene;
+		const blurNs = BLUR_PIXELS * view.nsPerPixel;
+		const namedNs = NAMED_PIXELS * view.nsPerPixel;
+
+		this.raster.clear();
+		walk(store, row.data, view.startNs, view.endNs, {
+			opens: (grainNs) => grainNs > blurNs,
+			visit: (tile, item, fromNs, toNs): void => {
+				this.raster.add(tile, item, fromNs, toNs);
+				if (toNs - fromNs < namedNs || tile.what[item] < ITEM_SPAN) return;
+				const label = manifest.labels[tile.what[item] - ITEM_SPAN];
+				const busy = manifest.categories[label.category].busy;
+				this.captions.push({
+					texts: [labelText(label)],
+					left: view.xOf(fromNs),
+					right: view.xOf(toNs),
+					y: top + BAND_HEIGHT / 2,
+					ink: busy ? inkOn(looks[label.category].color) : THEME.faint,
+				});
+			},
+		});
+		this.raster.paint(this.pixels, this.line(top), this.line(top + BAND_HEIGHT));
+	}
+
+	private paintStrip(top: number): void {
+		const { owners, width } = this.raster;
+		const { layout } = this.scene;
+		const firstLine = Math.max(0, this.line(top));
+		const endLine = this.line(top + STRIP_HEIGHT - 1);
+
+		for (let left = 0, right = 0; left < width; left = right) {
+			while (right < width && owners[right] === owners[left]) right++;
+			const thread = layout.threadRow(owners[left])?.thread;
+			if (!thread) continue;
+			const color = pixel(layout.threadColors.get(thread) ?? THEME.rule);
+			for (let line = firstLine; line < endLine; line++) {
+				this.pixels.fill(color, line * width + left, line * width + right);
+			}
+			if (right - left < NAMED_PIXELS * this.ratio) continue;
+			this.captions.push({
+				texts: [threadTitle(thread), threadName(thread)],
+				left: left / this.ratio,
+				right: right / this.ratio,
+				y: top + (STRIP_HEIGHT - 1) / 2,
+				ink: THEME.ink,
+			});
+		}
+	}
+
+	private drawCaption({ texts, left, right, y, ink }: Caption): void {
+		const { context } = this.scene;
+		const room = right - left - 2 * TEXT_MARGIN;
+		const whole = texts.find((text) => context.measureText(text).width <= room);
+		context.fillStyle = css(ink);
+		context.fillText(
+			whole ?? fitText(context, texts[texts.length - 1], room),
+			left + TEXT_MARGIN,
+			y + 1,
+		);
+	}
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Which rows there are, and where. Heights are CSS pixels from the top of the first section.
+import { threadColor } from "./palette";
+import type { Manifest, RowData, Thread } from "./source";
+
+/** A row is a band of spans. A CPU's has a strip above it, which names the running thread. */
+export const BAND_HEIGHT = 20;
+export const STRIP_HEIGHT = 15;
+export const SECTION_HEIGHT = 26;
+const CPU_GAP = 8;
+const THREAD_GAP = 3;
+
+export interface Row {
+	data: RowData;
+	cpu?: number;
+	thread?: Thread;
+	/** Both are undefined while its section is closed. */
+	top?: number;
+	bandTop?: number;
+}
+
+export type PlacedRow = Row & { top: number; bandTop: number };
+
+export interface Section {
+	title: string;
+	rows: Row[];
+	open: boolean;
+	top: number;
+}
+
+export class Layout {
+	readonly cpus: Row[];
+	readonly threads: Row[];
+	readonly sections: Section[];
+	readonly threadColors = new Map<Thread, number>();
+	height = 0;
+	private placed: PlacedRow[] = [];
+
+	constructor(manifest: Manifest) {
+		this.cpus = manifest.cpus.map((data, cpu) => ({ data, cpu }));
+		this.threads = manifest.threads.map((thread) => ({ data: thread, thread }));
+
+		const alive = manifest.threads
+			.map((thread, index) => ({ thread, row: this.threads[index] }))
+			.filter(({ thread }) => thread.tile !== undefined)
+			.sort((a, b) => b.thread.busyNs - a.thread.busyNs || a.thread.tid - b.thread.tid);
+		for (const [rank, { thread }] of alive.entries()) {
+			this.threadColors.set(thread, threadColor(rank));
+		}
+		const rows = alive.map(({ row }) => row);
+		const section = (title: string, members: Row[], open: boolean): Section[] =>
+			members.length ? [{ title, rows: members, open, top: 0 }] : [];
+		this.sections = [
+			...section("CPUs", this.cpus, true),
+			...section(
+				"Threads, busiest first",
+				rows.filter((row) => row.data.busyNs),
+				true,
+			),
+			...section(
+				"Threads that never ran",
+				rows.filter((row) => !row.data.busyNs),
+				false,
+			),
+		];
+		this.place();
+	}
+
+	toggle(section: Section): void {
+		section.open = !section.open;
+		this.place();
+	}
+
+	rowsBetween(top: number, bottom: number): PlacedRow[] {
+		return this.placed.filter((row) => row.bandTop + BAND_HEIGHT > top && row.top <= bottom);
+	}
+
+	/** The row of a thread, by the number that tiles give it. */
+	threadRow(who: number): Row | undefined {
+		return who ? this.threads[who - 1] : undefined;
+	}
+
+	private place(): void {
+		let y = 0;
+		this.placed = [];
+		for (const section of this.sections) {
+			section.top = y;
+			y += SECTION_HEIGHT;
+			for (const row of section.rows) {
+				row.top = row.bandTop = undefined;
+				if (!section.open) continue;
+				const bandTop = y + (row.thread ? 0 : STRIP_HEIGHT);
+				this.placed.push(Object.assign(row, { top: y, bandTop }));
+				y = bandTop + BAND_HEIGHT + (row.thread ? THREAD_GAP : CPU_GAP);
+			}
+		}
+		this.height = y;
+	}
+}

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// What every part of a frame is drawn from.
+import type { Layout, Row } from "./layout";
+import { BAND_HEIGHT } from "./layout";
+import type { Look } from "./palette";
+import type { Manifest } from "./source";
+import type { Store } from "./store";
+import type { View } from "./view";
+
+export interface Scene {
+	readonly manifest: Manifest;
+	readonly store: Store;
+	readonly view: View;
+	readonly layout: Layout;
+	/** By category. */
+	readonly looks: Look[];
+	/** Scaled so that it takes CSS pixels. */
+	readonly context: CanvasRenderingContext2D;
+	/** Of the axis and the marks, which do not scroll. */
+	readonly headHeight: number;
+	height: number;
+	scrollTop: number;
+}
+
+export interface Position {
+	x: number;
+	y: number;
+}
+
+export function canvasY(scene: Scene, layoutY: number): number {
+	return layoutY + scene.headHeight - scene.scrollTop;
+}
+
+export function layoutY(scene: Scene, y: number): number {
+	return y - canvasY(scene, 0);
+}
+
+/** Undefined if there is no such row, or its section is closed. */
+export function bandMiddle(scene: Scene, row: Row | undefined): number | undefined {
+	return row?.bandTop === undefined ? undefined : canvasY(scene, row.bandTop + BAND_HEIGHT / 2);
+}
+
+/** `text`, shortened to fit, or "" if too little of it would be left. */
+export function fitText(context: CanvasRenderingContext2D, text: string, room: number): string {
+	const width = context.measureText(text).width;
+	if (width <= room) return text;
+	const characters = [...text];
+	for (let kept = Math.floor((characters.length * room) / width); kept >= 3; kept--) {
+		const shorter = `${characters.slice(0, kept).join("")}…`;
+		if (context.measureText(shorter).width <= room) return shorter;
+	}
+	return "";
+}

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// All that the viewer knows of a trace comes through a TileSource.
+// Times are nanoseconds since the start of the trace's window.
+
+export interface TileSource {
+	readonly manifest: Manifest;
+	readonly marks: readonly Extent[];
+	readonly wakeups: readonly Extent[];
+	/** The uncompressed bytes of a tile. */
+	read(tile: number): Promise<Uint8Array>;
+}
+
+/** A tile of marks or wakeups. */
+export interface Extent {
+	tile: number;
+	startNs: number;
+	endNs: number;
+	count: number;
+}
+
+/** Written by postproc/html/manifest.c. */
+export interface Manifest {
+	file: string;
+	host: string;
+	kernel: string;
+	cpuModel: string;
+	wallMs: number;
+	durationNs: number;
+	events: number;
+	spans: number;
+	lost: number | null;
+	damaged: boolean;
+	notes: string[];
+	categories: Category[];
+	labels: Label[];
+	cpus: RowData[];
+	threads: Thread[];
+}
+
+export interface Category {
+	name: string;
+	busy: boolean;
+}
+
+export interface Label {
+	name: string;
+	/** The call or fault that a blocked thread is in. */
+	inside?: string;
+	category: number;
+	hasArgument?: boolean;
+	returns?: boolean;
+	wide?: boolean;
+	inferred?: boolean;
+	unfinished?: boolean;
+}
+
+export interface RowData {
+	busyNs: number;
+	/** The top of its pyramid, unless it has no spans. */
+	tile?: number;
+}
+
+export interface Thread extends RowData {
+	tid: number;
+	pid?: number;
+	name?: string;
+}

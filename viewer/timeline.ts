@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Owns the canvas, and draws it again until it shows the view at full detail.
+import { byId } from "./dom";
+import { drawArrows } from "./draw-arrows";
+import { AXIS_HEIGHT, drawAxis, ticksOf } from "./draw-axis";
+import { drawMarks, MARKS_HEIGHT } from "./draw-marks";
+import { RowPainter } from "./draw-rows";
+import { roughTime } from "./format";
+import { type Hover, hoverAt } from "./hover";
+import { Layout } from "./layout";
+import { FONT, LOOKS } from "./palette";
+import { RowLabels } from "./row-labels";
+import { layoutY, type Position, type Scene } from "./scene";
+import type { TileSource } from "./source";
+import { Store } from "./store";
+import { hideTooltip, showTooltip } from "./tooltip";
+import { View } from "./view";
+
+const RIGHT_MARGIN = 12;
+const BOTTOM_MARGIN = 8;
+
+export class Timeline {
+	readonly canvas = byId<HTMLCanvasElement>("plot");
+	readonly scroller = byId("scroller");
+	readonly scene: Scene;
+	/** Where to show details, if anywhere. */
+	pointer?: Position;
+	hover?: Hover;
+	private readonly labels: RowLabels;
+	private painter?: RowPainter;
+	private scheduled = false;
+
+	constructor(
+		source: TileSource,
+		private readonly onError: (error: Error) => void,
+	) {
+		const { manifest } = source;
+		const context = this.canvas.getContext("2d");
+		if (!context) throw new Error("This browser cannot draw on a canvas.");
+		this.scene = {
+			manifest,
+			store: new Store(source),
+			view: new View(manifest.durationNs),
+			layout: new Layout(manifest),
+			looks: manifest.categories.map(({ name }) => LOOKS[name]),
+			context,
+			headHeight: AXIS_HEIGHT + (source.marks.length ? MARKS_HEIGHT : 0),
+			height: 0,
+			scrollTop: 0,
+		};
+		this.labels = new RowLabels(this.scene, (section) => {
+			this.scene.layout.toggle(section);
+			this.redraw();
+		});
+		byId("corner").style.height = `${this.scene.headHeight}px`;
+		byId("marks-title").hidden = !source.marks.length;
+	}
+
+	/** Waits for no animation frame, which a hidden or headless page may not get. */
+	async drawFully(): Promise<void> {
+		while (!this.draw()) await this.scene.store.loaded();
+	}
+
+	redraw(): void {
+		this.canvas.setAttribute("aria-busy", "true");
+		if (this.scheduled) return;
+		this.scheduled = true;
+		requestAnimationFrame(() => {
+			this.scheduled = false;
+			if (!this.draw()) this.scene.store.loaded().then(() => this.redraw(), this.onError);
+		});
+	}
+
+	private fitWindow(): RowPainter {
+		const { canvas, scene, scroller } = this;
+		const contentHeight = scene.headHeight + scene.layout.height + BOTTOM_MARGIN;
+		const height = Math.max(1, scroller.clientHeight);
+
+		byId("content").style.height = `${Math.max(height, contentHeight)}px`;
+		byId("stage").style.height = `${height}px`;
+		scene.scrollTop = Math.round(scroller.scrollTop);
+
+		const width = Math.max(1, scroller.clientWidth - canvas.offsetLeft - RIGHT_MARGIN);
+		const deviceWidth = Math.ceil(width * window.devicePixelRatio);
+		const same = width === scene.view.width && height === scene.height;
+		if (this.painter && same && deviceWidth === canvas.width) return this.painter;
+
+		const ratio = deviceWidth / width;
+		scene.view.width = width;
+		scene.height = height;
+		canvas.width = deviceWidth;
+		canvas.height = Math.ceil(height * ratio);
+		canvas.style.width = `${width}px`;
+		canvas.style.height = `${canvas.height / ratio}px`;
+		scene.context.scale(ratio, ratio);
+		scene.context.font = FONT;
+		scene.context.textBaseline = "middle";
+		this.painter = new RowPainter(scene);
+		return this.painter;
+	}
+
+	/** Draws from the tiles at hand. False if it had to ask for more. */
+	private draw(): boolean {
+		const { canvas, scene, pointer } = this;
+		const { store, view, layout } = scene;
+		const painter = this.fitWindow();
+		const ticks = ticksOf(view);
+		const rows = layout.rowsBetween(layoutY(scene, scene.headHeight), layoutY(scene, scene.height));
+
+		this.labels.show(rows);
+		painter.draw(rows, ticks);
+		byId("arrows-status").textContent = drawArrows(scene);
+		drawAxis(scene, ticks);
+		const flags = drawMarks(scene);
+		byId("scale").textContent = `Showing ${roughTime(Math.min(view.lengthNs, view.durationNs))}`;
+
+		const hover = pointer && hoverAt(scene, flags, pointer);
+		// Until its tiles are here, a hover would be a guess.
+		if (!pointer || !store.waiting) {
+			this.hover = hover;
+			if (pointer && hover) showTooltip(scene, hover, pointer);
+			else hideTooltip();
+		}
+		store.endFrame();
+
+		canvas.dataset.fromNs = String(view.startNs);
+		canvas.dataset.toNs = String(view.endNs);
+		canvas.dataset.tilesRead = String(store.reads);
+		canvas.setAttribute("aria-busy", String(store.waiting || this.scheduled));
+		return !store.waiting;
+	}
+}

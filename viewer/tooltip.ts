@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Shows a hover: a box beside the pointer, and an outline on the canvas.
+import { byId, factElements, make, swatch } from "./dom";
+import type { Hover } from "./hover";
+import { BAND_HEIGHT } from "./layout";
+import { css, THEME } from "./palette";
+import { canvasY, type Position, type Scene } from "./scene";
+
+const DISTANCE = 16;
+
+function outline(scene: Scene, { row, startNs, endNs }: NonNullable<Hover["place"]>): void {
+	const { context, view } = scene;
+	const left = Math.round(Math.max(-2, view.xOf(startNs)));
+	const right = Math.round(Math.min(view.width + 2, view.xOf(endNs)));
+	const top = canvasY(scene, row.bandTop);
+	if (top < scene.headHeight) return;
+	context.strokeStyle = css(THEME.ink);
+	context.lineWidth = 1;
+	context.strokeRect(left - 0.5, top - 0.5, right - left + 1, BAND_HEIGHT + 1);
+}
+
+/** After the pointer if there is room, and otherwise before it. */
+function beside(pointer: number, size: number, limit: number): string {
+	const after = pointer + DISTANCE;
+	return `${after + size <= limit ? after : Math.max(0, pointer - DISTANCE - size)}px`;
+}
+
+export function hideTooltip(): void {
+	byId("tooltip").hidden = true;
+}
+
+export function showTooltip(scene: Scene, hover: Hover, pointer: Position): void {
+	const box = byId("tooltip");
+	const canvas = scene.context.canvas.getBoundingClientRect();
+
+	if (hover.place) outline(scene, hover.place);
+	box.replaceChildren(
+		make("h2", "", hover.look ? swatch(hover.look) : "", hover.title),
+		make("dl", "", ...factElements(hover.facts)),
+		hover.remark ? make("p", "", hover.remark) : "",
+	);
+	box.hidden = false;
+	// Measured at the left, where the window's edge does not squeeze it.
+	box.style.left = "0";
+	box.style.top = beside(canvas.top + pointer.y, box.offsetHeight, window.innerHeight);
+	box.style.left = beside(canvas.left + pointer.x, box.offsetWidth, window.innerWidth);
+}

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Bundles the viewer into the kutrace command. Both esbuild and zlib are optional.
+
+ESBUILD ?= esbuild
+have_esbuild := $(shell command -v $(ESBUILD) >/dev/null && echo yes)
+# "make ZLIB=no" builds without it.
+ZLIB ?= $(shell echo 'int main(void) { return !zlibVersion(); }' | \
+	$(CC) $(CPPFLAGS) $(LDFLAGS) -include zlib.h -x c -o /dev/null - -lz 2>/dev/null && echo yes)
+have_zlib := $(filter yes,$(ZLIB))
+
+viewer_build := $(BUILD)/viewer
+page_object := $(BUILD)/obj/postproc/html/page.o
+packer_object := $(BUILD)/obj/postproc/html/packer.o
+
+# Its name says what was found, so installing or removing either rebuilds what uses it.
+viewer_stamp := $(viewer_build)/found$(if $(have_esbuild),-esbuild)$(if $(have_zlib),-zlib)
+$(page_object) $(packer_object): $(viewer_stamp)
+$(viewer_stamp):
+	@mkdir -p $(@D)
+	$(Q)rm -f $(@D)/found* && touch $@
+
+ifdef have_zlib
+$(packer_object): KT_CFLAGS += -DKT_HAVE_ZLIB
+$(BUILD)/bin/kutrace: override LDLIBS += -lz
+endif
+
+ifdef have_esbuild
+$(page_object): KT_CFLAGS += -DKT_VIEWER_FILE='"$(viewer_build)/page.html"'
+$(page_object): $(viewer_build)/page.html
+else
+.PHONY: say-no-esbuild
+all: say-no-esbuild
+say-no-esbuild:
+	@echo 'esbuild is missing, so this build has no viewer and "kutrace html" will not work.' \
+		'Install it (Debian: apt install esbuild) and run make again.' >&2
+endif
+
+$(viewer_build)/viewer.js: viewer/main.ts $(wildcard viewer/*.ts)
+$(viewer_build)/viewer.css: viewer/style.css
+$(viewer_build)/viewer.js $(viewer_build)/viewer.css:
+	$(call step,BUNDLE)
+	$(Q)$(ESBUILD) $< --bundle --minify --target=es2020 --log-level=warning --outfile=$@
+
+# The data follows the page, so its body and html elements are left for the parser to close.
+$(viewer_build)/page.html: viewer/page.html $(viewer_build)/viewer.css $(viewer_build)/viewer.js
+	$(call step,GEN)
+	$(Q)sed -e '/<style>/r $(word 2,$^)' -e '/<script>/r $(word 3,$^)' \
+		-e '/<\/body>/,$$d' $< >$@.new && mv $@.new $@
