@@ -23,7 +23,7 @@ export const LOOKS: Record<string, Look> = {
 		color: 0x146b63,
 	},
 	fault: { title: "Fault", meaning: "Page faults and other exceptions", color: 0xa873e8 },
-	sched: { title: "Scheduler", meaning: "Choosing and switching threads", color: 0x39404d },
+	sched: { title: "Scheduler", meaning: "Choosing and switching threads", color: 0x737b8c },
 	softirq: { title: "Softirq", meaning: "Work that an interrupt put off", color: 0xf79646 },
 	irq: { title: "Interrupt", meaning: "Interrupts and their handlers", color: 0xd92b2b },
 	runnable: { title: "Runnable", meaning: "A thread that waits for a CPU", color: 0xfbdf74 },

@@ -74,7 +74,8 @@ export class Timeline {
 	private fitWindow(): RowPainter {
 		const { canvas, scene, scroller } = this;
 		const contentHeight = scene.headHeight + scene.layout.height + BOTTOM_MARGIN;
-		const height = Math.max(1, scroller.clientHeight);
+		// The client height is rounded, and a fraction too much would bring a scroll bar.
+		const height = Math.max(1, scroller.clientHeight - 1);
 
 		byId("content").style.height = `${Math.max(height, contentHeight)}px`;
 		byId("stage").style.height = `${height}px`;

@@ -13,6 +13,7 @@ struct kt_column {
 	uint8_t *bytes;
 	size_t len;
 	size_t room;
+	bool noisy; /* measured times: a search for repeats is slow and finds few */
 	bool out_of_memory; /* a number is missing */
 };
 

@@ -38,6 +38,19 @@ static void end_deflate(struct kt_packer *packer)
 	deflateEnd(&packer->zlib);
 }
 
+/* A block of its own gives a column its own Huffman code. False if there is no room. */
+static bool deflate_part(z_stream *zlib, const struct kt_column *part)
+{
+	int strategy = part->noisy ? Z_HUFFMAN_ONLY : Z_DEFAULT_STRATEGY;
+
+	zlib->avail_in = 0;
+	if (deflateParams(zlib, Z_BEST_SPEED, strategy) != Z_OK)
+		return false;
+	zlib->next_in = part->bytes;
+	zlib->avail_in = part->len;
+	return deflate(zlib, Z_BLOCK) == Z_OK && zlib->avail_out;
+}
+
 /* Returns the compressed length, or 0 if that would not be less than @raw_len. */
 static size_t deflate_parts(struct kt_packer *packer, const struct kt_column *parts, size_t count,
 			    uint8_t *out, size_t raw_len)
@@ -49,12 +62,7 @@ static size_t deflate_parts(struct kt_packer *packer, const struct kt_column *pa
 	zlib->next_out = out;
 	zlib->avail_out = raw_len;
 	for (size_t i = 0; i < count; i++) {
-		/* A block of its own gives a column its own Huffman code. */
-		int flush = parts[i].len < DEFLATE_MIN_BYTES ? Z_NO_FLUSH : Z_BLOCK;
-
-		zlib->next_in = parts[i].bytes;
-		zlib->avail_in = parts[i].len;
-		if (parts[i].len && (deflate(zlib, flush) != Z_OK || !zlib->avail_out))
+		if (parts[i].len && !deflate_part(zlib, &parts[i]))
 			return 0;
 	}
 	return deflate(zlib, Z_FINISH) == Z_STREAM_END ? zlib->total_out : 0;

@@ -8,6 +8,7 @@
 
 void kt_points_flush(struct kt_points *points, struct kt_tiles *tiles)
 {
+	points->columns[KT_POINT_TIMES].noisy = true;
 	if (points->extent.count)
 		kt_tiles_put(tiles, &points->extent, points->columns, KT_POINT_COLUMNS);
 	kt_columns_clear(points->columns, KT_POINT_COLUMNS);

@@ -131,8 +131,9 @@ static void summarize(const struct kt_pyramid *level, const struct kt_labels *la
 	kt_column_put(&above->columns[KT_ROW_CHILDREN], above->extent.count - first);
 }
 
-static uint64_t put_tile(const struct kt_pyramid *level, struct kt_pyramid_output *output)
+static uint64_t put_tile(struct kt_pyramid *level, struct kt_pyramid_output *output)
 {
+	level->columns[KT_ROW_TIMES].noisy = true;
 	return kt_tiles_put(&output->tiles, &level->extent, level->columns, KT_ROW_COLUMNS);
 }
 

@@ -157,6 +157,9 @@ static void note_switch(struct kt_timeline *timeline, const struct kt_event *eve
 	if (!thread || !thread->woken)
 		return;
 	thread->woken = false;
+	/* It may have run since, on a CPU whose events are lost. */
+	if (incoming->state == KT_STATE_UNKNOWN)
+		return;
 	here->who = who_is(incoming);
 	kt_points_add_wakeup(&timeline->wakeups, &timeline->output.tiles, &thread->wakeup, here);
 }
