@@ -1,0 +1,56 @@
+"""Empty, cut and damaged traces and pages."""
+
+import re
+import subprocess
+
+import pytest
+
+from browser.page import Page, chromium_flags
+from browser.traces import calls, story
+from tools import run
+from tracegen import Trace
+
+
+@pytest.fixture
+def html(tmp_path):
+    run("kutrace", "html", calls(1000).write(tmp_path / "run.trace"))
+    return tmp_path / "run.html"
+
+
+@pytest.mark.parametrize("end", [0, 1000])
+def test_an_empty_trace_says_so(open_trace, end):
+    page = open_trace(Trace(cpus=1, end=end))
+    assert page.texts("#notes li")[0].startswith("This trace is empty")
+
+
+def test_a_damaged_trace_shows_the_damage_and_what_is_whole(open_trace):
+    page = open_trace(story().encode()[:-10], status=1)
+    assert "cut or damaged" in page.texts("#notes.damaged li")[0]
+    assert page.kind_at("CPU 0", 3300) == "Fault"
+
+
+@pytest.mark.parametrize("inside", [b"kutrace: ready", b'kutrace/tile">', b'"labels":'])
+def test_a_cut_page_says_so(driver, html, inside):
+    whole = html.read_bytes()
+    html.write_bytes(whole[: whole.rindex(inside) + len(inside) + 2])
+    page = Page(driver, html)
+    assert "file is cut" in page.script("return document.body.innerText")
+    assert "kutrace: ready" not in page.messages()
+
+
+def test_a_damaged_page_says_so(driver, html):
+    html.write_text(re.sub(r'(tile">.{100}).{8}', r"\1AAAAAAAA", html.read_text(), count=1))
+    page = Page(driver, html)
+    page.wait_for_message()
+    assert page.script("return document.body.innerText").startswith("This file is damaged")
+    assert "kutrace: ready" not in page.messages()
+
+
+def test_gets_ready_in_a_browser_that_nothing_drives(chromium, html, tmp_path):
+    flags = [f"--user-data-dir={tmp_path / 'profile'}", "--enable-logging=stderr"]
+    flags += ["--virtual-time-budget=5000", "--dump-dom", html.as_uri()]
+    done = subprocess.run(
+        [chromium, *chromium_flags(), *flags], capture_output=True, timeout=300, check=True
+    )
+    assert done.stderr.count(b'"kutrace: ready"') == 1
+    assert b">caller</span>" in done.stdout
