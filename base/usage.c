@@ -22,12 +22,13 @@ int kt_usage_error(const char *help, const char *format, ...)
 
 int kt_usage_option(const char *help, int option, char **argv)
 {
-	const char *word = argv[optind - 1];
+	const char *word;
 
 	if (option == 'h') {
 		fputs(help, stdout);
 		return kt_finish_stdout(KT_EXIT_DONE);
 	}
+	word = argv[optind - 1];
 	if (option == ':')
 		return kt_usage_error(help, "option '%s' needs a value", word);
 	if (optopt && strncmp(word, "--", 2) != 0)

@@ -14,7 +14,7 @@
 #include "format/event.h"
 #include "module/uapi/kutrace_ioctl.h"
 
-#define KT_MAX_FRAMES 8
+#define KT_MAX_FRAMES 11
 #define KT_NO_CPU (-1)
 
 struct kt_frame {
@@ -36,6 +36,9 @@ struct kt_thread {
 	bool named;
 	bool dead;
 	bool woken_early; /* the wakeup came before the switch that it undoes */
+	bool inferred; /* @state follows from later events */
+	bool partial_stack; /* it may be inside frames whose entry was not recorded */
+	bool listed; /* see kt_threads_end_unlisted() */
 	uint8_t state; /* enum kt_task_state */
 	uint32_t switch_flags; /* KT_SWITCH_* of its latest switch out */
 	bool no_state; /* that switch had KT_EVENT_NO_STATE */
@@ -94,7 +97,8 @@ struct kt_anomalies {
 	uint64_t double_runs; /* a thread switched in while running elsewhere */
 };
 
-struct kt_tid_slot;
+#define KT_TID_PAGE_BITS 10
+#define KT_TID_PAGES (1U << (KT_TID_BITS - KT_TID_PAGE_BITS))
 
 struct kt_machine {
 	struct kt_sink *sink;
@@ -102,13 +106,12 @@ struct kt_machine {
 	uint64_t now;
 	struct kt_cpu *cpus;
 	uint32_t cpu_count;
-	uint32_t lost_cpus;
+	uint32_t lost_cpus; /* while there are any, no wait can be trusted */
+	uint64_t whole_since; /* no CPU has been lost since then */
 	struct kt_thread **threads; /* all so far, dead ones too; a reused tid is another */
 	size_t thread_count;
 	size_t thread_room;
-	struct kt_tid_slot *tids;
-	size_t tid_count;
-	size_t tid_room;
+	struct kt_thread **living[KT_TID_PAGES]; /* by tid, in pages made on demand */
 	struct kt_anomalies anomalies;
 	bool out_of_memory; /* since then, the results are not to be used */
 };
@@ -120,7 +123,7 @@ struct kt_machine {
 struct kt_machine *kt_machine_new(uint32_t cpus, uint64_t begin, struct kt_sink *sink);
 void kt_machine_free(struct kt_machine *m);
 
-/* Events must come in time order, and name a CPU below cpu_count. */
+/* Events must come in time order, name a CPU below cpu_count, and have tids of KT_TID_BITS. */
 void kt_machine_step(struct kt_machine *m, const struct kt_event *event);
 
 /* Closes the window, and with it every open span. */

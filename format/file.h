@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The layout of a .trace file, all little-endian. docs/format.md is the guide.
+ *
+ *	signature SESSION NAMES... (SLICE THREADS... BLOCK...)... INDEX... END
+ */
+#ifndef KT_FORMAT_FILE_H
+#define KT_FORMAT_FILE_H
+
+#include "format/machine.h"
+
+#define KT_FILE_MAGIC "\x89KUTRACE"
+#define KT_FILE_VERSION 1
+
+struct kt_signature {
+	char magic[8];
+	uint32_t version;
+	uint32_t crc; /* of the bytes above */
+};
+
+enum kt_chunk_type {
+	KT_CHUNK_SESSION = 1, /* struct kt_session_chunk */
+	KT_CHUNK_NAMES, /* struct kt_name[] */
+	KT_CHUNK_SLICE, /* struct kt_slice_chunk */
+	KT_CHUNK_THREADS, /* struct kt_thread_record[], as of the slice's beginning */
+	KT_CHUNK_BLOCK, /* struct kt_block, as far as it is used */
+	KT_CHUNK_INDEX, /* struct kt_index_entry[] */
+	KT_CHUNK_END, /* struct kt_end_chunk */
+};
+
+#define KT_CHUNK_MAGIC 0x6b6368f5U
+#define KT_CHUNK_MAX_BYTES (1U << 20)
+
+/* The header has its own checksum, so that a reader can find the next one after damage. */
+struct kt_chunk_header {
+	uint32_t magic;
+	uint16_t type;
+	uint16_t encoding; /* of the payload; 0 is plain */
+	uint32_t bytes; /* of the payload, a multiple of 8 */
+	uint32_t slice; /* from 1, or 0 outside the slices */
+	uint32_t payload_crc;
+	uint32_t header_crc; /* of the bytes above */
+};
+
+/* What it takes to read any block. The session and each slice hold a copy. */
+struct kt_basis {
+	struct kt_clocks origin;
+	uint64_t tick_ns_q32; /* nanoseconds in 2^32 ticks */
+	uint32_t cpus;
+	uint32_t session_flags;
+};
+
+struct kt_session_chunk {
+	struct kt_basis basis;
+	struct kt_clocks stop;
+	uint64_t counter_khz;
+	uint64_t counter_shift;
+	char machine[16]; /* these four are NUL padded */
+	char host[72];
+	char kernel[136];
+	char cpu_model[64];
+};
+
+/* A slice has the events of [begin, end), and its main-stream blocks tile that time. */
+struct kt_slice_chunk {
+	struct kt_basis basis;
+	uint64_t begin; /* ticks */
+	uint64_t end;
+	uint32_t threads;
+	uint32_t blocks;
+	struct kt_losses lost; /* not yet reported by an earlier slice */
+};
+
+#define KT_RECORD_NAMED 1U
+#define KT_RECORD_WOKEN_EARLY 2U
+#define KT_RECORD_INFERRED 4U
+#define KT_RECORD_PARTIAL_STACK 8U
+
+/* A living thread, or the idle thread (tid 0) that is running on @cpu. */
+struct kt_thread_record {
+	struct kt_task task;
+	uint32_t former_tid;
+	uint32_t switch_flags;
+	uint16_t cpu;
+	uint8_t state;
+	uint8_t flags;
+	uint32_t depth;
+	struct kt_frame frames[KT_MAX_FRAMES];
+};
+
+struct kt_index_entry {
+	uint64_t offset; /* of the slice's chunk */
+	uint64_t begin;
+	uint64_t end;
+};
+
+struct kt_end_chunk {
+	uint64_t index_offset;
+	uint64_t slices;
+};
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read in place");
+_Static_assert(sizeof(struct kt_chunk_header) == 24, "stored layout");
+_Static_assert(sizeof(struct kt_session_chunk) == 368, "stored layout");
+_Static_assert(sizeof(struct kt_slice_chunk) == 88, "stored layout");
+_Static_assert(sizeof(struct kt_thread_record) == 160, "stored layout");
+
+static inline uint64_t kt_ticks_to_ns(const struct kt_basis *basis, uint64_t ticks)
+{
+	return (unsigned __int128)(ticks - basis->origin.ticks) * basis->tick_ns_q32 >> 32;
+}
+
+#endif

@@ -1,0 +1,430 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "format/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/thread.h"
+
+struct kt_machine *kt_machine_new(uint32_t cpus, uint64_t begin, struct kt_sink *sink)
+{
+	struct kt_machine *m = calloc(1, sizeof(*m));
+
+	if (!m)
+		return NULL;
+	m->cpus = calloc(cpus, sizeof(*m->cpus));
+	if (!m->cpus) {
+		free(m);
+		return NULL;
+	}
+	m->sink = sink;
+	m->begin = begin;
+	m->cpu_count = cpus;
+	for (uint32_t i = 0; i < cpus; i++) {
+		m->cpus[i].idle.cpu = KT_NO_CPU;
+		m->cpus[i].idle.partial_stack = true;
+	}
+	return m;
+}
+
+void kt_machine_free(struct kt_machine *m)
+{
+	if (!m)
+		return;
+	kt_threads_free(m);
+	free(m->cpus);
+	free(m);
+}
+
+static struct kt_frame *top_frame(struct kt_cpu *cpu)
+{
+	struct kt_stack *stack = &cpu->nmi;
+
+	if (!cpu->thread)
+		return NULL;
+	if (!stack->depth)
+		stack = &cpu->thread->stack;
+	return stack->depth ? &stack->frames[stack->depth - 1] : NULL;
+}
+
+const struct kt_frame *kt_machine_top(const struct kt_machine *m, uint32_t cpu)
+{
+	return top_frame(&m->cpus[cpu]);
+}
+
+static enum kt_kind kind_outside_frames(const struct kt_cpu *cpu)
+{
+	if (!cpu->thread)
+		return cpu->offline ? KT_OFFLINE : KT_UNKNOWN;
+	if (cpu->thread == &cpu->idle)
+		return KT_IDLE;
+	return cpu->thread->task.flags & KT_TASK_KTHREAD ? KT_KERNEL : KT_USER;
+}
+
+/* Hands over what the CPU has done up to @time. */
+static void end_span(struct kt_machine *m, struct kt_cpu *cpu, uint64_t time, unsigned int flags,
+		     int32_t value)
+{
+	struct kt_frame *frame = top_frame(cpu);
+	struct kt_span span = {
+		.start = kt_later(cpu->since, m->begin),
+		.end = time,
+		.thread = cpu->thread,
+		.cpu = (int)(cpu - m->cpus),
+		.value = value,
+		.flags = flags,
+	};
+
+	if (time <= cpu->since)
+		return;
+	cpu->since = time;
+	if (frame) {
+		span.kind = frame->kind;
+		span.id = frame->id;
+		span.arg = frame->arg;
+		span.flags |= frame->flags;
+		frame->flags = 0;
+	} else {
+		span.kind = kind_outside_frames(cpu);
+	}
+	if (span.start < time && m->sink && m->sink->span)
+		m->sink->span(m->sink, &span);
+}
+
+/* The thread is known to be in user mode, so its nesting is too. */
+static void reach_user_mode(struct kt_machine *m, struct kt_thread *thread)
+{
+	if (thread->stack.depth && !thread->partial_stack)
+		m->anomalies.missing_leaves++;
+	thread->stack.depth = 0;
+	thread->partial_stack = false;
+}
+
+static void enter(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
+{
+	struct kt_stack *stack = &cpu->thread->stack;
+
+	end_span(m, cpu, event->time, 0, 0);
+	if (event->flags & KT_EVENT_NMI)
+		stack = &cpu->nmi;
+	else if (event->flags & KT_EVENT_USER_MODE)
+		reach_user_mode(m, cpu->thread);
+	if (stack->depth == KT_MAX_FRAMES) {
+		m->anomalies.missing_leaves++;
+		stack->depth--;
+	}
+	stack->frames[stack->depth++] = (struct kt_frame){
+		.id = event->id,
+		.arg = event->arg,
+		.kind = event->kind,
+		.flags = KT_SPAN_FIRST,
+	};
+}
+
+/* A new thread returns from a call that it never entered, and has a KT_KERNEL frame for that. */
+static bool closes(enum kt_kind left, enum kt_kind frame)
+{
+	return left == frame ||
+	       (left == KT_CALL && (frame == KT_COMPAT_CALL || frame == KT_KERNEL));
+}
+
+/* The scheduler's exit says where the thread is, which may be news. */
+static void learn_context(struct kt_thread *thread, uint32_t context)
+{
+	const struct kt_stack *stack = &thread->stack;
+
+	if (thread->partial_stack && stack->depth == 1 && stack->frames[0].kind == KT_KERNEL)
+		kt_thread_set_context(thread, context);
+}
+
+static void leave(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
+{
+	struct kt_thread *thread = cpu->thread;
+	bool nmi = event->flags & KT_EVENT_NMI;
+	struct kt_stack *stack = nmi ? &cpu->nmi : &thread->stack;
+	bool nesting_known = !nmi && !thread->partial_stack;
+	uint32_t depth = stack->depth;
+
+	while (depth && !closes(event->kind, stack->frames[depth - 1].kind))
+		depth--;
+	if (depth && depth == stack->depth) {
+		end_span(m, cpu, event->time,
+			 KT_SPAN_LAST | (event->flags & KT_EVENT_WIDE ? KT_SPAN_WIDE : 0),
+			 event->kind == KT_CALL ? (int32_t)event->arg : 0);
+	} else {
+		end_span(m, cpu, event->time, 0, 0);
+		if (nesting_known && depth)
+			m->anomalies.missing_leaves++;
+		else if (nesting_known)
+			m->anomalies.unmatched_leaves++;
+	}
+	if (depth)
+		stack->depth = depth - 1;
+	if (nmi)
+		return;
+	if (event->flags & KT_EVENT_USER_MODE)
+		reach_user_mode(m, thread);
+	else if (event->kind == KT_SCHED)
+		learn_context(thread, event->arg);
+}
+
+/* Takes the running thread, if any, off @cpu. Its wait starts where the CPU's spans end. */
+static struct kt_thread *vacate(struct kt_cpu *cpu, enum kt_task_state state)
+{
+	struct kt_thread *thread = cpu->thread;
+
+	cpu->thread = NULL;
+	cpu->nmi.depth = 0;
+	if (!thread)
+		return NULL;
+	thread->cpu = KT_NO_CPU;
+	thread->since = cpu->since;
+	thread->state = state;
+	return thread;
+}
+
+static void forget_stack(struct kt_thread *thread)
+{
+	thread->stack.depth = 0;
+	thread->partial_stack = true;
+}
+
+static void set_lost(struct kt_machine *m, struct kt_cpu *cpu, bool lost)
+{
+	if (cpu->lost == lost)
+		return;
+	cpu->lost = lost;
+	if (lost)
+		m->lost_cpus++;
+	else if (!--m->lost_cpus)
+		m->whole_since = cpu->since;
+}
+
+/*
+ * Finds the thread that @cpu is about to run, and ends both its wait and the
+ * CPU's span. That may be after @time, since neither can go backward.
+ */
+static struct kt_thread *summon(struct kt_machine *m, struct kt_cpu *cpu, uint32_t tid,
+				uint64_t time, enum kt_task_state evidence)
+{
+	struct kt_thread *thread = tid ? kt_thread_get(m, tid) : &cpu->idle;
+
+	if (!thread || thread == &cpu->idle || thread == cpu->thread) {
+		end_span(m, cpu, time, 0, 0);
+		return thread;
+	}
+	if (thread->cpu != KT_NO_CPU) {
+		struct kt_cpu *other = &m->cpus[thread->cpu];
+
+		m->anomalies.double_runs++;
+		end_span(m, other, time, 0, 0);
+		forget_stack(vacate(other, KT_STATE_UNKNOWN));
+	}
+	end_span(m, cpu, kt_later(time, thread->since), 0, 0);
+	kt_thread_end_wait(m, thread, cpu->since, evidence, 0);
+	return thread;
+}
+
+static void occupy(struct kt_machine *m, struct kt_cpu *cpu, struct kt_thread *thread)
+{
+	cpu->thread = thread;
+	cpu->offline = false;
+	set_lost(m, cpu, false);
+	thread->cpu = (int)(cpu - m->cpus);
+	thread->state = KT_STATE_RUNNING;
+	thread->woken_early = false;
+}
+
+static void switch_out(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
+{
+	bool blocked = event->arg & KT_SWITCH_BLOCKED;
+	struct kt_thread *prev = vacate(cpu, blocked ? KT_STATE_BLOCKED : KT_STATE_RUNNABLE);
+
+	if (!prev)
+		return;
+	if (prev == &cpu->idle) {
+		prev->partial_stack = false;
+		prev->stack.depth = 0;
+		return;
+	}
+	prev->switch_flags = event->arg;
+	prev->no_state = event->flags & KT_EVENT_NO_STATE;
+	if (prev->no_state || m->lost_cpus)
+		prev->state = KT_STATE_UNKNOWN;
+	if (m->lost_cpus)
+		forget_stack(prev);
+	if (event->arg & KT_SWITCH_DEAD)
+		kt_thread_end(m, prev, prev->since);
+}
+
+static void switch_threads(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
+{
+	struct kt_thread *next = summon(m, cpu, event->id, event->time, KT_STATE_RUNNABLE);
+	bool was_in_scheduler = top_frame(cpu) && top_frame(cpu)->kind == KT_SCHED;
+	bool no_state = event->flags & KT_EVENT_NO_STATE;
+
+	if (!next || next == cpu->thread)
+		return;
+	switch_out(m, cpu, event);
+	/* Inputs without states also announce a CPU's first thread by a bare switch. */
+	if (!next->stack.depth && (was_in_scheduler || !no_state)) {
+		if (!no_state && next->partial_stack)
+			kt_thread_set_context(next, KT_CONTEXT_KERNEL);
+		kt_stack_assume(&next->stack, KT_SCHED, 0);
+	}
+	occupy(m, cpu, next);
+}
+
+static void wake(struct kt_machine *m, const struct kt_event *event)
+{
+	struct kt_thread *thread = event->id ? kt_thread_get(m, event->id) : NULL;
+
+	if (!thread || thread->state == KT_STATE_RUNNABLE)
+		return;
+	thread->woken_early = thread->cpu != KT_NO_CPU;
+	if (thread->woken_early || m->lost_cpus)
+		return;
+	kt_thread_end_wait(m, thread, event->time, KT_STATE_BLOCKED, 0);
+	thread->state = KT_STATE_RUNNABLE;
+}
+
+static void identify(struct kt_machine *m, const struct kt_event *event)
+{
+	struct kt_thread *thread;
+	struct kt_task task;
+
+	memcpy(&task, event->payload, sizeof(task));
+	if (!task.tid || task.tid > KT_TID_MASK)
+		return;
+	if (event->id == KT_TASK_BIRTH)
+		thread = kt_thread_add(m, task.tid, event->time);
+	else
+		thread = kt_thread_get(m, task.tid);
+	if (!thread)
+		return;
+	thread->task = task;
+	thread->named = true;
+	if (event->id != KT_TASK_BIRTH || m->lost_cpus)
+		return;
+	kt_thread_set_context(thread, KT_CONTEXT_KERNEL);
+	kt_stack_assume(&thread->stack, KT_SCHED, 0);
+	thread->partial_stack = false;
+	thread->state = KT_STATE_BLOCKED;
+}
+
+/* Any waiting thread may be woken or run on a CPU that we cannot see. */
+static void doubt_all_waits(struct kt_machine *m, uint64_t time)
+{
+	for (size_t i = 0; i < m->thread_count; i++) {
+		struct kt_thread *thread = m->threads[i];
+
+		if (thread->dead || thread->cpu != KT_NO_CPU)
+			continue;
+		if (thread->state != KT_STATE_UNKNOWN)
+			kt_thread_end_wait(m, thread, time, KT_STATE_UNKNOWN, 0);
+		thread->state = KT_STATE_UNKNOWN;
+		forget_stack(thread);
+	}
+}
+
+static void lose_cpu(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
+{
+	struct kt_thread *thread;
+
+	end_span(m, cpu, event->time, 0, 0);
+	thread = vacate(cpu, KT_STATE_UNKNOWN);
+	if (thread)
+		forget_stack(thread);
+	cpu->offline = event->type == KT_CPU_OFFLINE;
+	if (!cpu->offline && !m->lost_cpus)
+		doubt_all_waits(m, event->time);
+	set_lost(m, cpu, !cpu->offline);
+}
+
+static void resume_cpu(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
+{
+	struct kt_thread *thread = summon(m, cpu, event->id, event->time, KT_STATE_UNKNOWN);
+
+	if (!thread)
+		return;
+	/* A thread restored as running has all its frames. */
+	if (thread->state != KT_STATE_RUNNING) {
+		kt_thread_set_context(thread, event->arg);
+		if (event->kind == KT_IRQ || event->kind == KT_SOFTIRQ)
+			kt_stack_assume(&thread->stack, event->kind, KT_NO_ID);
+	}
+	occupy(m, cpu, thread);
+}
+
+/* Each block states its CPU's condition again. */
+static bool is_old_news(const struct kt_cpu *cpu, const struct kt_event *event)
+{
+	return (event->type == KT_CPU_RESUME && cpu->thread) ||
+	       (event->type == KT_CPU_OFFLINE && cpu->offline) ||
+	       (event->type == KT_CPU_LOST && cpu->lost);
+}
+
+void kt_machine_step(struct kt_machine *m, const struct kt_event *event)
+{
+	struct kt_cpu *cpu = &m->cpus[event->cpu];
+
+	if (event->type >= KT_CPU_LOST && is_old_news(cpu, event))
+		return;
+	if (event->time < cpu->since)
+		m->anomalies.backward_times++;
+	m->now = kt_later(m->now, event->time);
+
+	/* The main stream stands still during an NMI, so any NMI is over. */
+	if (cpu->nmi.depth && !(event->flags & KT_EVENT_NMI)) {
+		end_span(m, cpu, event->time, KT_SPAN_LAST, 0);
+		cpu->nmi.depth = 0;
+	}
+	if (m->sink && m->sink->event && event->time >= m->begin)
+		m->sink->event(m->sink, event, cpu->thread);
+
+	switch (event->type) {
+	case KT_ENTER:
+		if (cpu->thread)
+			enter(m, cpu, event);
+		break;
+	case KT_LEAVE:
+		if (cpu->thread)
+			leave(m, cpu, event);
+		break;
+	case KT_SWITCH:
+		switch_threads(m, cpu, event);
+		break;
+	case KT_WAKEUP:
+		wake(m, event);
+		break;
+	case KT_NEW_TID:
+		if (cpu->thread && cpu->thread != &cpu->idle && event->id)
+			kt_thread_swap_tid(m, cpu->thread, event->id);
+		break;
+	case KT_TASK:
+		identify(m, event);
+		break;
+	case KT_CPU_LOST:
+	case KT_CPU_OFFLINE:
+		lose_cpu(m, cpu, event);
+		break;
+	case KT_CPU_RESUME:
+		resume_cpu(m, cpu, event);
+		break;
+	default:
+		break;
+	}
+}
+
+void kt_machine_finish(struct kt_machine *m, uint64_t end)
+{
+	end = kt_later(end, m->now);
+	for (uint32_t i = 0; i < m->cpu_count; i++)
+		end_span(m, &m->cpus[i], end, KT_SPAN_UNFINISHED, 0);
+	for (size_t i = 0; i < m->thread_count; i++) {
+		struct kt_thread *thread = m->threads[i];
+
+		if (!thread->dead && thread->cpu == KT_NO_CPU)
+			kt_thread_end_wait(m, thread, end, KT_STATE_UNKNOWN, KT_SPAN_UNFINISHED);
+	}
+}

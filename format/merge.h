@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Merges all streams into one run of events in time order, and turns the blocks
+ * that a CPU has and lacks into KT_CPU_* events. Times are in ticks.
+ */
+#ifndef KT_FORMAT_MERGE_H
+#define KT_FORMAT_MERGE_H
+
+#include "format/stream.h"
+
+/* Beyond this, a time would not fit a key of the heap. */
+#define KT_MAX_TICKS (1ULL << 61)
+
+static inline uint32_t kt_stream_index(uint32_t cpu, enum kt_stream_kind kind)
+{
+	return cpu * KT_STREAM_KINDS + kind;
+}
+
+struct kt_merge_lane {
+	struct kt_stream stream; /* its block is NULL before the first and after the last */
+	uint8_t phase;
+};
+
+struct kt_merge_key {
+	uint64_t order;
+	uint32_t lane;
+};
+
+struct kt_merge {
+	/*
+	 * The stream's next block, or NULL. It is asked for once every event up
+	 * to the end of the previous one is out, which may then be freed.
+	 */
+	const struct kt_block *(*next_block)(struct kt_merge *merge, uint32_t stream_index);
+	struct kt_merge_lane *lanes;
+	uint32_t lane_count;
+	struct kt_merge_key *heap;
+	uint64_t begin;
+};
+
+/* Returns false if memory runs out. */
+bool kt_merge_init(struct kt_merge *merge, uint32_t cpus);
+void kt_merge_free(struct kt_merge *merge);
+
+/* Starts every stream afresh. Events before @begin are skipped. */
+void kt_merge_start(struct kt_merge *merge, uint64_t begin);
+
+/* Takes the next event, unless there is none before @limit. */
+bool kt_merge_next(struct kt_merge *merge, uint64_t limit, struct kt_event *event);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Decodes the words of one block into events, with times in ticks. */
+#ifndef KT_FORMAT_STREAM_H
+#define KT_FORMAT_STREAM_H
+
+#include "format/event.h"
+
+struct kt_stream {
+	const struct kt_block *block;
+	uint32_t next; /* index of the first word not decoded */
+	uint32_t head_word; /* of the word that gave @head; of @next once the block is used up */
+	uint64_t base; /* of that word's epoch */
+	bool return_pending; /* @head is a call with its return folded in */
+	struct kt_event head;
+	uint64_t malformed; /* records that had to be skipped */
+	uint64_t backward; /* events whose time had to be moved up */
+};
+
+/* Goes on with @block, of which only header.words need be there. */
+void kt_stream_load(struct kt_stream *stream, const struct kt_block *block);
+
+/* Puts the next event in stream->head, or returns false at the end of the block. */
+bool kt_stream_advance(struct kt_stream *stream);
+
+/* Identity and the state of a CPU are metadata, and count as no event. */
+static inline bool kt_event_counts(const struct kt_event *event)
+{
+	return event->type != KT_TASK && event->type != KT_NEW_TID && event->type < KT_CPU_LOST;
+}
+
+#endif
