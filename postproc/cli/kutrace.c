@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <stdio.h>
+
+#include "base/array.h"
+#include "base/message.h"
+#include "control/cli/command.h"
+#include "postproc/cli/command.h"
+
+static const struct {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *purpose;
+} commands[] = {
+	{ "record", kt_cmd_record, "trace the whole machine while a command runs" },
+	{ "mark", kt_cmd_mark, "put a label into the running trace" },
+	{ "summary", kt_cmd_summary, "say where each CPU's and thread's time went" },
+	{ "html", kt_cmd_html, "make a timeline that opens in a browser" },
+	{ "check", kt_cmd_check, "verify a trace file" },
+};
+
+static void show_help(FILE *out)
+{
+	fputs("Usage: kutrace COMMAND [ARGUMENT...]\n\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].purpose);
+	fputs("\nEach takes --help. To start and stop a trace by hand, use kutrace_control.\n",
+	      out);
+}
+
+int main(int argc, char **argv)
+{
+	const char *word = argc > 1 ? argv[1] : "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(word, commands[i].name))
+			return commands[i].run(argc - 1, argv + 1);
+	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
+		show_help(stdout);
+		return kt_finish_stdout(KT_EXIT_DONE);
+	}
+	if (argc > 1)
+		kt_say("unknown command '%s'", word);
+	show_help(stderr);
+	return KT_EXIT_USAGE;
+}

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "postproc/read/chunks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "format/crc32c.h"
+
+#define BUFFER_BYTES (2UL * KT_CHUNK_MAX_BYTES)
+#define READ_BYTES (128UL << 10)
+#define MAX_NAMED_FAULTS 10
+
+void kt_chunks_fault(struct kt_chunks *chunks, const char *format, ...)
+{
+	char text[sizeof(chunks->first_fault)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	if (!chunks->faults++)
+		memcpy(chunks->first_fault, text, sizeof(text));
+	if (chunks->faults <= MAX_NAMED_FAULTS)
+		kt_say("%s: %s", chunks->path, text);
+	else if (chunks->faults == MAX_NAMED_FAULTS + 1)
+		kt_say("%s: further damage is counted but not listed", chunks->path);
+}
+
+static size_t unread(const struct kt_chunks *chunks)
+{
+	return chunks->end - chunks->start;
+}
+
+/* Returns false if the file has fewer than @bytes left. */
+static bool fill(struct kt_chunks *chunks, size_t bytes)
+{
+	if (unread(chunks) >= bytes)
+		return true;
+	memmove(chunks->buffer, chunks->buffer + chunks->start, unread(chunks));
+	chunks->end -= chunks->start;
+	chunks->start = 0;
+	while (chunks->end < bytes && !chunks->at_end) {
+		ssize_t got = read(chunks->fd, chunks->buffer + chunks->end, READ_BYTES);
+
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got < 0)
+			kt_chunks_fault(chunks, "cannot read at byte %" PRIu64 ": %s",
+					chunks->offset + chunks->end, strerror(errno));
+		if (got > 0)
+			chunks->end += got;
+		else
+			chunks->at_end = true;
+	}
+	return chunks->end >= bytes;
+}
+
+static void consume(struct kt_chunks *chunks, size_t bytes)
+{
+	chunks->start += bytes;
+	chunks->offset += bytes;
+}
+
+static bool parse_header(const uint8_t *bytes, struct kt_chunk_header *header)
+{
+	memcpy(header, bytes, sizeof(*header));
+	return header->magic == KT_CHUNK_MAGIC && header->bytes <= KT_CHUNK_MAX_BYTES &&
+	       header->header_crc ==
+		       kt_crc32c(header, offsetof(struct kt_chunk_header, header_crc));
+}
+
+static bool holds_a_chunk(const struct kt_chunks *chunks)
+{
+	struct kt_chunk_header header;
+
+	for (size_t at = 0; at + sizeof(header) <= chunks->end; at++)
+		if (parse_header(chunks->buffer + at, &header))
+			return true;
+	return false;
+}
+
+static const char *guess_foreign(const struct kt_chunks *chunks)
+{
+	const char *bytes = (const char *)chunks->buffer;
+	size_t blanks = 0;
+
+	if (!chunks->end)
+		return "it is empty";
+	if (chunks->end < sizeof(struct kt_signature) && bytes[0] == KT_FILE_MAGIC[0])
+		return "it is cut inside its signature";
+	while (blanks + 1 < chunks->end && bytes[blanks] && strchr(" \t\r\n", bytes[blanks]))
+		blanks++;
+	if (bytes[blanks] == '<')
+		return "it looks like a page, which opens in a browser";
+	if (bytes[blanks] == '{' || bytes[blanks] == '[')
+		return "it looks like JSON";
+	if (chunks->end > 1 && !memcmp(bytes, "\x1f\x8b", 2))
+		return "it is compressed, so try gunzip";
+	return "it lacks the signature";
+}
+
+static bool check_signature(struct kt_chunks *chunks)
+{
+	struct kt_signature signature = { 0 };
+
+	fill(chunks, KT_CHUNK_MAX_BYTES);
+	if (chunks->faults)
+		return false;
+	if (chunks->end >= sizeof(signature))
+		memcpy(&signature, chunks->buffer, sizeof(signature));
+	if (memcmp(signature.magic, KT_FILE_MAGIC, sizeof(signature.magic)) != 0 ||
+	    signature.crc != kt_crc32c(&signature, offsetof(struct kt_signature, crc))) {
+		if (!holds_a_chunk(chunks)) {
+			kt_say("%s is not a kutrace-ng trace: %s; give a file from 'kutrace_control stop' or 'kutrace record'",
+			       chunks->path, guess_foreign(chunks));
+			return false;
+		}
+		kt_chunks_fault(chunks, "the signature at byte 0 is damaged; reading on");
+	} else if (signature.version != KT_FILE_VERSION) {
+		kt_say("%s has format version %u, and this program reads version %d; upgrade kutrace",
+		       chunks->path, signature.version, KT_FILE_VERSION);
+		return false;
+	}
+	consume(chunks, sizeof(signature));
+	return true;
+}
+
+bool kt_chunks_open(struct kt_chunks *chunks, const char *path)
+{
+	bool piped = !strcmp(path, "-");
+
+	*chunks = (struct kt_chunks){ .path = piped ? "standard input" : path };
+	chunks->fd = piped ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	if (chunks->fd < 0) {
+		kt_say("cannot open %s: %s%s", path, strerror(errno),
+		       errno == EACCES ?
+			       "; a trace is private to whoever recorded it, so use sudo or chown" :
+			       "");
+		return false;
+	}
+	chunks->buffer = malloc(BUFFER_BYTES);
+	chunks->payload = malloc(KT_CHUNK_MAX_BYTES);
+	if (!chunks->buffer || !chunks->payload) {
+		kt_say("out of memory");
+		return false;
+	}
+	return check_signature(chunks);
+}
+
+void kt_chunks_close(struct kt_chunks *chunks)
+{
+	if (chunks->fd >= 0)
+		close(chunks->fd);
+	free(chunks->buffer);
+	free(chunks->payload);
+}
+
+static const char *type_name(unsigned int type)
+{
+	static const char *const names[] = {
+		[KT_CHUNK_SESSION] = "session", [KT_CHUNK_NAMES] = "names",
+		[KT_CHUNK_SLICE] = "slice",	[KT_CHUNK_THREADS] = "threads",
+		[KT_CHUNK_BLOCK] = "block",	[KT_CHUNK_INDEX] = "index",
+		[KT_CHUNK_END] = "end",
+	};
+
+	return type && type <= KT_CHUNK_END ? names[type] : "unknown";
+}
+
+/* Skips to the next sound header. Anything before it is a fault, unless already @reported. */
+static bool find_header(struct kt_chunks *chunks, bool reported)
+{
+	uint64_t from = chunks->offset;
+	bool found = false;
+
+	while (fill(chunks, sizeof(chunks->header))) {
+		found = parse_header(chunks->buffer + chunks->start, &chunks->header);
+		if (found)
+			break;
+		consume(chunks, 1);
+	}
+	if (!found)
+		consume(chunks, unread(chunks));
+	if (chunks->offset > from && !reported)
+		kt_chunks_fault(chunks, "bytes %" PRIu64 " to %" PRIu64 " are %s; skipping them",
+				from, chunks->offset - 1, found ? "damaged" : "cut or damaged");
+	return found;
+}
+
+static const char *take_payload(struct kt_chunks *chunks)
+{
+	const struct kt_chunk_header *header = &chunks->header;
+
+	if (!fill(chunks, header->bytes))
+		return "is cut short";
+	memcpy(chunks->payload, chunks->buffer + chunks->start, header->bytes);
+	if (kt_crc32c(chunks->payload, header->bytes) != header->payload_crc)
+		return "is damaged (wrong checksum)";
+	if (header->encoding)
+		return "has an encoding that needs a newer kutrace";
+	consume(chunks, header->bytes);
+	return NULL;
+}
+
+bool kt_chunks_next(struct kt_chunks *chunks)
+{
+	const char *fault = NULL;
+
+	/* Bytes may be missing from a bad payload, so the search goes on inside it. */
+	while (find_header(chunks, fault)) {
+		chunks->chunk_offset = chunks->offset;
+		consume(chunks, sizeof(chunks->header));
+		fault = take_payload(chunks);
+		if (!fault)
+			return true;
+		kt_chunks_fault(chunks, "the %s chunk at byte %" PRIu64 " %s; skipping it",
+				type_name(chunks->header.type), chunks->chunk_offset, fault);
+	}
+	return false;
+}

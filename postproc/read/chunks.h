@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds the whole chunks of a file, in one pass, and names what lies between them. */
+#ifndef KT_READ_CHUNKS_H
+#define KT_READ_CHUNKS_H
+
+#include "format/file.h"
+
+struct kt_chunks {
+	const char *path;
+	int fd;
+	uint8_t *buffer;
+	size_t start; /* unread bytes are buffer[start, end) */
+	size_t end;
+	uint64_t offset; /* of buffer[start] in the file */
+	bool at_end;
+	uint64_t faults;
+	char first_fault[200];
+
+	/* The chunk found last. Its payload is aligned, and valid until the next one. */
+	struct kt_chunk_header header;
+	uint64_t chunk_offset;
+	void *payload;
+};
+
+/* Returns false, having said why, unless @path is a trace of a version that we read. */
+bool kt_chunks_open(struct kt_chunks *chunks, const char *path);
+void kt_chunks_close(struct kt_chunks *chunks);
+
+/* Returns false at the end of the file. */
+bool kt_chunks_next(struct kt_chunks *chunks);
+
+/* Counts a fault of the file, and names it unless there have been too many. */
+void kt_chunks_fault(struct kt_chunks *chunks, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "postproc/read/internal.h"
+
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "base/message.h"
+#include "format/crc32c.h"
+#include "format/state.h"
+
+#define terminate(text) ((text)[sizeof(text) - 1] = '\0')
+
+static void take_session(struct kt_trace *trace)
+{
+	const struct kt_session_chunk *session = trace->chunks.payload;
+
+	if (trace->has_session || trace->machine || trace->chunks.header.bytes < sizeof(*session) ||
+	    !kt_basis_is_sound(&session->basis)) {
+		kt_chunks_fault(&trace->chunks,
+				"the session chunk at byte %" PRIu64
+				" does not belong; skipping it",
+				trace->chunks.chunk_offset);
+		return;
+	}
+	trace->session = *session;
+	trace->basis = session->basis;
+	trace->has_session = true;
+	terminate(trace->session.host);
+	terminate(trace->session.kernel);
+	terminate(trace->session.cpu_model);
+}
+
+static void take_names(struct kt_trace *trace)
+{
+	size_t count = trace->chunks.header.bytes / sizeof(*trace->names);
+	const struct kt_name *names = trace->chunks.payload;
+
+	/* Once the trace is open, callers hold pointers into the table. */
+	if (trace->machine)
+		return;
+	if (!kt_reserve(trace->names, trace->name_room, trace->name_count + count)) {
+		trace->out_of_memory = true;
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		trace->names[trace->name_count] = names[i];
+		terminate(trace->names[trace->name_count].text);
+		trace->name_count++;
+	}
+}
+
+static void digest_entry(uint64_t *digest, const struct kt_index_entry *entry)
+{
+	*digest = *digest * 31 + kt_crc32c(entry, sizeof(*entry));
+}
+
+static void take_index(struct kt_trace *trace)
+{
+	const struct kt_index_entry *entries = trace->chunks.payload;
+
+	if (!trace->index_offset)
+		trace->index_offset = trace->chunks.chunk_offset;
+	for (size_t i = 0; i < trace->chunks.header.bytes / sizeof(*entries); i++)
+		digest_entry(&trace->index_digest, &entries[i]);
+}
+
+static void take_end(struct kt_trace *trace)
+{
+	const struct kt_end_chunk *end = trace->chunks.payload;
+	struct kt_chunks *chunks = &trace->chunks;
+	bool all_slices = chunks->header.bytes >= sizeof(*end) && end->slices == trace->info.slices;
+
+	trace->ended = true;
+	if (!all_slices)
+		trace->info.lost_known = false;
+	if (!chunks->faults && (!all_slices || end->index_offset != trace->index_offset ||
+				trace->index_digest != trace->slices_digest))
+		kt_chunks_fault(chunks, "the index does not match the slices: chunks are missing");
+	if (kt_chunks_next(chunks))
+		kt_chunks_fault(chunks,
+				"more chunks follow the end, from byte %" PRIu64 "; ignoring them",
+				chunks->chunk_offset);
+}
+
+static void take_outer_chunk(struct kt_trace *trace)
+{
+	switch (trace->chunks.header.type) {
+	case KT_CHUNK_SESSION:
+		take_session(trace);
+		break;
+	case KT_CHUNK_NAMES:
+		take_names(trace);
+		break;
+	case KT_CHUNK_INDEX:
+		take_index(trace);
+		break;
+	case KT_CHUNK_END:
+		take_end(trace);
+		break;
+	default:
+		break;
+	}
+}
+
+static bool gather_slice(struct kt_trace *trace)
+{
+	struct kt_chunks *chunks = &trace->chunks;
+	struct kt_slice *slice = &trace->slice;
+
+	kt_slice_clear(slice);
+	while (!trace->ended && !trace->out_of_memory &&
+	       (trace->chunk_waiting || kt_chunks_next(chunks))) {
+		trace->chunk_waiting = slice->number && chunks->header.slice != slice->number;
+		if (trace->chunk_waiting)
+			break;
+		if (!chunks->header.slice)
+			take_outer_chunk(trace);
+		else if (!kt_slice_add(slice, chunks))
+			trace->out_of_memory = true;
+	}
+	return slice->number && !trace->out_of_memory;
+}
+
+/* Gathers the next slice that can be played. */
+static bool next_slice(struct kt_trace *trace)
+{
+	struct kt_slice *slice = &trace->slice;
+
+	while (gather_slice(trace)) {
+		if (!trace->basis.cpus && slice->described)
+			trace->basis = slice->description.basis;
+		if (!trace->basis.cpus || !kt_slice_settle(slice, &trace->basis, &trace->chunks))
+			continue;
+		if (slice->description.begin < trace->played_ticks) {
+			kt_chunks_fault(&trace->chunks,
+					"slice %u at byte %" PRIu64 " is out of order; skipping it",
+					slice->number, slice->offset);
+			continue;
+		}
+		if (!kt_slice_is_whole(slice) && !trace->chunks.faults)
+			kt_chunks_fault(&trace->chunks,
+					"slice %u at byte %" PRIu64
+					" lacks chunks, so the file is cut or damaged",
+					slice->number, slice->offset);
+		return true;
+	}
+	return false;
+}
+
+static const struct kt_block *next_block(struct kt_merge *merge, uint32_t stream_index)
+{
+	struct kt_trace *trace = container_of(merge, struct kt_trace, merge);
+	size_t at = trace->next_blocks[stream_index]++;
+
+	if (at >= trace->slice.block_count || trace->slice.blocks[at].stream_index != stream_index)
+		return NULL;
+	return trace->slice.blocks[at].block;
+}
+
+static void rewind_streams(struct kt_trace *trace)
+{
+	const struct kt_slice *slice = &trace->slice;
+	size_t at = 0;
+
+	for (uint32_t index = 0; index < trace->merge.lane_count; index++) {
+		trace->next_blocks[index] = at;
+		while (at < slice->block_count && slice->blocks[at].stream_index == index)
+			at++;
+	}
+	kt_merge_start(&trace->merge, slice->description.begin);
+}
+
+/* The machine's own state carries over from a whole slice that ends where this one begins. */
+static void join_slice(struct kt_trace *trace)
+{
+	const struct kt_slice *slice = &trace->slice;
+	bool adjoins = slice->description.begin == trace->played_ticks;
+	struct kt_event lost = { .time = trace->info.end_ns, .type = KT_CPU_LOST };
+
+	if (adjoins && trace->state_is_whole)
+		return;
+	if (!adjoins && trace->info.slices) {
+		for (; lost.cpu < trace->basis.cpus; lost.cpu++)
+			kt_machine_step(trace->machine, &lost);
+	}
+	kt_state_restore(trace->machine, kt_ticks_to_ns(&trace->basis, slice->description.begin),
+			 slice->threads, slice->thread_count,
+			 slice->described && slice->thread_count == slice->description.threads);
+}
+
+static void account_for_slice(struct kt_trace *trace)
+{
+	const struct kt_slice *slice = &trace->slice;
+	const struct kt_slice_chunk *description = &slice->description;
+	struct kt_index_entry entry = { slice->offset, description->begin, description->end };
+	struct kt_trace_info *info = &trace->info;
+
+	trace->played_ticks = description->end;
+	trace->state_is_whole = kt_slice_is_whole(slice);
+	digest_entry(&trace->slices_digest, &entry);
+	info->end_ns = kt_ticks_to_ns(&trace->basis, description->end);
+	info->slices++;
+	info->lost.full += description->lost.full;
+	info->lost.nmi += description->lost.nmi;
+	info->lost.marks += description->lost.marks;
+	info->lost_known &= slice->described;
+	for (size_t i = 0; i < slice->block_count; i++)
+		info->words += slice->blocks[i].block->header.words;
+}
+
+static void play_slice(struct kt_trace *trace)
+{
+	uint64_t end = trace->slice.description.end;
+	struct kt_event event;
+
+	join_slice(trace);
+	rewind_streams(trace);
+	while (kt_merge_next(&trace->merge, end, &event)) {
+		event.time = kt_ticks_to_ns(&trace->basis, event.time);
+		trace->info.events += kt_event_counts(&event);
+		kt_machine_step(trace->machine, &event);
+	}
+	account_for_slice(trace);
+}
+
+static void close_accounts(struct kt_trace *trace)
+{
+	struct kt_chunks *chunks = &trace->chunks;
+	uint64_t malformed = 0;
+
+	for (uint32_t i = 0; i < trace->merge.lane_count; i++) {
+		malformed += trace->merge.lanes[i].stream.malformed;
+		trace->machine->anomalies.backward_times += trace->merge.lanes[i].stream.backward;
+	}
+	if (malformed)
+		kt_chunks_fault(chunks, "%" PRIu64 " records have a wrong length; skipped them",
+				malformed);
+	if (!trace->ended) {
+		trace->info.lost_known = false;
+		kt_chunks_fault(chunks,
+				"the file is cut: it stops at byte %" PRIu64 " with no end chunk",
+				chunks->offset);
+	}
+	trace->info.faults = chunks->faults;
+	trace->info.first_fault = chunks->faults ? chunks->first_fault : NULL;
+}
+
+int kt_trace_play(struct kt_trace *trace, struct kt_sink *sink)
+{
+	trace->machine->sink = sink;
+	do
+		play_slice(trace);
+	while (!trace->machine->out_of_memory && next_slice(trace));
+	kt_machine_finish(trace->machine, trace->info.end_ns);
+	if (trace->out_of_memory || trace->machine->out_of_memory) {
+		kt_say("%s: out of memory", trace->info.path);
+		return -1;
+	}
+	close_accounts(trace);
+	return 0;
+}
+
+static bool prepare(struct kt_trace *trace)
+{
+	const struct kt_basis *basis = &trace->basis;
+
+	trace->info = (struct kt_trace_info){
+		.path = trace->chunks.path,
+		.host = trace->session.host,
+		.kernel = trace->session.kernel,
+		.cpu_model = trace->session.cpu_model,
+		.cpus = basis->cpus,
+		.session_flags = basis->session_flags,
+		.wall_ns = basis->origin.wall_ns,
+		.tick_ps = basis->tick_ns_q32 * 1000 >> 32,
+		.begin_ns = kt_ticks_to_ns(basis, trace->slice.description.begin),
+		.lost_known = true,
+	};
+	kt_names_sort(trace);
+	trace->merge.next_block = next_block;
+	trace->machine = kt_machine_new(basis->cpus, trace->info.begin_ns, NULL);
+	trace->next_blocks = calloc(basis->cpus, KT_STREAM_KINDS * sizeof(*trace->next_blocks));
+	return trace->machine && trace->next_blocks && kt_merge_init(&trace->merge, basis->cpus);
+}
+
+struct kt_trace *kt_trace_open(const char *path)
+{
+	struct kt_trace *trace = calloc(1, sizeof(*trace));
+
+	if (!trace) {
+		kt_say("out of memory");
+		return NULL;
+	}
+	if (kt_chunks_open(&trace->chunks, path)) {
+		if (!next_slice(trace) && !trace->out_of_memory)
+			kt_say("%s is cut or damaged, and no time slice in it can be read; record again",
+			       trace->chunks.path);
+		else if (trace->out_of_memory || !prepare(trace))
+			kt_say("%s: out of memory", trace->chunks.path);
+		else
+			return trace;
+	}
+	kt_trace_close(trace);
+	return NULL;
+}
+
+void kt_trace_close(struct kt_trace *trace)
+{
+	if (!trace)
+		return;
+	kt_machine_free(trace->machine);
+	kt_merge_free(&trace->merge);
+	kt_slice_clear(&trace->slice);
+	kt_chunks_close(&trace->chunks);
+	free(trace->next_blocks);
+	free(trace->names);
+	free(trace);
+}
+
+const struct kt_trace_info *kt_trace_info(const struct kt_trace *trace)
+{
+	return &trace->info;
+}
+
+struct kt_machine *kt_trace_machine(const struct kt_trace *trace)
+{
+	return trace->machine;
+}

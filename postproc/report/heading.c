@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "postproc/report/heading.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/text.h"
+
+#define NS_PER_S 1000000000
+
+static uint64_t lost_events(const struct kt_trace_info *info)
+{
+	return info->lost.full + info->lost.nmi + info->lost.marks;
+}
+
+static int64_t begin_wall_ns(const struct kt_trace_info *info)
+{
+	return info->wall_ns + (int64_t)info->begin_ns;
+}
+
+static void put_known(FILE *out, const char *text, size_t len)
+{
+	if (len)
+		kt_put_printable(out, text, len);
+	else
+		fputs("unknown", out);
+}
+
+void kt_print_heading(struct kt_trace *trace, FILE *out)
+{
+	const struct kt_trace_info *info = kt_trace_info(trace);
+	time_t seconds = begin_wall_ns(info) / NS_PER_S;
+	char date[64];
+	const char *note;
+
+	strftime(date, sizeof(date), "%F %T %Z", localtime(&seconds));
+	fprintf(out, "%s: host ", info->path);
+	put_known(out, info->host, strlen(info->host));
+	fputs(", Linux ", out);
+	put_known(out, info->kernel, strcspn(info->kernel, " "));
+	fprintf(out, ", %s\n%s on %u CPU%s, %s events, %s lost\n", date,
+		KT_DURATION(info->end_ns - info->begin_ns), info->cpus, info->cpus == 1 ? "" : "s",
+		KT_COUNT(info->events),
+		info->lost_known ? KT_COUNT(lost_events(info)) : "an unknown number");
+	for (unsigned int i = 0; (note = kt_trace_note(trace, i)); i++)
+		fprintf(out, "Note: %s\n", note);
+}
+
+static void put_text_member(FILE *out, const char *key, const char *text)
+{
+	fprintf(out, ",\n \"%s\": ", key);
+	if (*text)
+		kt_put_json_string(out, text, strlen(text));
+	else
+		fputs("null", out);
+}
+
+void kt_print_heading_json(struct kt_trace *trace, FILE *out)
+{
+	const struct kt_trace_info *info = kt_trace_info(trace);
+	const char *note;
+
+	fprintf(out, "\"events\": %" PRIu64 ", \"lost\": ", info->events);
+	if (info->lost_known)
+		fprintf(out, "%" PRIu64, lost_events(info));
+	else
+		fputs("null", out);
+	fprintf(out, ", \"duration_ns\": %" PRIu64 ", \"start_unix_ns\": %" PRId64,
+		info->end_ns - info->begin_ns, begin_wall_ns(info));
+	fprintf(out, ", \"buffer_bytes\": %" PRIu64 ", \"damaged\": %s",
+		info->words * sizeof(uint64_t), info->faults ? "true" : "false");
+	put_text_member(out, "host", info->host);
+	put_text_member(out, "kernel", info->kernel);
+	fputs(",\n \"notes\": [", out);
+	for (unsigned int i = 0; (note = kt_trace_note(trace, i)); i++) {
+		fputs(i ? ", " : "", out);
+		kt_put_json_string(out, note, strlen(note));
+	}
+	fputc(']', out);
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "postproc/report/summary.h"
+
+#include "base/array.h"
+#include "base/message.h"
+
+static struct kt_thread_summary *add_thread(struct kt_summary *summary, struct kt_thread *thread)
+{
+	struct kt_thread_summary *own = calloc(1, sizeof(*own));
+
+	if (!own ||
+	    !kt_reserve(summary->threads, summary->thread_room, summary->thread_count + 1)) {
+		summary->out_of_memory = true;
+		free(own);
+		return NULL;
+	}
+	own->thread = thread;
+	thread->data = own;
+	summary->threads[summary->thread_count++] = own;
+	return own;
+}
+
+/* NULL for an idle or unknown thread. */
+static struct kt_thread_summary *summary_of(struct kt_summary *summary, struct kt_thread *thread)
+{
+	if (!thread || !thread->task.tid)
+		return NULL;
+	return thread->data ? thread->data : add_thread(summary, thread);
+}
+
+static void tally(struct kt_summary *summary, struct kt_tally *into, enum kt_kind kind, uint32_t id,
+		  uint64_t count, uint64_t time_ns)
+{
+	struct kt_tally_item *item = kt_tally_item(into, kind, id);
+
+	if (!item) {
+		summary->out_of_memory = true;
+		return;
+	}
+	item->count += count;
+	item->time_ns += time_ns;
+}
+
+static void add_span(struct kt_sink *sink, const struct kt_span *span)
+{
+	struct kt_summary *summary = container_of(sink, struct kt_summary, sink);
+	struct kt_thread_summary *thread = summary_of(summary, span->thread);
+	enum kt_kind kind = span->kind < KT_USER ? KT_KERNEL : span->kind;
+	uint64_t ns = span->end - span->start;
+
+	if (span->cpu != KT_NO_CPU)
+		summary->cpus[span->cpu].times.ns[kind] += ns;
+	if (thread)
+		thread->times.ns[kind] += ns;
+	if (span->kind < KT_SCHED)
+		tally(summary, &summary->totals, span->kind, span->id, 0, ns);
+}
+
+static void add_entry(struct kt_summary *summary, const struct kt_event *event,
+		      struct kt_thread_summary *thread)
+{
+	bool call = KT_KIND_BIT(event->kind) & KT_CALL_KINDS;
+
+	tally(summary, &summary->totals, event->kind, event->id, 1, 0);
+	if (!call)
+		tally(summary, &summary->cpus[event->cpu].entries, event->kind, event->id, 1, 0);
+	if (thread && call) {
+		tally(summary, &thread->calls, event->kind, event->id, 1, 0);
+		thread->call_count++;
+	}
+	if (thread && event->kind == KT_TRAP && event->id == KT_TRAP_PAGE_FAULT)
+		thread->page_faults++;
+}
+
+static void add_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *running)
+{
+	struct kt_summary *summary = container_of(sink, struct kt_summary, sink);
+	struct kt_thread_summary *thread;
+
+	if (event->type == KT_ENTER && event->kind < KT_SCHED) {
+		add_entry(summary, event, summary_of(summary, running));
+	} else if (event->type == KT_MARK) {
+		summary->marks++;
+	} else if (event->type == KT_SWITCH) {
+		thread = summary_of(summary, running);
+		summary->switches++;
+		if (thread && event->arg & KT_SWITCH_BLOCKED)
+			thread->voluntary_switches++;
+		else if (thread)
+			thread->involuntary_switches++;
+	}
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	const struct kt_thread_summary *a = *(struct kt_thread_summary *const *)left;
+	const struct kt_thread_summary *b = *(struct kt_thread_summary *const *)right;
+
+	if (kt_on_cpu_ns(&a->times) != kt_on_cpu_ns(&b->times))
+		return kt_on_cpu_ns(&a->times) > kt_on_cpu_ns(&b->times) ? -1 : 1;
+	if (a->thread->task.tid != b->thread->task.tid)
+		return a->thread->task.tid < b->thread->task.tid ? -1 : 1;
+	return a->thread->index < b->thread->index ? -1 : 1;
+}
+
+bool kt_summary_make(struct kt_summary *summary, struct kt_trace *trace)
+{
+	*summary = (struct kt_summary){ .sink = { add_span, add_event }, .trace = trace };
+	summary->cpus = calloc(kt_trace_info(trace)->cpus, sizeof(*summary->cpus));
+	if (summary->cpus && kt_trace_play(trace, &summary->sink))
+		return false;
+	if (!summary->cpus || summary->out_of_memory) {
+		kt_say("out of memory");
+		return false;
+	}
+	if (summary->thread_count)
+		qsort(summary->threads, summary->thread_count, sizeof(struct kt_thread_summary *),
+		      busiest_first);
+	return true;
+}
+
+void kt_summary_free(struct kt_summary *summary)
+{
+	for (uint32_t i = 0; summary->cpus && i < kt_trace_info(summary->trace)->cpus; i++)
+		kt_tally_free(&summary->cpus[i].entries);
+	for (size_t i = 0; i < summary->thread_count; i++) {
+		kt_tally_free(&summary->threads[i]->calls);
+		free(summary->threads[i]);
+	}
+	kt_tally_free(&summary->totals);
+	free(summary->threads);
+	free(summary->cpus);
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Where the time of each CPU and thread went. docs/commands.md defines the figures. */
+#ifndef KT_REPORT_SUMMARY_H
+#define KT_REPORT_SUMMARY_H
+
+#include <stdio.h>
+
+#include "postproc/report/tally.h"
+
+#define KT_CALL_KINDS (KT_KIND_BIT(KT_CALL) | KT_KIND_BIT(KT_COMPAT_CALL))
+#define KT_INTERRUPT_KINDS (KT_KIND_BIT(KT_IRQ) | KT_KIND_BIT(KT_HANDLER) | KT_KIND_BIT(KT_SOFTIRQ))
+
+/* Indexed by kind, with all frames under KT_KERNEL. */
+struct kt_times {
+	uint64_t ns[KT_KINDS];
+};
+
+struct kt_cpu_summary {
+	struct kt_times times;
+	struct kt_tally entries; /* traps and interrupts */
+};
+
+struct kt_thread_summary {
+	const struct kt_thread *thread;
+	struct kt_times times;
+	struct kt_tally calls;
+	uint64_t call_count;
+	uint64_t page_faults;
+	uint64_t voluntary_switches;
+	uint64_t involuntary_switches;
+};
+
+struct kt_summary {
+	struct kt_sink sink;
+	struct kt_trace *trace;
+	struct kt_cpu_summary *cpus;
+	struct kt_thread_summary **threads; /* those alive in the window, most CPU time first */
+	size_t thread_count;
+	size_t thread_room;
+	struct kt_tally totals; /* every frame, with the time spent in it and not deeper */
+	uint64_t switches;
+	uint64_t marks;
+	bool out_of_memory;
+};
+
+/* Plays @trace. Returns false, having said why, on failure; free the summary either way. */
+bool kt_summary_make(struct kt_summary *summary, struct kt_trace *trace);
+void kt_summary_free(struct kt_summary *summary);
+
+static inline uint64_t kt_on_cpu_ns(const struct kt_times *times)
+{
+	return times->ns[KT_USER] + times->ns[KT_KERNEL];
+}
+
+/* These return false if memory runs out. Without @all, the text shows only the top of each list. */
+bool kt_summary_print_json(const struct kt_summary *summary, FILE *out);
+bool kt_summary_print_text(const struct kt_summary *summary, bool all, FILE *out);
+
+#endif

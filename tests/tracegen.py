@@ -1,0 +1,270 @@
+"""Writes and takes apart .trace files, following docs/format.md and none of the C code.
+
+One tick is one nanosecond, and times count from the session's start:
+
+    trace = Trace(cpus=1, end=1000)
+    trace.thread(7, "worker", cpu=0)
+    trace.cpu(0).call(100, READ).ret(400, 5)
+    trace.write(path)
+"""
+
+import struct
+from dataclasses import dataclass
+
+ORIGIN_TICKS = 5 << 20
+WALL_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
+BLOCK_WORDS = 8184
+
+SESSION, NAMES, SLICE, THREADS, BLOCK, INDEX, END = range(1, 8)
+RUNNING, RUNNABLE, BLOCKED = 1, 2, 3
+READ, WRITE, GETPID, FUTEX = 0, 1, 39, 202
+NMI, PAGE_FAULT, TIMER = 2, 14, 0xEC
+BIRTH, EXEC, RENAME, EXIT = range(4)
+FILLED, WRAPPED = 2, 4
+
+NAME_TABLE = {
+    (0, READ): "read",
+    (0, WRITE): "write",
+    (0, 20): "writev",
+    (0, GETPID): "getpid",
+    (0, FUTEX): "futex",
+    (1, 20): "getpid",
+    (2, NMI): "nmi",
+    (2, PAGE_FAULT): "page_fault",
+    (3, TIMER): "local_timer_vector",
+    (4, 1): "timer",
+    (4, 3): "net_rx",
+    (5, 4): "ttyS0",
+}
+
+
+def _crc_entry(crc):
+    for _ in range(8):
+        crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+    return crc
+
+
+_CRC_TABLE = [_crc_entry(byte) for byte in range(256)]
+
+
+def crc32c(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc = crc >> 8 ^ _CRC_TABLE[(crc ^ byte) & 0xFF]
+    return crc ^ 0xFFFFFFFF
+
+
+def _with_crc(data):
+    return data + struct.pack("<I", crc32c(data))
+
+
+def signature(version=1):
+    return _with_crc(b"\x89KUTRACE" + struct.pack("<I", version))
+
+
+def chunk(kind, payload, number=0):
+    header = struct.pack("<IHHIII", 0x6B6368F5, kind, 0, len(payload), number, crc32c(payload))
+    return _with_crc(header) + payload
+
+
+@dataclass
+class Chunk:
+    kind: int
+    number: int
+    offset: int
+    raw: bytes
+
+    @property
+    def payload(self):
+        return self.raw[24:]
+
+
+def split(data):
+    """The chunks of a whole file."""
+    chunks, at = [], 16
+    while at < len(data):
+        kind, _, size, number = struct.unpack_from("<HHII", data, at + 4)
+        chunks.append(Chunk(kind, number, at, data[at : at + 24 + size]))
+        at += 24 + size
+    return chunks
+
+
+def assemble(head, slices):
+    """A file from the chunks before the slices, and the bytes of each slice."""
+    data, index = bytearray(signature() + head), b""
+    for raw in slices:
+        index += struct.pack("<Q", len(data)) + raw[24 + 40 : 24 + 56]
+        data += raw
+    end = struct.pack("<QQ", len(data), len(slices))
+    return bytes(data) + chunk(INDEX, index) + chunk(END, end)
+
+
+def _bytes(text):
+    return text if isinstance(text, bytes) else text.encode()
+
+
+def _task(tid, name, pid=None, kthread=False, start_ns=0):
+    pid = pid or tid
+    return struct.pack("<6I2Q16s", tid, pid, tid, pid, 1, kthread, 1, start_ns, _bytes(name))
+
+
+class Stream:
+    """One CPU's events, which must be added in time order."""
+
+    def __init__(self):
+        self.records = []
+        self.tid = 0
+        self.context = 2
+
+    def word(self, time, event, arg=0):
+        self.records.append((time, event, arg & 0xFFFFFFFF, b""))
+        return self
+
+    def record(self, time, event, arg, payload):
+        payload += bytes(-len(payload) % 8)
+        self.records.append((time, event, len(payload) // 8 << 24 | arg, payload))
+        return self
+
+    def call(self, time, number, arg=0, compat=False):
+        if not 0 <= number < 510:
+            return self.record(time, 0x341, arg, struct.pack("<iI", number, compat))
+        return self.word(time, (0xC00 if compat else 0x800) + number, arg)
+
+    def folded(self, time, number, duration, value=0, arg=0):
+        assert duration <= 254 and -128 <= value <= 127
+        return self.word(time, 0x800 + number, duration + 1 << 24 | (value & 0xFF) << 16 | arg)
+
+    def ret(self, time, value=0, wide=False):
+        return self.word(time, 0xA00 + wide, value)
+
+    def trap(self, time, vector=PAGE_FAULT, user=True):
+        return self.word(time, 0x400 + vector, user)
+
+    def trap_exit(self, time, vector=PAGE_FAULT, user=True):
+        return self.word(time, 0x600 + vector, user)
+
+    def irq(self, time, vector=TIMER, user=False):
+        return self.word(time, 0x500 + vector, user)
+
+    def irq_exit(self, time, vector=TIMER, user=False):
+        return self.word(time, 0x700 + vector, user)
+
+    def handler(self, time, end, irq):
+        return self.word(time, 0x223, irq).word(end, 0x224, irq)
+
+    def softirq(self, time, number):
+        return self.word(time, 0x5FF, number)
+
+    def softirq_exit(self, time, number):
+        return self.word(time, 0x7FF, number)
+
+    def exit_work(self, time):
+        return self.word(time, 0x221)
+
+    def exit_work_exit(self, time):
+        return self.word(time, 0x222)
+
+    def schedule(self, enter, switch, leave, tid, blocked=False, dead=False):
+        """A pass through the scheduler that switches to `tid`."""
+        flags = (blocked or dead) << 22 | dead << 25
+        return self.word(enter, 0xDFF).word(switch, 0x200, tid | flags).word(leave, 0xFFF)
+
+    def wakeup(self, time, tid, level=0):
+        return self.word(time, 0x206, tid | level << 22)
+
+    def ipi(self, time, cpu):
+        return self.word(time, 0x207, cpu | 1 << 16)
+
+    def task(self, time, change, tid, name, **identity):
+        if change == BIRTH:
+            identity.setdefault("start_ns", time)
+        return self.record(time, 0x342, change, _task(tid, name, **identity))
+
+    def mark(self, time, text):
+        return self.record(time, 0x343, len(_bytes(text)), _bytes(text))
+
+    def blocks(self, begin, end):
+        """Yields (begin, end, words) for each block."""
+        words, epoch = bytearray(), (ORIGIN_TICKS + begin) >> 20
+        for time, event, arg, payload in self.records:
+            ticks = ORIGIN_TICKS + time
+            if len(words) + len(payload) + 24 > 8 * BLOCK_WORDS:
+                yield begin, time, words
+                begin, words, epoch = time, bytearray(), ticks >> 20
+            low = (ticks & 0xFFFFF) << 44
+            if ticks >> 20 != epoch:
+                epoch = ticks >> 20
+                words += struct.pack("<QQ", low | 0x340 << 32 | 1 << 24, ticks)
+            words += struct.pack("<Q", low | event << 32 | arg) + payload
+        yield begin, end, words
+
+
+class Trace:
+    """A trace of one slice. A CPU starts out idle unless a thread is put on it."""
+
+    def __init__(self, cpus, end, begin=0, flags=0, lost=(0, 0, 0), host="testhost"):
+        self.begin, self.end, self.flags, self.lost, self.host = begin, end, flags, lost, host
+        self.streams = [(Stream(), Stream()) for _ in range(cpus)]
+        self.threads = []
+        self.offline = set()
+        self.missing = set()  # CPUs that get no blocks, so that their time is unknown
+
+    def cpu(self, number):
+        return self.streams[number][0]
+
+    def nmi(self, number):
+        return self.streams[number][1]
+
+    def thread(self, tid, name, cpu=None, state=BLOCKED, call=None, **identity):
+        """A thread at the start: running on `cpu`, or else waiting; inside `call`, if given."""
+        frames = [] if call is None else [(call, 0)]
+        if cpu is None:
+            frames.append((0, 7))
+        else:
+            state = RUNNING
+            self.cpu(cpu).tid = tid
+            self.cpu(cpu).context = 1 if call is None else 0x800 + call
+        record = _task(tid, name, **identity)
+        record += struct.pack("<IIHBBI", 0, 0, cpu or 0, state, 1, len(frames))
+        record += b"".join(struct.pack("<IHBB", number, 0, kind, 0) for number, kind in frames)
+        self.threads.append(record.ljust(160, b"\0"))
+
+    def _basis(self):
+        return struct.pack(
+            "<QQqQII", ORIGIN_TICKS, 0, WALL_NS, 1 << 32, len(self.streams), self.flags
+        )
+
+    def _blocks(self):
+        for cpu, streams in enumerate(self.streams):
+            for kind, stream in enumerate(streams):
+                if cpu in self.missing or (kind and not stream.records):
+                    continue
+                flags = 4 if cpu in self.offline else 0
+                for number, (begin, end, words) in enumerate(stream.blocks(self.begin, self.end)):
+                    begin, end = ORIGIN_TICKS + begin, ORIGIN_TICKS + end
+                    header = struct.pack("<HBBI", cpu, kind, flags, len(words) // 8)
+                    header += struct.pack("<5Q", number + 1, begin, end, begin, 0)
+                    yield header + struct.pack("<IIQ", stream.tid, stream.context, 0) + words
+
+    def head(self):
+        session = self._basis() + struct.pack("<QQqQQ", 0, 0, 0, 10**6, 0)
+        session += struct.pack("16s72s136s64s", b"x86_64", _bytes(self.host), b"6.12.0", b"Test")
+        names = (struct.pack("<II40s", *key, _bytes(text)) for key, text in NAME_TABLE.items())
+        return chunk(SESSION, session) + chunk(NAMES, b"".join(names))
+
+    def slice(self, number=1):
+        blocks = list(self._blocks())
+        bounds = struct.pack("<QQ", ORIGIN_TICKS + self.begin, ORIGIN_TICKS + self.end)
+        counts = struct.pack("<II3Q", len(self.threads), len(blocks), *self.lost)
+        chunks = [chunk(SLICE, self._basis() + bounds + counts, number)]
+        for first in range(0, len(self.threads), 4096):
+            chunks.append(chunk(THREADS, b"".join(self.threads[first : first + 4096]), number))
+        return b"".join(chunks + [chunk(BLOCK, bytes(block), number) for block in blocks])
+
+    def encode(self):
+        return assemble(self.head(), [self.slice()])
+
+    def write(self, path):
+        with open(path, "wb") as file:
+            file.write(self.encode())
+        return path
