@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * libkutrace: marks, and control of the kernel's trace. Link with -lkutrace.
+ *
+ * Functions that return int give 0 or a negative errno. After any failure,
+ * kutrace_error() has the cause and the remedy.
+ */
+#ifndef KUTRACE_H
+#define KUTRACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* Describes this thread's latest failure. */
+const char *kutrace_error(void);
+
+/*
+ * Puts @label, of at most 1,024 bytes, on the calling thread's timeline. Any user
+ * and any thread may call it. While no trace runs it returns -ESRCH, without a
+ * system call. Once a process has marked, the module cannot be unloaded until
+ * that process exits.
+ */
+int kutrace_mark(const char *label);
+
+/* Whether a mark would be recorded now. As cheap, and as open to all. */
+bool kutrace_is_running(void);
+
+/* A handle on the machine's one trace, which outlives both handle and process. */
+struct kutrace_session;
+
+/* Needs root, or CAP_PERFMON and access to /dev/kutrace. On failure, NULL and errno. */
+struct kutrace_session *kutrace_session_open(void);
+void kutrace_session_close(struct kutrace_session *session);
+
+struct kutrace_options {
+	size_t size; /* sizeof(struct kutrace_options) */
+	uint64_t buffer_bytes; /* for all CPUs together; 0 for the default */
+	bool ring; /* overwrite the oldest events rather than end when full */
+};
+
+/* @options may be NULL. -EBUSY if a trace is running or has not been discarded. */
+int kutrace_session_start(struct kutrace_session *session, const struct kutrace_options *options);
+
+/*
+ * Stops recording; the trace stays in the kernel. -ESRCH if there is none, or if
+ * the one that this handle started is gone. Stopping twice does no harm.
+ */
+int kutrace_session_stop(struct kutrace_session *session);
+
+/* Stops, and writes the trace to @path, whole or not at all. It stays in the kernel. */
+int kutrace_session_save(struct kutrace_session *session, const char *path);
+
+/* Stops, and frees the trace, so that another can start. */
+int kutrace_session_discard(struct kutrace_session *session);
+
+enum kutrace_state {
+	KUTRACE_IDLE,
+	KUTRACE_RUNNING,
+	KUTRACE_STOPPED,
+};
+
+struct kutrace_status {
+	size_t size; /* set to sizeof(struct kutrace_status) before the call */
+	enum kutrace_state state;
+	bool ring;
+	bool full; /* events are being lost, or a ring is overwriting its oldest */
+	uint32_t cpus;
+	uint64_t buffer_bytes;
+	uint64_t used_bytes;
+	uint64_t used_blocks;
+	uint64_t elapsed_ns;
+	uint64_t lost_events;
+};
+
+int kutrace_session_status(struct kutrace_session *session, struct kutrace_status *status);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Writes chunks. */
+#ifndef KT_CONTROL_CHUNK_H
+#define KT_CONTROL_CHUNK_H
+
+#include <stdio.h>
+
+#include "format/file.h"
+
+struct kt_chunk_writer {
+	FILE *out;
+	uint64_t offset;
+	uint32_t slice; /* the number that chunks get */
+	int err; /* the first failure, as a negative errno; nothing is written after it */
+};
+
+void kt_write_signature(struct kt_chunk_writer *writer);
+void kt_write_chunk(struct kt_chunk_writer *writer, enum kt_chunk_type type, const void *payload,
+		    size_t bytes);
+
+/* Spreads an array over as many chunks as it needs. */
+void kt_write_array(struct kt_chunk_writer *writer, enum kt_chunk_type type, const void *items,
+		    size_t count, size_t item_bytes);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The messages behind kutrace_error(). */
+#ifndef KT_CONTROL_ERROR_H
+#define KT_CONTROL_ERROR_H
+
+/* Each sets this thread's message, and returns -@err. */
+int kt_fail(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The same for a constant message, cheaply. */
+int kt_fail_with(int err, const char *message);
+
+/* Works out why one of the module's devices gave @err on open. */
+int kt_fail_to_open(int err, const char *device);
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Cuts a session's blocks into time slices that can be read alone, and writes them. */
+#ifndef KT_CONTROL_SLICER_H
+#define KT_CONTROL_SLICER_H
+
+#include "control/lib/chunk.h"
+
+/* Writes the slices, their index and the end of the file. 0 or a negative errno. */
+int kt_write_slices(int fd, const struct kt_status *status, const struct kt_basis *basis,
+		    struct kt_chunk_writer *writer);
+
+#endif
