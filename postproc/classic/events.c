@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "postproc/classic/writer.h"
+
+#include "base/array.h"
+
+/* Starts a line for the CPU, at its first free time from @time on. */
+static void start_line(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t time,
+		       struct kt_line *line)
+{
+	memset(line, 0, offsetof(struct kt_line, name));
+	line->time = kt_later(time, cpu->free_time);
+	line->cpu = (uint32_t)(cpu - w->cpus);
+	line->pid = cpu->thread->pid;
+	cpu->free_time = line->time + 1;
+}
+
+static void put_point(struct kt_writer *w, struct kt_line *line, uint32_t event, uint32_t arg)
+{
+	line->duration = 1;
+	line->event = event;
+	line->arg = arg;
+	kt_writer_put(w, line);
+}
+
+/* Turns the line of an entry into that of its return. */
+static void put_return(struct kt_writer *w, struct kt_line *line, uint32_t value)
+{
+	struct kt_clean_name name = KT_CLEAN_NAME("/");
+
+	kt_name_append(&name, line->name.text, line->name.len, KT_NAME_LIMIT_BYTES);
+	line->name = name;
+	line->event |= KT_RETURN_BIT;
+	line->retval = value & KT_LOW_16;
+	kt_writer_put(w, line);
+}
+
+static void start_pseudo_trap(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t time,
+			      uint32_t event, struct kt_line *line)
+{
+	start_line(w, cpu, time, line);
+	line->event = event;
+	line->name = w->vocabulary.names[event];
+}
+
+static void set_gap(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t time, uint32_t gap)
+{
+	struct kt_line line;
+
+	if (cpu->gap == gap)
+		return;
+	if (cpu->gap) {
+		start_pseudo_trap(w, cpu, time, cpu->gap, &line);
+		put_return(w, &line, 0);
+	}
+	cpu->gap = gap;
+	if (!gap)
+		return;
+	start_pseudo_trap(w, cpu, kt_later(time, cpu->thread->free_time), gap, &line);
+	kt_writer_put(w, &line);
+	if (cpu->thread->pid)
+		cpu->thread->free_time = cpu->free_time;
+	w->losses++;
+}
+
+static const struct kt_frame *open_call(const struct kt_thread *thread)
+{
+	const struct kt_frame *frame = &thread->stack.frames[0];
+	bool is_call = frame->kind == KT_CALL || frame->kind == KT_COMPAT_CALL;
+
+	return thread->stack.depth && is_call ? frame : NULL;
+}
+
+static uint32_t place_of(const struct kt_thread *thread)
+{
+	const struct kt_stack *stack = &thread->stack;
+	const struct kt_frame *call = open_call(thread);
+	bool in_sched = stack->depth && stack->frames[stack->depth - 1].kind == KT_SCHED;
+
+	return KT_PLACE_GIVEN | (in_sched ? KT_PLACE_IN_SCHED : 0) |
+	       (call ? kt_vocabulary_event(call->kind, call->id) : 0);
+}
+
+static void put_switch(struct kt_writer *w, struct kt_writer_cpu *cpu,
+		       const struct kt_thread *source, uint64_t time)
+{
+	struct kt_writer_thread *prev = cpu->thread;
+	struct kt_writer_thread *next = source->data ?: &w->idle;
+	struct kt_line line;
+
+	kt_writer_update_name(w, source, time);
+	set_gap(w, cpu, time, 0);
+	cpu->thread = next;
+	start_line(w, cpu, kt_later(time, kt_later(prev->free_time, next->free_time)), &line);
+	if (next->pid && next->placed_after != w->losses + 1) {
+		next->placed_after = w->losses + 1;
+		line.retval = place_of(source);
+	}
+	line.name = next->label;
+	put_point(w, &line, KT_EV_SWITCH, next->pid);
+	prev->free_time = next->free_time = cpu->free_time;
+	w->idle.free_time = 0;
+}
+
+static void put_wakeup(struct kt_writer *w, struct kt_writer_cpu *cpu,
+		       struct kt_writer_thread *woken, uint64_t time)
+{
+	struct kt_line line;
+
+	start_line(w, cpu, kt_later(time, woken->free_time), &line);
+	kt_name_with_pid(&line.name, "runnable", woken->pid);
+	put_point(w, &line, KT_EV_WAKEUP, woken->pid);
+	woken->free_time = cpu->free_time;
+}
+
+/* Writes an event that is about a thread, which the span builder may only just have met. */
+static void settle(struct kt_writer *w)
+{
+	const struct kt_event *event = &w->previous;
+	const struct kt_thread *running = w->machine->cpus[event->cpu].thread;
+	const struct kt_thread *subject = kt_machine_find(w->machine, event->id);
+	uint64_t time = kt_writer_time(w, event->time);
+
+	w->unsettled = false;
+	kt_writer_adopt_threads(w, time);
+	if (event->type == KT_TASK) {
+		if (subject)
+			kt_writer_update_name(w, subject, time);
+	} else if (event->type == KT_WAKEUP) {
+		if (subject && subject->data)
+			put_wakeup(w, &w->cpus[event->cpu], subject->data, time);
+	} else if (running) {
+		put_switch(w, &w->cpus[event->cpu], running, time);
+	}
+}
+
+static void defer(struct kt_writer *w, const struct kt_event *event)
+{
+	w->previous = *event;
+	w->unsettled = true;
+	if (event->type == KT_TASK)
+		w->previous.id = ((const struct kt_task *)event->payload)->tid;
+}
+
+static void on_enter(struct kt_writer *w, struct kt_writer_cpu *cpu, const struct kt_event *event,
+		     uint64_t time)
+{
+	struct kt_line *line = &cpu->call;
+
+	start_line(w, cpu, time, line);
+	kt_vocabulary_entry(&w->vocabulary, event->kind, event->id, line);
+	if (event->kind == KT_CALL || event->kind == KT_COMPAT_CALL)
+		line->arg = event->arg & KT_LOW_16;
+	else if (event->kind == KT_HANDLER || event->kind == KT_SOFTIRQ)
+		line->arg = event->id & KT_LOW_16;
+	cpu->open_nmis += !!(event->flags & KT_EVENT_NMI);
+	cpu->holds_call = event->flags & KT_EVENT_FOLDED;
+	if (!cpu->holds_call)
+		kt_writer_put(w, line);
+}
+
+static void on_leave(struct kt_writer *w, struct kt_writer_cpu *cpu, const struct kt_event *event,
+		     const struct kt_thread *running, uint64_t time)
+{
+	const struct kt_frame *call = open_call(running);
+	struct kt_line line;
+
+	if (event->flags & KT_EVENT_NMI) {
+		if (!cpu->open_nmis)
+			return;
+		cpu->open_nmis--;
+	}
+	start_line(w, cpu, time, &line);
+	if (event->kind != KT_CALL)
+		kt_vocabulary_entry(&w->vocabulary, event->kind, event->id, &line);
+	else if (call)
+		kt_vocabulary_entry(&w->vocabulary, call->kind, call->id, &line);
+	else
+		kt_vocabulary_entry(&w->vocabulary, KT_KERNEL, KT_NO_ID, &line);
+	put_return(w, &line, event->kind == KT_CALL ? event->arg : 0);
+}
+
+/* Writes the held call, with @event folded in if that is its return. Returns true if so. */
+static bool release_call(struct kt_writer *w, struct kt_writer_cpu *cpu,
+			 const struct kt_event *event)
+{
+	bool folds = event && event->type == KT_LEAVE && (event->flags & KT_EVENT_FOLDED);
+
+	if (folds) {
+		cpu->free_time = kt_later(cpu->free_time, kt_writer_time(w, event->time));
+		cpu->call.duration = (uint32_t)(cpu->free_time - cpu->call.time);
+		cpu->call.retval = event->arg & KT_LOW_16;
+	}
+	cpu->holds_call = false;
+	kt_writer_put(w, &cpu->call);
+	return folds;
+}
+
+/* The NMI stream can drop a return, and the main stream then shows that the NMI is over. */
+static void close_nmis(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t time)
+{
+	struct kt_line line;
+
+	for (; cpu->open_nmis; cpu->open_nmis--) {
+		start_pseudo_trap(w, cpu, time, KT_CL_OTHER_TRAP, &line);
+		put_return(w, &line, 0);
+	}
+}
+
+static void on_point(struct kt_writer *w, struct kt_writer_cpu *cpu, const struct kt_event *event,
+		     uint64_t time)
+{
+	struct kt_line line;
+
+	if (event->type == KT_MARK) {
+		start_line(w, cpu, time, &line);
+		kt_vocabulary_mark(event->payload, event->arg, &line);
+		put_point(w, &line, line.event, line.arg);
+	} else if (event->type == KT_POINT && event->id == KT_EV_IPI) {
+		start_line(w, cpu, time, &line);
+		kt_name_set(&line.name, "sendipi");
+		put_point(w, &line, KT_EV_IPI, event->arg & ((1U << KT_IPI_COUNT_SHIFT) - 1));
+	}
+}
+
+void kt_writer_on_event(struct kt_sink *sink, const struct kt_event *event,
+			struct kt_thread *running)
+{
+	struct kt_writer *w = container_of(sink, struct kt_writer, sink);
+	struct kt_writer_cpu *cpu = &w->cpus[event->cpu];
+	uint64_t time = kt_writer_time(w, event->time);
+
+	if (w->unsettled)
+		settle(w);
+	if (w->adopted != w->machine->thread_count)
+		kt_writer_adopt_threads(w, time);
+	if (cpu->holds_call && release_call(w, cpu, event))
+		return;
+	if (cpu->open_nmis && !(event->flags & KT_EVENT_NMI))
+		close_nmis(w, cpu, time);
+
+	if (event->type == KT_CPU_LOST || event->type == KT_CPU_OFFLINE)
+		set_gap(w, cpu, time, event->type == KT_CPU_LOST ? KT_CL_LOST : KT_CL_OFFLINE);
+	else if (event->type == KT_CPU_RESUME || event->type == KT_SWITCH || event->type == KT_TASK)
+		defer(w, event);
+	else if (!running)
+		return;
+	else if (event->type == KT_ENTER)
+		on_enter(w, cpu, event, time);
+	else if (event->type == KT_LEAVE)
+		on_leave(w, cpu, event, running, time);
+	else if (event->type == KT_WAKEUP)
+		defer(w, event);
+	else
+		on_point(w, cpu, event, time);
+}
+
+void kt_writer_end_events(struct kt_writer *w)
+{
+	struct kt_line end = { .name = KT_CLEAN_NAME("-end-") };
+	uint64_t time = kt_writer_time(w, w->info->end_ns);
+
+	if (w->unsettled)
+		settle(w);
+	for (uint32_t i = 0; i < w->info->cpus; i++) {
+		if (w->cpus[i].holds_call)
+			release_call(w, &w->cpus[i], NULL);
+	}
+	kt_writer_adopt_threads(w, time);
+	for (size_t i = 0; i < w->machine->thread_count; i++)
+		kt_writer_update_name(w, w->machine->threads[i], time);
+
+	/* Without this line, every CPU's last span would stop at the last event. */
+	start_line(w, &w->cpus[0], kt_later(time, w->last_time), &end);
+	put_point(w, &end, KT_CL_END, 0);
+}

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include <getopt.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/usage.h"
+#include "postproc/classic/filters.h"
+#include "postproc/read/trace.h"
+
+static const char help[] =
+	"usage: rawtoevent [FILE] > EVENTS\n"
+	"\n"
+	"Writes a .trace file as KUtrace's event text, in time order. With no FILE, or\n"
+	"with -, it reads standard input. A large trace spills to a file in $TMPDIR.\n"
+	"\n"
+	"  rawtoevent run.trace | eventtospan \"My title\" > run.json\n";
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
+	int option = getopt_long(argc, argv, ":h", options, NULL);
+	const char *path;
+	struct kt_trace *trace;
+	int status;
+
+	if (option != -1)
+		return kt_usage_option(help, option, argv);
+	path = optind == argc ? "-" : kt_usage_operand(help, "trace file", argc, argv);
+	if (!path)
+		return KT_EXIT_USAGE;
+	if (!strcmp(path, "-") && isatty(STDIN_FILENO))
+		return kt_usage_error(help, "standard input is a terminal; name a trace file");
+	trace = kt_trace_open(path);
+	if (!trace)
+		return KT_EXIT_FAILED;
+	status = kt_trace_to_events(trace, stdout);
+	kt_trace_close(trace);
+	return kt_finish_stdout(status);
+}
