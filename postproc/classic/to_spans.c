@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "postproc/classic/filters.h"
+
+#include <stdlib.h>
+
+#include "base/message.h"
+#include "base/text.h"
+#include "format/thread.h"
+#include "postproc/classic/builder.h"
+#include "postproc/classic/input.h"
+
+#define IPC_BITS 4
+#define IPC_MASK 0xfU
+
+static enum kt_kind kind_of(uint32_t entry)
+{
+	if (entry == KT_EV_SCHED || entry == KT_CL_OLD_SCHED)
+		return KT_SCHED;
+	if (entry >= KT_EV_CALL)
+		return KT_CALL;
+	if (entry == KT_EV_SOFTIRQ)
+		return KT_SOFTIRQ;
+	if (entry == KT_CL_HANDLER)
+		return KT_HANDLER;
+	if (entry == KT_CL_SWAPIN)
+		return KT_SWAPIN;
+	return entry >= KT_EV_IRQ ? KT_IRQ : KT_TRAP;
+}
+
+static void step(struct kt_builder *b, uint32_t cpu, uint64_t time, enum kt_event_type type,
+		 enum kt_kind kind, uint32_t id, uint32_t arg)
+{
+	struct kt_event event = {
+		.time = time,
+		.id = id,
+		.arg = arg,
+		.cpu = (uint16_t)cpu,
+		.type = type,
+		.kind = kind,
+		/* A call starts and ends in user mode, which closes whatever lacks a return. */
+		.flags = KT_EVENT_NO_STATE | (kind == KT_CALL ? KT_EVENT_USER_MODE : 0),
+	};
+
+	kt_machine_step(b->machine, &event);
+}
+
+/* The return was due at its own time, but not after the CPU's next event at @limit. */
+static void close_folded_call(struct kt_builder *b, uint32_t number, uint64_t limit)
+{
+	struct kt_classic_cpu *cpu = &b->cpus[number];
+
+	cpu->in_folded_call = false;
+	b->ipc = cpu->return_ipc;
+	step(b, number, cpu->return_time < limit ? cpu->return_time : limit, KT_LEAVE,
+	     cpu->return_kind, 0, cpu->return_value);
+}
+
+static void set_place(struct kt_builder *b, struct kt_thread *thread, uint32_t place)
+{
+	uint32_t call = place & KT_PLACE_EVENT_MASK;
+
+	kt_thread_set_context(thread, KT_CONTEXT_USER);
+	if (kt_is_entry(call) && kind_of(call) == KT_CALL)
+		kt_stack_assume(&thread->stack, KT_CALL, kt_catalog_any_id(&b->catalog, call));
+	if (place & KT_PLACE_IN_SCHED)
+		kt_stack_assume(&thread->stack, KT_SCHED, 0);
+}
+
+static void switch_to(struct kt_builder *b, const struct kt_line *line, uint32_t place)
+{
+	const struct kt_thread *known = kt_machine_find(b->machine, line->pid);
+	bool has_frames = known && known->stack.depth;
+	struct kt_thread *thread;
+
+	step(b, line->cpu, line->time, KT_SWITCH, KT_KERNEL, line->pid, 0);
+	b->cpus[line->cpu].seen = true;
+	b->cpus[line->cpu].low_power = false;
+	b->threads[line->pid].seen = true;
+
+	/* A new thread of KUtrace's has no return from the scheduler, so none is expected. */
+	thread = b->machine->cpus[line->cpu].thread;
+	if (thread && line->pid && ((place & KT_PLACE_GIVEN) || !has_frames))
+		set_place(b, thread, place & KT_PLACE_GIVEN ? place : 0);
+}
+
+static void on_entry(struct kt_builder *b, const struct kt_line *line)
+{
+	struct kt_classic_cpu *cpu = &b->cpus[line->cpu];
+	enum kt_kind kind = kind_of(line->event);
+	uint32_t id = kt_catalog_id(&b->catalog, line->event, line->name.text, line->name.len);
+
+	step(b, line->cpu, line->time, KT_ENTER, kind, id, line->arg);
+	if (!line->duration)
+		return;
+	cpu->in_folded_call = true;
+	cpu->return_time = line->time + line->duration;
+	cpu->return_value = line->retval;
+	cpu->return_ipc = line->ipc >> IPC_BITS & IPC_MASK;
+	cpu->return_kind = kind;
+	b->last_time = kt_later(b->last_time, cpu->return_time);
+}
+
+static bool is_inside(const struct kt_thread *thread, enum kt_kind kind)
+{
+	for (uint32_t depth = thread->stack.depth; depth--;) {
+		if (thread->stack.frames[depth].kind == kind)
+			return true;
+	}
+	return false;
+}
+
+static void on_return(struct kt_builder *b, const struct kt_line *line)
+{
+	const struct kt_cpu *cpu = &b->machine->cpus[line->cpu];
+	uint32_t entry = line->event & ~KT_RETURN_BIT;
+	enum kt_kind kind = kind_of(entry);
+
+	/* With no entry to match, the return shows what the CPU has done since its last event. */
+	if (cpu->thread && !is_inside(cpu->thread, kind)) {
+		size_t slash = line->name.text[0] == '/';
+		uint32_t id = kt_catalog_id(&b->catalog, entry, line->name.text + slash,
+					    line->name.len - slash);
+
+		step(b, line->cpu, cpu->since, KT_ENTER, kind, id, 0);
+	}
+	step(b, line->cpu, line->time, KT_LEAVE, kind, 0, line->retval);
+}
+
+static void on_frame(struct kt_builder *b, const struct kt_line *line)
+{
+	const struct kt_thread *running = b->machine->cpus[line->cpu].thread;
+	uint32_t entry = line->event & ~KT_RETURN_BIT;
+
+	if (entry == KT_CL_LOST || entry == KT_CL_OFFLINE) {
+		if (entry != line->event)
+			return;
+		step(b, line->cpu, line->time, entry == KT_CL_LOST ? KT_CPU_LOST : KT_CPU_OFFLINE,
+		     KT_KERNEL, 0, 0);
+		b->cpus[line->cpu].seen = true;
+		return;
+	}
+	if (kind_of(entry) == KT_SCHED)
+		b->sched_event = entry;
+	/* The switch may have been cut off, or sorted behind an event of the same time. */
+	if (!running || running->task.tid != line->pid)
+		switch_to(b, line, 0);
+	kt_builder_close_arcs(b, line);
+	if (entry == line->event)
+		on_entry(b, line);
+	else
+		on_return(b, line);
+	b->cpus[line->cpu].low_power = false;
+}
+
+static const struct kt_reason *reason_of_waker(const struct kt_builder *b,
+					       const struct kt_line *line)
+{
+	const struct kt_frame *top = kt_machine_top(b->machine, line->cpu);
+
+	if (!top)
+		return kt_reason_of(b->threads[line->pid].name.text);
+	if (top->kind == KT_SCHED || top->kind == KT_KERNEL)
+		return NULL;
+	return b->catalog.entries[top->id].reason;
+}
+
+static void on_wakeup(struct kt_builder *b, const struct kt_line *line)
+{
+	uint32_t pid = line->arg & KT_LOW_16;
+
+	if (!pid)
+		return;
+	b->reason = reason_of_waker(b, line) ?: b->cpus[line->cpu].stored_reason;
+	step(b, line->cpu, line->time, KT_WAKEUP, KT_KERNEL, pid, 0);
+	b->reason = NULL;
+	b->threads[pid].seen = true;
+	kt_builder_open_arc(b, &b->threads[pid].wakeup, line);
+}
+
+static void on_ipi(struct kt_builder *b, const struct kt_line *line)
+{
+	if (line->arg >= KT_MAX_CPUS)
+		return;
+	kt_builder_open_arc(b, &b->cpus[line->arg].ipi, line);
+	if (line->event == KT_CL_MONITOR_STORE)
+		b->cpus[line->arg].stored_reason = reason_of_waker(b, line);
+}
+
+/* A frame of no length ends the running span, and adds none of its own. */
+static void split(struct kt_builder *b, const struct kt_line *line)
+{
+	step(b, line->cpu, line->time, KT_ENTER, KT_KERNEL, KT_NO_ID, 0);
+	step(b, line->cpu, line->time, KT_LEAVE, KT_KERNEL, KT_NO_ID, 0);
+}
+
+static void on_point(struct kt_builder *b, const struct kt_line *line)
+{
+	if (!b->cpus[line->cpu].seen)
+		switch_to(b, line, 0);
+	kt_builder_put_point(b, line);
+
+	switch (line->event) {
+	case KT_EV_WAKEUP:
+		on_wakeup(b, line);
+		break;
+	case KT_EV_IPI:
+	case KT_CL_MONITOR_STORE:
+		on_ipi(b, line);
+		break;
+	case KT_CL_RPC_REQUEST ... KT_CL_RPC_RESUME:
+		split(b, line);
+		b->threads[line->pid].rpc = line->arg & KT_LOW_16;
+		break;
+	case KT_EV_IDLE_ENTER:
+	case KT_EV_IDLE_EXIT:
+		split(b, line);
+		b->cpus[line->cpu].low_power = line->event == KT_EV_IDLE_ENTER;
+		break;
+	case KT_CL_MARK_A ... KT_CL_MARK_D:
+		split(b, line);
+		break;
+	default:
+		break;
+	}
+}
+
+static void on_event(struct kt_builder *b, const struct kt_line *line)
+{
+	if (!b->events++)
+		b->first_time = line->time;
+	b->last_time = kt_later(b->last_time, line->time);
+	if (b->cpus[line->cpu].in_folded_call)
+		close_folded_call(b, line->cpu, line->time);
+	b->ipc = line->ipc & IPC_MASK;
+
+	if (line->event >= KT_EV_TRAP)
+		on_frame(b, line);
+	else if (line->event == KT_EV_SWITCH)
+		switch_to(b, line, line->retval);
+	else if (line->event == KT_CL_LINK_SPEED)
+		b->json.link_mbit = line->arg;
+	else if (line->event != KT_CL_END)
+		on_point(b, line);
+}
+
+static void on_name(struct kt_builder *b, const struct kt_line *line)
+{
+	switch (line->event & KT_TYPE_MASK) {
+	case KT_TYPE_THREAD:
+		kt_builder_name_thread(b, line);
+		break;
+	case KT_TYPE_KERNEL:
+		b->json.kernel = line->name;
+		break;
+	case KT_TYPE_CPU_MODEL:
+		b->json.cpu_model = line->name;
+		break;
+	case KT_TYPE_HOST:
+		b->json.host = line->name;
+		break;
+	default:
+		kt_catalog_learn(&b->catalog, line);
+	}
+}
+
+static void build(struct kt_builder *b, struct kt_input *input)
+{
+	const struct kt_line *line;
+
+	while ((line = kt_input_next(input))) {
+		if (kt_line_is_name(line))
+			on_name(b, line);
+		else
+			on_event(b, line);
+	}
+	for (uint32_t cpu = 0; cpu < KT_MAX_CPUS; cpu++) {
+		if (b->cpus[cpu].in_folded_call)
+			close_folded_call(b, cpu, b->last_time);
+	}
+	b->ipc = 0;
+	kt_machine_finish(b->machine, b->last_time);
+	kt_builder_put_row_labels(b);
+}
+
+static int convert(struct kt_builder *b, struct kt_input *input, FILE *out)
+{
+	const struct kt_input_info *info = kt_input_info(input);
+
+	b->sink.span = kt_builder_put_span;
+	b->sched_event = KT_EV_SCHED;
+	build(b, input);
+	if (info->skipped_lines)
+		kt_say("skipped %s of %s lines", KT_COUNT(info->skipped_lines),
+		       KT_COUNT(info->lines));
+	if (b->machine->out_of_memory) {
+		kt_say("out of memory");
+		return KT_EXIT_FAILED;
+	}
+	if (!b->events) {
+		if (!info->unreadable)
+			kt_say("the input %s; it should be what 'rawtoevent FILE' writes",
+			       info->lines ? "has no events" : "is empty");
+		return KT_EXIT_FAILED;
+	}
+	if (!*info->base_minute)
+		kt_say("no '# [1] DATE' line gives the base minute, so there is no \"tracebase\"");
+	b->json.base_minute = info->base_minute;
+	b->json.flags = info->flags;
+	if (!kt_json_write(&b->json, out))
+		return KT_EXIT_FAILED;
+	kt_say("%s spans", KT_COUNT(b->json.spans));
+	return info->skipped_lines || info->unreadable ? KT_EXIT_FAILED : KT_EXIT_DONE;
+}
+
+int kt_events_to_spans(int fd, const char *title, FILE *out)
+{
+	struct kt_builder *b = calloc(1, sizeof(*b));
+	struct kt_machine *machine = b ? kt_machine_new(KT_MAX_CPUS, 0, &b->sink) : NULL;
+	struct kt_sorter *sorter = kt_sorter_new();
+	struct kt_input *input = kt_input_new(fd);
+	int status = KT_EXIT_FAILED;
+
+	if (machine && sorter && input) {
+		b->machine = machine;
+		b->json.sorter = sorter;
+		b->json.title = title;
+		status = convert(b, input, out);
+	} else {
+		kt_say("out of memory");
+	}
+	free(input);
+	kt_sorter_free(sorter);
+	kt_machine_free(machine);
+	free(b);
+	return status;
+}
