@@ -62,10 +62,12 @@ static void set_gap(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t tim
 	w->losses++;
 }
 
+/* A new thread is inside a call too, which it did not enter but will return from. */
 static const struct kt_frame *open_call(const struct kt_thread *thread)
 {
 	const struct kt_frame *frame = &thread->stack.frames[0];
-	bool is_call = frame->kind == KT_CALL || frame->kind == KT_COMPAT_CALL;
+	bool is_call = frame->kind == KT_CALL || frame->kind == KT_COMPAT_CALL ||
+		       (frame->kind == KT_KERNEL && !thread->partial_stack);
 
 	return thread->stack.depth && is_call ? frame : NULL;
 }

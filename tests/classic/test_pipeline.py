@@ -56,9 +56,15 @@ def test_threads_that_are_inside_a_call_at_the_start():
 def test_a_new_thread_starts_in_the_kernel():
     trace = Trace(cpus=1, end=1000)
     trace.cpu(0).task(100, BIRTH, 70_000, "child").wakeup(110, 70_000)
-    trace.cpu(0).schedule(200, 300, 400, 70_000).ret(500)
+    trace.cpu(0).schedule(200, 300, 400, 70_000)
+    trace.cpu(0).trap(430, user=False).trap_exit(460, user=False).ret(500)
     spans = spans_of(run("rawtoevent", input=trace.encode()).stdout)
-    assert row(spans, 0)[-2:] == [(400, 500, "-kernel-"), (500, 1000, "child.65535")]
+    assert row(spans, 0)[-4:] == [
+        (400, 430, "-kernel-"),
+        (430, 460, "page_fault"),
+        (460, 500, "-kernel-"),
+        (500, 1000, "child.65535"),
+    ]
     assert [s for s in spans if s[2] == -1] == [(120, 300, -1, 65535, 0x302, "wait_cpu")]
 
 
