@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/irqflags.h>
+#include <linux/timekeeping.h>
+#include <asm/tsc.h>
+
+#include "clock.h"
+
+#define KERNEL_CLOCK_SHIFT 2
+#define SAMPLE_TRIES 5
+
+bool kt_clock_is_counter __read_mostly;
+
+void kt_clock_choose(struct kt_status *status)
+{
+	kt_clock_is_counter = tsc_khz && !check_tsc_unstable();
+	status->counter_shift = kt_clock_is_counter ? KT_COUNTER_SHIFT : KERNEL_CLOCK_SHIFT;
+	status->counter_khz = kt_clock_is_counter ? tsc_khz : NSEC_PER_MSEC;
+	if (!kt_clock_is_counter)
+		status->flags |= KT_SESSION_KERNEL_CLOCK;
+}
+
+u64 kt_clock_ticks(void)
+{
+	if (kt_clock_is_counter)
+		return kt_counter_ticks();
+	return ktime_get_mono_fast_ns() >> KERNEL_CLOCK_SHIFT;
+}
+
+/* An NMI or a hypervisor can come between the readings, so keep the closest pair. */
+void kt_clock_sample(struct kt_clocks *clocks)
+{
+	u64 narrowest = U64_MAX;
+
+	guard(irqsave)();
+	for (int try = 0; try < SAMPLE_TRIES; try++) {
+		u64 before = kt_clock_ticks();
+		u64 ns = ktime_get_ns();
+		u64 width = kt_clock_ticks() - before;
+
+		if (try && width >= narrowest)
+			continue;
+		narrowest = width;
+		clocks->ticks = before + width / 2;
+		clocks->monotonic_ns = ns;
+	}
+	clocks->wall_ns = ktime_mono_to_real(clocks->monotonic_ns);
+}
+
+bool kt_clock_went_bad(void)
+{
+	return kt_clock_is_counter && check_tsc_unstable();
+}

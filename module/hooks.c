@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Handlers for the patch's hooks. All run with interrupts off, and only traps in NMIs. */
+#ifndef CONFIG_KUTRACE
+#error "This kernel lacks CONFIG_KUTRACE: run 'make kernel-patch', enable it, build, and pass that tree as KDIR"
+#endif
+
+#include <linux/cgroup.h>
+#include <linux/fs.h>
+#include <linux/kutrace.h>
+
+#include "hooks.h"
+#include "recorder.h"
+#include "tasks.h"
+
+void kt_describe_current(struct kt_block_header *header)
+{
+	header->tid = current->pid;
+	header->context = kt_current_context();
+	if (in_serving_softirq())
+		header->flags |= KT_BLOCK_IN_SOFTIRQ;
+	if (in_hardirq())
+		header->flags |= KT_BLOCK_IN_IRQ;
+}
+
+static noinline void record_call_slowly(struct pt_regs *regs, int nr, bool compat)
+{
+	struct kt_other_call call = { .number = nr, .compat = compat };
+	u16 first_arg = compat ? regs->bx : regs->di;
+
+	if ((unsigned int)nr < KT_CALL_NUMBERS)
+		kt_record_slow((compat ? KT_EV_COMPAT_CALL : KT_EV_CALL) + nr, first_arg);
+	else
+		kt_record_payload(KT_EV_OTHER_CALL, first_arg, &call, sizeof(call));
+}
+
+static void on_syscall_enter(struct pt_regs *regs, int nr)
+{
+	if (!kt_try_record_call(KT_EV_CALL, nr, &regs->di))
+		record_call_slowly(regs, nr, false);
+}
+
+static void on_compat_enter(struct pt_regs *regs, int nr)
+{
+	if (!kt_try_record_call(KT_EV_COMPAT_CALL, nr, &regs->bx))
+		record_call_slowly(regs, nr, true);
+}
+
+static void on_syscall_exit(struct pt_regs *regs)
+{
+	kt_record_return(regs->ax);
+}
+
+static void on_exit_work_enter(void)
+{
+	kt_record(KT_EV_EXIT_WORK_ENTER, 0);
+}
+
+static void on_exit_work_exit(void)
+{
+	kt_record(KT_EV_EXIT_WORK_EXIT, 0);
+}
+
+/* Privilege level 3 or 0, so its low bit is KT_USER_MODE. */
+static __always_inline u32 mode_of(const struct pt_regs *regs)
+{
+	return regs->cs & KT_USER_MODE;
+}
+
+static __always_inline void record_trap(u32 event, const struct pt_regs *regs)
+{
+	if (unlikely(in_nmi()))
+		kt_record_nmi(event, mode_of(regs));
+	else
+		kt_record(event, mode_of(regs));
+}
+
+static void on_trap_enter(struct pt_regs *regs, unsigned int vector)
+{
+	record_trap(KT_EV_TRAP + vector, regs);
+}
+
+static void on_trap_exit(struct pt_regs *regs, unsigned int vector)
+{
+	record_trap(KT_EV_TRAP_EXIT + vector, regs);
+}
+
+static void on_irq_enter(struct pt_regs *regs, unsigned int vector)
+{
+	kt_record(KT_EV_IRQ + KT_IRQ_SLOT(vector), mode_of(regs));
+}
+
+static void on_irq_exit(struct pt_regs *regs, unsigned int vector)
+{
+	kt_record(KT_EV_IRQ_EXIT + KT_IRQ_SLOT(vector), mode_of(regs));
+}
+
+static void on_sched_enter(void)
+{
+	kt_record(KT_EV_SCHED, 0);
+}
+
+/* The thread may have gone to sleep before the ring's oldest event. */
+static void on_sched_exit(void)
+{
+	kt_record(KT_EV_SCHED_EXIT, kt_current_context());
+}
+
+static void on_throttle(struct cgroup *cgrp, int cpu, bool throttled)
+{
+	u64 id = cgroup_id(cgrp);
+
+	kt_record_payload(throttled ? KT_EV_THROTTLE : KT_EV_UNTHROTTLE, cpu, &id, sizeof(id));
+}
+
+static void on_swapin_enter(void)
+{
+	kt_record(KT_EV_SWAPIN_ENTER, 0);
+}
+
+static void on_swapin_exit(void)
+{
+	kt_record(KT_EV_SWAPIN_EXIT, 0);
+}
+
+static void on_ioctl(struct file *file, unsigned int cmd)
+{
+	const struct inode *inode = file_inode(file);
+	struct kt_ioctl ioctl = { .command = cmd };
+
+	if (S_ISCHR(inode->i_mode))
+		ioctl.device = new_encode_dev(inode->i_rdev);
+	kt_record_payload(KT_EV_IOCTL, 0, &ioctl, sizeof(ioctl));
+}
+
+#define set_hook(name, installed) static_call_update(kutrace_##name, (installed) ? on_##name : NULL)
+
+static void set_hooks(bool installed)
+{
+	set_hook(syscall_enter, installed);
+	set_hook(compat_enter, installed);
+	set_hook(syscall_exit, installed);
+	set_hook(exit_work_enter, installed);
+	set_hook(exit_work_exit, installed);
+	set_hook(trap_enter, installed);
+	set_hook(trap_exit, installed);
+	set_hook(irq_enter, installed);
+	set_hook(irq_exit, installed);
+	set_hook(sched_enter, installed);
+	set_hook(sched_exit, installed);
+	set_hook(throttle, installed);
+	set_hook(swapin_enter, installed);
+	set_hook(swapin_exit, installed);
+	set_hook(ioctl, installed);
+}
+
+void kt_hooks_install(void)
+{
+	set_hooks(true);
+}
+
+void kt_hooks_remove(void)
+{
+	set_hooks(false);
+	/* A thread can be preempted between the key and the call, but not inside a handler. */
+	synchronize_rcu();
+}
+
+void kt_hooks_enable(void)
+{
+	static_branch_enable(&kutrace_key);
+}
+
+void kt_hooks_disable(void)
+{
+	static_branch_disable(&kutrace_key);
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/cred.h>
+#include <linux/fs.h>
+#include <linux/hash.h>
+#include <linux/miscdevice.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/timekeeping.h>
+#include <linux/uio.h>
+
+#include "mark.h"
+#include "recorder.h"
+
+#define UID_HASH_BITS 8
+#define USERS_AT_FULL_RATE 4 /* one user can own many uids */
+#define BURST_NS (NSEC_PER_SEC / 4)
+
+static unsigned int mark_rate = 1000000;
+module_param(mark_rate, uint, 0644);
+MODULE_PARM_DESC(mark_rate, "8-byte words of marks that one uid may write each second");
+
+static struct kt_mark_page *shared_page;
+static atomic64_t drops;
+
+/* For each budget, the time by which all that it has admitted is paid for. */
+static atomic64_t uid_paid_until[1 << UID_HASH_BITS];
+static atomic64_t all_paid_until;
+
+static bool charge(atomic64_t *paid_until, s64 now, s64 cost_ns)
+{
+	s64 old = atomic64_read(paid_until);
+
+	do {
+		if (old > now + BURST_NS)
+			return false;
+	} while (!atomic64_try_cmpxchg(paid_until, &old, max(old, now) + cost_ns));
+	return true;
+}
+
+static bool within_rate(size_t bytes)
+{
+	u32 bucket = hash_32(__kuid_val(current_uid()), UID_HASH_BITS);
+	u64 words = 1 + DIV_ROUND_UP(bytes, sizeof(u64));
+	unsigned int rate = READ_ONCE(mark_rate);
+	s64 now = ktime_get_ns();
+
+	return rate && charge(&uid_paid_until[bucket], now, words * NSEC_PER_SEC / rate) &&
+	       charge(&all_paid_until, now, words * NSEC_PER_SEC / rate / USERS_AT_FULL_RATE);
+}
+
+static int record_mark(const char *text, size_t bytes)
+{
+	/* The newline of echo is no part of the label. */
+	if (bytes && text[bytes - 1] == '\n')
+		bytes--;
+	if (bytes > KT_MARK_MAX_BYTES)
+		return -EMSGSIZE;
+
+	/* A session that stops waits for us, as it does for a hook. */
+	guard(irqsave)();
+	if (!bytes || !READ_ONCE(shared_page->running))
+		return 0;
+	if (!within_rate(bytes)) {
+		atomic64_inc(&drops);
+		return -ENOBUFS;
+	}
+	kt_record_payload(KT_EV_MARK, bytes, text, bytes);
+	return 0;
+}
+
+/* One write is one mark, however many pieces it has. With no session it is a no-op. */
+static ssize_t mark_write(struct kiocb *iocb, struct iov_iter *from)
+{
+	size_t bytes = iov_iter_count(from);
+	char *text;
+	int err;
+
+	if (bytes > KT_MARK_MAX_BYTES + 1)
+		return -EMSGSIZE;
+	text = kmalloc(bytes, GFP_KERNEL);
+	if (!text)
+		return -ENOMEM;
+	err = copy_from_iter_full(text, bytes, from) ? record_mark(text, bytes) : -EFAULT;
+	kfree(text);
+	return err ? err : (ssize_t)bytes;
+}
+
+static int mark_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	if (vma->vm_pgoff || vma_pages(vma) != 1)
+		return -EINVAL;
+	if (vma->vm_flags & (VM_WRITE | VM_EXEC))
+		return -EPERM;
+	vm_flags_mod(vma, VM_DONTEXPAND, VM_MAYWRITE | VM_MAYEXEC);
+	return vm_insert_page(vma, vma->vm_start, virt_to_page(shared_page));
+}
+
+static const struct file_operations mark_fops = {
+	.owner = THIS_MODULE,
+	.write_iter = mark_write,
+	.mmap = mark_mmap,
+	.llseek = noop_llseek,
+};
+
+static struct miscdevice mark_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = KT_MARK_DEVICE_NAME,
+	.fops = &mark_fops,
+	.mode = 0666,
+};
+
+void kt_mark_set_running(bool running)
+{
+	if (running)
+		atomic64_set(&drops, 0);
+	WRITE_ONCE(shared_page->running, running);
+}
+
+u64 kt_mark_drops(void)
+{
+	return atomic64_read(&drops);
+}
+
+int kt_mark_init(void)
+{
+	int err;
+
+	shared_page = (void *)get_zeroed_page(GFP_KERNEL);
+	if (!shared_page)
+		return -ENOMEM;
+	err = misc_register(&mark_device);
+	if (err)
+		free_page((unsigned long)shared_page);
+	return err;
+}
+
+void kt_mark_exit(void)
+{
+	misc_deregister(&mark_device);
+	free_page((unsigned long)shared_page);
+}

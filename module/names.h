@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* This kernel's names for its calls, traps, vectors and softirqs. */
+#ifndef KT_NAMES_H
+#define KT_NAMES_H
+
+#include "uapi/kutrace_event.h"
+
+int kt_names_create(void);
+void kt_names_destroy(void);
+const struct kt_name *kt_names(size_t *count);
+
+#endif

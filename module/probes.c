@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Tracepoint probes. They run with preemption off, and interrupts as they find them. */
+#include <linux/binfmts.h>
+#include <linux/interrupt.h>
+#include <linux/sched.h>
+#include <linux/tracepoint.h>
+#include <trace/events/ipi.h>
+#include <trace/events/irq.h>
+#include <trace/events/power.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
+
+#include "hooks.h"
+#include "recorder.h"
+#include "tasks.h"
+
+static void record_anywhere(u32 event, u32 arg)
+{
+	unsigned long flags;
+
+	if (unlikely(in_nmi())) {
+		kt_record_nmi(event, arg);
+		return;
+	}
+	raw_local_irq_save(flags);
+	kt_record(event, arg);
+	raw_local_irq_restore(flags);
+}
+
+/* An exec outside the group's leader changes two tids, well before its tracepoint says so. */
+static __always_inline void follow_tid(const struct task_struct *running)
+{
+	if (likely(running->pid == raw_cpu_read(kt_main.running_tid)))
+		return;
+	kt_record_slow(KT_EV_NEW_TID, running->pid);
+	raw_cpu_write(kt_main.running_tid, running->pid);
+}
+
+static __always_inline u32 departure(const struct task_struct *prev, bool preempt,
+				     unsigned int state)
+{
+	if (preempt || state == TASK_RUNNING)
+		return 0;
+	return KT_SWITCH_BLOCKED | (state & TASK_UNINTERRUPTIBLE ? KT_SWITCH_UNINTERRUPTIBLE : 0) |
+	       (state & TASK_DEAD ? KT_SWITCH_DEAD : 0) | (prev->in_iowait ? KT_SWITCH_IOWAIT : 0);
+}
+
+/* Interrupts are off. */
+static void on_sched_switch(void *data, bool preempt, struct task_struct *prev,
+			    struct task_struct *next, unsigned int prev_state)
+{
+	follow_tid(prev);
+	kt_record(KT_EV_SWITCH, next->pid | departure(prev, preempt, prev_state));
+	raw_cpu_write(kt_main.running_tid, next->pid);
+}
+
+/* Unlike sched_wakeup, this runs in the true waker. */
+static void on_sched_waking(void *data, struct task_struct *task)
+{
+	record_anywhere(KT_EV_WAKEUP, task->pid | interrupt_context_level()
+							  << KT_WAKEUP_LEVEL_SHIFT);
+}
+
+static void on_sched_wakeup_new(void *data, struct task_struct *task)
+{
+	on_sched_waking(data, task);
+}
+
+static void on_softirq_entry(void *data, unsigned int number)
+{
+	record_anywhere(KT_EV_SOFTIRQ, number);
+}
+
+static void on_softirq_exit(void *data, unsigned int number)
+{
+	record_anywhere(KT_EV_SOFTIRQ_EXIT, number);
+}
+
+static void on_irq_handler_entry(void *data, int irq, struct irqaction *action)
+{
+	record_anywhere(KT_EV_HANDLER_ENTER, irq);
+}
+
+static void on_irq_handler_exit(void *data, int irq, struct irqaction *action, int result)
+{
+	record_anywhere(KT_EV_HANDLER_EXIT, irq);
+}
+
+static void on_ipi_send_cpu(void *data, const unsigned int cpu, unsigned long site, void *callback)
+{
+	record_anywhere(KT_EV_IPI, cpu | 1U << KT_IPI_COUNT_SHIFT);
+}
+
+static void on_ipi_send_cpumask(void *data, const struct cpumask *cpus, unsigned long site,
+				void *callback)
+{
+	record_anywhere(KT_EV_IPI, cpumask_first(cpus) | cpumask_weight(cpus)
+								 << KT_IPI_COUNT_SHIFT);
+}
+
+static void on_cpu_idle(void *data, unsigned int state, unsigned int cpu)
+{
+	if (state == (unsigned int)PWR_EVENT_EXIT)
+		record_anywhere(KT_EV_IDLE_EXIT, 0);
+	else
+		record_anywhere(KT_EV_IDLE_ENTER, state);
+}
+
+static void record_task(enum kt_task_change change, struct task_struct *task, const char *name)
+{
+	struct kt_task identity;
+
+	kt_task_identify(task, name, &identity);
+	guard(irqsave)();
+	follow_tid(current);
+	kt_record_payload(KT_EV_TASK, change, &identity, sizeof(identity));
+}
+
+/* sched_process_fork would miss the workers of io_uring and vhost. */
+static void on_task_newtask(void *data, struct task_struct *task, unsigned long clone_flags)
+{
+	record_task(KT_TASK_BIRTH, task, task->comm);
+}
+
+static void on_sched_process_exec(void *data, struct task_struct *task, pid_t old_tid,
+				  struct linux_binprm *bprm)
+{
+	record_task(KT_TASK_EXEC, task, task->comm);
+}
+
+static void on_task_rename(void *data, struct task_struct *task, const char *name)
+{
+	record_task(KT_TASK_RENAME, task, name);
+}
+
+static void on_sched_process_exit(void *data, struct task_struct *task)
+{
+	record_task(KT_TASK_EXIT, task, task->comm);
+}
+
+struct probe {
+	const char *name;
+	void *handler;
+	struct tracepoint *tracepoint;
+};
+
+/* Most tracepoints are found by name alone, so have the compiler compare the types. */
+#define PROBE(event)                                                                     \
+	{                                                                                \
+		.name = #event,                                                          \
+		.handler = on_##event +                                                  \
+			   0 * sizeof(check_trace_callback_type_##event(on_##event), 0), \
+	}
+
+static struct probe probes[] = {
+	PROBE(sched_switch),	 PROBE(sched_waking),	    PROBE(sched_wakeup_new),
+	PROBE(softirq_entry),	 PROBE(softirq_exit),	    PROBE(irq_handler_entry),
+	PROBE(irq_handler_exit), PROBE(ipi_send_cpu),	    PROBE(ipi_send_cpumask),
+	PROBE(cpu_idle),	 PROBE(task_newtask),	    PROBE(sched_process_exec),
+	PROBE(task_rename),	 PROBE(sched_process_exit),
+};
+
+static size_t attached;
+
+static void match_tracepoint(struct tracepoint *tracepoint, void *data)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
+		if (!strcmp(tracepoint->name, probes[i].name))
+			probes[i].tracepoint = tracepoint;
+}
+
+int kt_probes_find(void)
+{
+	for_each_kernel_tracepoint(match_tracepoint, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
+		if (!probes[i].tracepoint) {
+			pr_err("kutrace: this kernel has no tracepoint %s\n", probes[i].name);
+			return -ENOENT;
+		}
+	}
+	return 0;
+}
+
+int kt_probes_attach(void)
+{
+	for (; attached < ARRAY_SIZE(probes); attached++) {
+		const struct probe *probe = &probes[attached];
+		int err = tracepoint_probe_register(probe->tracepoint, probe->handler, NULL);
+
+		if (err) {
+			kt_probes_detach();
+			return err;
+		}
+	}
+	return 0;
+}
+
+void kt_probes_detach(void)
+{
+	while (attached) {
+		const struct probe *probe = &probes[--attached];
+
+		tracepoint_probe_unregister(probe->tracepoint, probe->handler, NULL);
+	}
+	tracepoint_synchronize_unregister();
+}
