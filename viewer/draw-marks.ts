@@ -25,9 +25,10 @@ export interface Flag {
 	marks: Mark[];
 }
 
-function drawFlag({ context, view }: Scene, x: number, text: string): [number, number] {
+/** At the right edge it moves left, but not past `leastX`. */
+function drawFlag({ context, view }: Scene, x: number, text: string, leastX = 0): [number, number] {
 	const width = context.measureText(text).width + 2 * FLAG_PADDING;
-	const left = Math.max(0, Math.min(x, view.width - width));
+	const left = Math.max(leastX, Math.min(x, view.width - width));
 	context.fillStyle = css(MARK_COLOR);
 	context.fillRect(left, FLAG_TOP, width, FLAG_HEIGHT);
 	context.fillStyle = css(THEME.paper);
@@ -62,6 +63,7 @@ function drawFlags(scene: Scene, marks: Mark[]): Flag[] {
 	const xs = marks.map((mark) => Math.min(Math.floor(view.xOf(mark.timeNs)), view.width - 1));
 	const extras = 2 * FLAG_PADDING + 2;
 	const flags: Flag[] = [];
+	let leastX = 0;
 
 	for (const x of new Set(xs)) drawTicks(scene, x, x);
 	for (let first = 0, end = 0; first < marks.length; first = end) {
@@ -81,7 +83,8 @@ function drawFlags(scene: Scene, marks: Mark[]): Flag[] {
 				while (end < marks.length && xs[end] < right) end++;
 			}
 		}
-		const [left, right] = drawFlag(scene, xs[first], text);
+		const [left, right] = drawFlag(scene, xs[first], text, leastX);
+		leastX = right + 1;
 		drawPins(scene, marks[first], xs[first]);
 		flags.push({ left, right, marks: marks.slice(first, end) });
 	}

@@ -3,7 +3,7 @@
 import type { Tick } from "./draw-axis";
 import { labelText, threadName, threadTitle } from "./format";
 import { BAND_HEIGHT, type PlacedRow, STRIP_HEIGHT } from "./layout";
-import { css, inkOn, THEME } from "./palette";
+import { BLANK_INK, css, inkOn, THEME } from "./palette";
 import { pixel, Raster } from "./raster";
 import { ITEM_SPAN } from "./row-tile";
 import { canvasY, fitText, type Scene } from "./scene";
@@ -13,6 +13,8 @@ import { walk } from "./walk";
 const BLUR_PIXELS = 1.5;
 const NAMED_PIXELS = 24;
 const TEXT_MARGIN = 3;
+/** A full strip would suggest that the thread runs all the time. */
+const QUIET_STRIP_HEIGHT = 4;
 
 interface Caption {
 	/** The first of these that fits is drawn, or else a part of the last. */
@@ -46,7 +48,8 @@ export class RowPainter {
 		this.captions = [];
 		for (const row of rows) {
 			this.paintBand(row, canvasY(this.scene, row.bandTop));
-			if (!row.thread) this.paintStrip(canvasY(this.scene, row.top));
+			if (row.thread) this.explainBlanks(row);
+			else this.paintStrip(canvasY(this.scene, row.top));
 		}
 		this.scene.context.putImageData(this.image, 0, 0);
 		for (const caption of this.captions) this.drawCaption(caption);
@@ -77,7 +80,7 @@ export class RowPainter {
 				const label = manifest.labels[tile.what[item] - ITEM_SPAN];
 				const busy = manifest.categories[label.category].busy;
 				this.captions.push({
-					texts: [labelText(label)],
+					texts: busy ? [labelText(label)] : [labelText(label), label.name, ""],
 					left: view.xOf(fromNs),
 					right: view.xOf(toNs),
 					y: top + BAND_HEIGHT / 2,
@@ -88,21 +91,37 @@ export class RowPainter {
 		this.raster.paint(this.pixels, this.line(top), this.line(top + BAND_HEIGHT));
 	}
 
+	/** A thread's row is blank outside its life. */
+	private explainBlanks({ data, bandTop }: PlacedRow): void {
+		const { store, view } = this.scene;
+		const tile = data.tile === undefined ? undefined : store.row(data.tile);
+		if (!tile) return;
+		const y = canvasY(this.scene, bandTop + BAND_HEIGHT / 2);
+		const born = Math.min(view.xOf(tile.starts[0]), view.width);
+		const gone = Math.max(view.xOf(tile.starts[tile.length]), 0);
+		const end = Math.min(view.xOf(view.durationNs), view.width);
+		this.captions.push(
+			{ texts: ["not started", ""], left: 0, right: born, y, ink: BLANK_INK },
+			{ texts: ["exited", ""], left: gone, right: end, y, ink: BLANK_INK },
+		);
+	}
+
 	private paintStrip(top: number): void {
-		const { owners, width } = this.raster;
+		const { owners, quiet, width } = this.raster;
 		const { layout } = this.scene;
-		const firstLine = Math.max(0, this.line(top));
 		const endLine = this.line(top + STRIP_HEIGHT - 1);
 
 		for (let left = 0, right = 0; left < width; left = right) {
-			while (right < width && owners[right] === owners[left]) right++;
+			while (right < width && owners[right] === owners[left] && quiet[right] === quiet[left])
+				right++;
 			const thread = layout.threadRow(owners[left])?.thread;
 			if (!thread) continue;
 			const color = pixel(layout.threadColors.get(thread) ?? THEME.rule);
-			for (let line = firstLine; line < endLine; line++) {
+			const firstLine = this.line(quiet[left] ? top + STRIP_HEIGHT - QUIET_STRIP_HEIGHT : top);
+			for (let line = Math.max(0, firstLine); line < endLine; line++) {
 				this.pixels.fill(color, line * width + left, line * width + right);
 			}
-			if (right - left < NAMED_PIXELS * this.ratio) continue;
+			if (quiet[left] || right - left < NAMED_PIXELS * this.ratio) continue;
 			this.captions.push({
 				texts: [threadTitle(thread), threadName(thread)],
 				left: left / this.ratio,

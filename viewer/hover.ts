@@ -116,8 +116,7 @@ function describeFlag({ layout }: Scene, { marks }: Flag): Hover {
 export function hoverAt(scene: Scene, flags: Flag[], { x, y }: Position): Hover | undefined {
 	const { store, view, layout } = scene;
 	if (y < scene.headHeight) {
-		// Flags at the right edge may overlap, and the last is on top.
-		const flag = flags.filter(({ left, right }) => x >= left && x <= right).pop();
+		const flag = flags.find(({ left, right }) => x >= left && x <= right);
 		return flag && y >= AXIS_HEIGHT ? describeFlag(scene, flag) : undefined;
 	}
 	const [row] = layout.rowsBetween(layoutY(scene, y), layoutY(scene, y));

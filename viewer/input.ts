@@ -131,6 +131,6 @@ export function takeInput(timeline: Timeline): void {
 		followAddress(timeline);
 		timeline.redraw();
 	});
-	window.addEventListener("resize", () => timeline.redraw());
+	window.addEventListener("resize", () => timeline.redrawNow());
 	timeline.scroller.addEventListener("scroll", () => timeline.redraw());
 }

@@ -3,6 +3,7 @@
 
 export const THEME = { ink: 0x1d2633, faint: 0x667184, rule: 0xe3e7ed, paper: 0xffffff };
 export const MARK_COLOR = 0xb0156b;
+export const BLANK_INK = 0xaab2be;
 export const FONT = "11px system-ui, sans-serif";
 
 export interface Look {

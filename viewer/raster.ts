@@ -18,6 +18,8 @@ export function pixel(color: number): number {
 export class Raster {
 	/** The thread with most of each column's work, or 0. */
 	readonly owners: Uint32Array;
+	/** Set by paint() where a column has hardly any work. */
+	readonly quiet: Uint8Array;
 	private readonly leads: Float32Array;
 	private readonly shares: Float32Array;
 	/** Set where a column holds more than the edges of wide spans. */
@@ -33,6 +35,7 @@ export class Raster {
 		looks: Look[],
 	) {
 		this.owners = new Uint32Array(width);
+		this.quiet = new Uint8Array(width);
 		this.leads = new Float32Array(width);
 		this.shares = new Float32Array(width * categories.length);
 		this.mixed = new Uint8Array(width);
@@ -74,7 +77,7 @@ export class Raster {
 		const lines = pixels.length / this.width;
 		for (let x = 0; x < this.width; x++) {
 			const base = x * categories;
-			const total = this.adjust(base, this.mixed[x] === 1);
+			const total = this.adjust(x);
 			for (let category = 0, sum = 0, y = bottom; category < categories; category++) {
 				if (!this.shares[base + category]) continue;
 				sum += this.shares[base + category];
@@ -91,8 +94,9 @@ export class Raster {
 	}
 
 	/** Turns a column's shares into those to paint, and returns their sum. */
-	private adjust(base: number, mixed: boolean): number {
+	private adjust(x: number): number {
 		const { shares } = this;
+		const base = x * this.busy.length;
 		const end = base + this.busy.length;
 		let total = 0;
 		let busy = 0;
@@ -102,10 +106,11 @@ export class Raster {
 			if (this.busy[i - base]) busy += shares[i];
 			if (shares[i] > shares[largest]) largest = i;
 		}
-		if (!mixed) {
+		this.quiet[x] = Number(busy < LEAST_BUSY_SHARE * total);
+		if (!this.mixed[x]) {
 			// Where two wide spans meet, a clean edge reads better than a notch.
 			for (let i = base; i < end; i++) shares[i] = i === largest ? total : 0;
-		} else if (busy && busy < LEAST_BUSY_SHARE * total) {
+		} else if (busy && this.quiet[x]) {
 			const grown = (LEAST_BUSY_SHARE * total) / busy;
 			const shrunk = ((1 - LEAST_BUSY_SHARE) * total) / (total - busy);
 			for (let i = base; i < end; i++) shares[i] *= this.busy[i - base] ? grown : shrunk;

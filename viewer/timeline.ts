@@ -61,6 +61,11 @@ export class Timeline {
 		while (!this.draw()) await this.scene.store.loaded();
 	}
 
+	/** For a new size, which a headless browser photographs without another frame. */
+	redrawNow(): void {
+		this.drawFully().catch(this.onError);
+	}
+
 	redraw(): void {
 		this.canvas.setAttribute("aria-busy", "true");
 		if (this.scheduled) return;

@@ -133,8 +133,8 @@ static void note_wakeup(struct kt_timeline *timeline, const struct kt_event *eve
 	struct kt_thread *woken = kt_machine_find(timeline->machine, event->id);
 	struct kt_thread_row *thread = row_of(timeline, woken);
 
-	/* Of two wakeups the first counts, unless it found the thread still running. */
-	if (!thread || (thread->woken && woken->cpu == KT_NO_CPU))
+	/* The wakeup that made a thread runnable is the one that counts. */
+	if (!thread || woken->state == KT_STATE_RUNNABLE)
 		return;
 	thread->woken = true;
 	thread->wakeup = *here;

@@ -168,6 +168,10 @@ def test_a_thread_is_drawn_on_each_cpu_and_only_while_it_lives(open_trace):
     page = open_trace(trace)
     hovers = [page.hover(page.place("child", time)) for time in (100, 400, 700, 900)]
     assert [hover and hover["CPU"] for hover in hovers] == [None, "1", "0", None]
+    assert [text for text in page.captions() if text in ("not started", "exited")] == [
+        "not started",
+        "exited",
+    ]
 
 
 def has_arrow_at(page, x, y):
@@ -199,6 +203,18 @@ def test_a_wakeup_of_a_running_thread_counts_only_if_it_then_blocks(open_trace, 
     trace.cpu(1).schedule(280, 300, 320, 0, blocked=blocks).schedule(680, 700, 720, 2)
     (status,) = open_trace(trace).texts("#arrows-status")
     assert status.endswith(": 1 in view" if blocks else "No wakeups in view")
+
+
+def test_the_arrow_starts_at_the_wakeup_that_ended_the_wait(open_trace):
+    trace = Trace(cpus=2, end=1000)
+    trace.thread(1, "waker", cpu=0)
+    trace.thread(2, "woken", cpu=1)
+    trace.cpu(0).wakeup(100, 2).wakeup(500, 2).wakeup(600, 2)
+    trace.cpu(1).schedule(280, 300, 320, 0, blocked=True).schedule(680, 700, 720, 2)
+    page = open_trace(trace)
+    for time_ns, status in ((100, "No wakeups"), (500, "Arrows"), (600, "No wakeups")):
+        page.show(time_ns - 10, time_ns + 10)
+        assert page.texts("#arrows-status")[0].startswith(status)
 
 
 def test_no_arrow_crosses_time_in_which_the_thread_may_have_run(open_trace):

@@ -3,6 +3,7 @@
 import pytest
 from pytest import approx
 
+from browser.page import wait_until
 from browser.traces import story
 from tracegen import Trace
 
@@ -69,6 +70,18 @@ def test_a_senseless_address_changes_nothing(page, address):
     page.script("location.hash = arguments[0]", address)
     page.settle()
     assert page.view() == (10, 50)
+
+
+def test_fills_a_larger_window_without_an_animation_frame(open_trace):
+    page = open_trace(Trace(cpus=40, end=1000))
+    assert "CPU 39" not in page.row_names()
+    page.script(
+        """window.requestAnimationFrame = () => {};
+        app.style.height = "2000px";
+        dispatchEvent(new Event("resize"));"""
+    )
+    wait_until(lambda: page.script("return plot.ariaBusy") == "false")
+    assert page.kind_at("CPU 39", 500) == "Idle"
 
 
 def test_scrolls_through_many_cpus_and_threads(open_trace):
