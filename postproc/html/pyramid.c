@@ -110,7 +110,7 @@ static void summarize(const struct kt_pyramid *level, const struct kt_labels *la
 	uint64_t step_ns = (level->extent.end_ns - level->extent.start_ns) / SUMMARY_STEPS;
 	struct kt_pyramid *above = level->above;
 	uint32_t first = above->extent.count;
-	struct group group = { 0 };
+	struct group group = { .item.shares = &group.shares };
 	struct reader reader = {
 		.what = level->columns[KT_ROW_WHAT].bytes,
 		.who = level->columns[KT_ROW_WHO].bytes,
