@@ -55,3 +55,30 @@ $(addprefix $(BUILD)/bin/,$(programs)):
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -pthread
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+.PHONY: kernel-patch module clean help
+
+kernel-patch:
+	@scripts/kernel-patch "$(LINUX_SRC)"
+
+module:
+	@scripts/build-module "$(KDIR)" $(BUILD)/module
+	@echo "Load it with: sudo insmod $(BUILD)/module/kutrace_mod.ko"
+
+clean:
+	rm -rf $(BUILD)
+
+help:
+	@echo "make                              the programs and the library, into $(BUILD)/"
+	@echo "make demo                         trace Redis in an emulated guest, and make its timeline"
+	@echo "make kernel-patch LINUX_SRC=TREE  patch a Linux source tree"
+	@echo "make module KDIR=TREE             build the module for a patched, built kernel"
+	@echo "make test [TESTS=ARGUMENTS]       the tests; ARGUMENTS go to pytest"
+	@echo "make test-matrix                  the slow tests, on the debug kernel"
+	@echo "make bench                        the cost of recording, beside ftrace, perf and eBPF"
+	@echo "make lint                         formatters, linters and type checkers"
+	@echo "make clean                        remove $(BUILD)/; guest kernels stay in their cache"
+
+include tests/tests.mk

@@ -91,13 +91,14 @@ static void end_span(struct kt_machine *m, struct kt_cpu *cpu, uint64_t time, un
 		m->sink->span(m->sink, &span);
 }
 
-/* The thread is known to be in user mode, so its nesting is too. */
+/* In user mode a thread has no frames, and no sleep that a wakeup could be ahead of. */
 static void reach_user_mode(struct kt_machine *m, struct kt_thread *thread)
 {
 	if (thread->stack.depth && !thread->partial_stack)
 		m->anomalies.missing_leaves++;
 	thread->stack.depth = 0;
 	thread->partial_stack = false;
+	thread->woken_early = false;
 }
 
 static void enter(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)

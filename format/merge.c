@@ -53,8 +53,8 @@ void kt_merge_start(struct kt_merge *merge, uint64_t begin)
 		struct kt_merge_lane *lane = &merge->lanes[i];
 
 		lane->phase = CLOSE_BLOCK;
-		lane->stream.block = NULL;
-		lane->stream.head = (struct kt_event){ .cpu = i / KT_STREAM_KINDS };
+		lane->decoder.block = NULL;
+		lane->decoder.head = (struct kt_event){ .cpu = i / KT_STREAM_KINDS };
 		merge->heap[i] = (struct kt_merge_key){ order_of(begin, RANK_BLOCK), i };
 	}
 }
@@ -85,18 +85,18 @@ static uint64_t later(uint64_t a, uint64_t b)
 static void queue_event(struct kt_merge *merge, uint32_t index, uint64_t now)
 {
 	struct kt_merge_lane *lane = &merge->lanes[index];
-	struct kt_stream *stream = &lane->stream;
+	struct kt_decoder *decoder = &lane->decoder;
 
-	while (kt_stream_advance(stream)) {
-		if (stream->head.time < merge->begin)
+	while (kt_decoder_advance(decoder)) {
+		if (decoder->head.time < merge->begin)
 			continue;
 		lane->phase = GIVE_EVENT;
-		requeue(merge, order_of(later(stream->head.time, now),
+		requeue(merge, order_of(later(decoder->head.time, now),
 					is_main(index) ? RANK_MAIN : RANK_NMI));
 		return;
 	}
 	lane->phase = CLOSE_BLOCK;
-	requeue(merge, order_of(later(stream->block->header.end, now), RANK_BLOCK));
+	requeue(merge, order_of(later(decoder->block->header.end, now), RANK_BLOCK));
 }
 
 static void describe_cpu(const struct kt_block_header *header, struct kt_event *event)
@@ -118,11 +118,11 @@ static bool change_block(struct kt_merge *merge, uint32_t index, uint64_t now)
 	const struct kt_block *block = merge->next_block(merge, index);
 
 	if (!block) {
-		lane->stream.block = NULL;
+		lane->decoder.block = NULL;
 		requeue(merge, NEVER);
 		return true;
 	}
-	kt_stream_load(&lane->stream, block);
+	kt_decoder_load(&lane->decoder, block);
 	lane->phase = OPEN_BLOCK;
 	requeue(merge, order_of(later(block->header.begin, now), RANK_BLOCK));
 	return block->header.begin > now;
@@ -136,14 +136,14 @@ bool kt_merge_next(struct kt_merge *merge, uint64_t limit, struct kt_event *even
 		struct kt_merge_lane *lane = &merge->lanes[index];
 
 		if (lane->phase == GIVE_EVENT) {
-			*event = lane->stream.head;
+			*event = lane->decoder.head;
 			event->time = now;
 			queue_event(merge, index, now);
 			return true;
 		}
-		*event = (struct kt_event){ .time = now, .cpu = lane->stream.head.cpu };
+		*event = (struct kt_event){ .time = now, .cpu = lane->decoder.head.cpu };
 		if (lane->phase == OPEN_BLOCK) {
-			describe_cpu(&lane->stream.block->header, event);
+			describe_cpu(&lane->decoder.block->header, event);
 			queue_event(merge, index, now);
 		} else if (change_block(merge, index, now)) {
 			event->type = KT_CPU_LOST;

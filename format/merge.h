@@ -6,7 +6,7 @@
 #ifndef KT_FORMAT_MERGE_H
 #define KT_FORMAT_MERGE_H
 
-#include "format/stream.h"
+#include "format/decoder.h"
 
 /* Beyond this, a time would not fit a key of the heap. */
 #define KT_MAX_TICKS (1ULL << 61)
@@ -17,7 +17,7 @@ static inline uint32_t kt_stream_index(uint32_t cpu, enum kt_stream_kind kind)
 }
 
 struct kt_merge_lane {
-	struct kt_stream stream; /* its block is NULL before the first and after the last */
+	struct kt_decoder decoder; /* its block is NULL before the first and after the last */
 	uint8_t phase;
 };
 

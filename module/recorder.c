@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The recorder's slow paths: changes of block and epoch, records, NMIs and losses. */
-#include <linux/cpumask.h>
-#include <linux/minmax.h>
-#include <linux/smp.h>
-#include <linux/string.h>
-
 #include "pool.h"
 #include "recorder.h"
 

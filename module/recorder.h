@@ -14,8 +14,6 @@
 #ifndef KT_RECORDER_H
 #define KT_RECORDER_H
 
-#include <linux/percpu.h>
-
 #include "clock.h"
 
 /* The word of uapi/kutrace_event.h, in the pieces that the fast paths store. */

@@ -1,6 +1,10 @@
-"""Closes every run with one plain line of totals."""
+"""The choice of guest kernel, and one plain line of totals to close every run."""
 
 import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernel", default="6.12", help="the guest kernel of tests/guest")
 
 
 @pytest.hookimpl(trylast=True)

@@ -140,7 +140,7 @@ static const struct kt_block *next_block(struct kt_merge *merge, uint32_t index)
 	bool more = stream->next < dump->place_count && place->stream_index == index;
 	uint64_t resumes = more ? place->begin : dump->status->end_ticks;
 
-	if (dump->block_done && merge->lanes[index].stream.block)
+	if (dump->block_done && merge->lanes[index].decoder.block)
 		dump->block_done(dump, index);
 	if (dump->err)
 		return NULL;

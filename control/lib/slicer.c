@@ -48,7 +48,7 @@ static void fail(struct slicer *s)
 /* Adds the rest of a stream's block to the slice, as far as @end_word and @end. */
 static void add_piece(struct slicer *s, uint32_t index, uint32_t end_word, uint64_t end)
 {
-	const struct kt_block *block = s->dump.merge.lanes[index].stream.block;
+	const struct kt_block *block = s->dump.merge.lanes[index].decoder.block;
 	const struct rest *rest = &s->rests[index];
 	struct kt_block_header header = rest->cut ? rest->header : block->header;
 	uint32_t first_word = rest->cut ? rest->first_word : 0;
@@ -71,7 +71,7 @@ static void add_piece(struct slicer *s, uint32_t index, uint32_t end_word, uint6
 static void block_done(struct kt_dump *dump, uint32_t index)
 {
 	struct slicer *s = container_of(dump, struct slicer, dump);
-	const struct kt_block_header *header = &dump->merge.lanes[index].stream.block->header;
+	const struct kt_block_header *header = &dump->merge.lanes[index].decoder.block->header;
 
 	add_piece(s, index, header->words, header->end);
 	s->rests[index].cut = false;
@@ -80,7 +80,7 @@ static void block_done(struct kt_dump *dump, uint32_t index)
 /* The stream's block, if it began before @time. */
 static const struct kt_block *block_across(const struct slicer *s, uint32_t index, uint64_t time)
 {
-	const struct kt_block *block = s->dump.merge.lanes[index].stream.block;
+	const struct kt_block *block = s->dump.merge.lanes[index].decoder.block;
 
 	return block && block->header.begin < time ? block : NULL;
 }
@@ -89,15 +89,15 @@ static const struct kt_block *block_across(const struct slicer *s, uint32_t inde
 static void restart_blocks(struct slicer *s, uint64_t time)
 {
 	for (uint32_t index = 0; index < s->dump.merge.lane_count; index++) {
-		const struct kt_stream *stream = &s->dump.merge.lanes[index].stream;
+		const struct kt_decoder *decoder = &s->dump.merge.lanes[index].decoder;
 		const struct kt_thread *thread = s->m->cpus[index / KT_STREAM_KINDS].thread;
 		struct rest *rest = &s->rests[index];
 
 		if (!block_across(s, index, time))
 			continue;
-		*rest = (struct rest){ true, stream->head_word, stream->block->header };
+		*rest = (struct rest){ true, decoder->head_word, decoder->block->header };
 		rest->header.begin = time;
-		rest->header.base = stream->base;
+		rest->header.base = decoder->base;
 		rest->header.flags &= KT_BLOCK_OFFLINE;
 		if (thread) {
 			rest->header.tid = thread->task.tid;
@@ -133,14 +133,14 @@ static void end_slice(struct slicer *s, uint64_t time)
 {
 	s->slice.end = time;
 	for (uint32_t index = 0; index < s->dump.merge.lane_count; index++) {
-		const struct kt_stream *stream = &s->dump.merge.lanes[index].stream;
-		bool used_up = stream->head_word == stream->next;
-		bool in_folded_call = !used_up && stream->head.type == KT_LEAVE &&
-				      (stream->head.flags & KT_EVENT_FOLDED);
+		const struct kt_decoder *decoder = &s->dump.merge.lanes[index].decoder;
+		bool used_up = decoder->head_word == decoder->next;
+		bool in_folded_call = !used_up && decoder->head.type == KT_LEAVE &&
+				      (decoder->head.flags & KT_EVENT_FOLDED);
 
 		/* A word whose call and return lie on either side goes into both slices. */
 		if (block_across(s, index, time))
-			add_piece(s, index, stream->head_word + in_folded_call, time);
+			add_piece(s, index, decoder->head_word + in_folded_call, time);
 	}
 }
 

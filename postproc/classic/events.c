@@ -22,6 +22,12 @@ static void put_point(struct kt_writer *w, struct kt_line *line, uint32_t event,
 	kt_writer_put(w, line);
 }
 
+/* A small negative value reads as in KUtrace. Cutting any other to 16 bits would falsify it. */
+static uint32_t retval_of(uint32_t value)
+{
+	return (int32_t)value == (int16_t)value ? value & KT_LOW_16 : value;
+}
+
 /* Turns the line of an entry into that of its return. */
 static void put_return(struct kt_writer *w, struct kt_line *line, uint32_t value)
 {
@@ -30,7 +36,7 @@ static void put_return(struct kt_writer *w, struct kt_line *line, uint32_t value
 	kt_name_append(&name, line->name.text, line->name.len, KT_NAME_LIMIT_BYTES);
 	line->name = name;
 	line->event |= KT_RETURN_BIT;
-	line->retval = value & KT_LOW_16;
+	line->retval = retval_of(value);
 	kt_writer_put(w, line);
 }
 
@@ -190,7 +196,7 @@ static bool release_call(struct kt_writer *w, struct kt_writer_cpu *cpu,
 	if (folds) {
 		cpu->free_time = kt_later(cpu->free_time, kt_writer_time(w, event->time));
 		cpu->call.duration = (uint32_t)(cpu->free_time - cpu->call.time);
-		cpu->call.retval = event->arg & KT_LOW_16;
+		cpu->call.retval = retval_of(event->arg);
 	}
 	cpu->holds_call = false;
 	kt_writer_put(w, &cpu->call);

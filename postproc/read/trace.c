@@ -229,8 +229,8 @@ static void close_accounts(struct kt_trace *trace)
 	uint64_t malformed = 0;
 
 	for (uint32_t i = 0; i < trace->merge.lane_count; i++) {
-		malformed += trace->merge.lanes[i].stream.malformed;
-		trace->machine->anomalies.backward_times += trace->merge.lanes[i].stream.backward;
+		malformed += trace->merge.lanes[i].decoder.malformed;
+		trace->machine->anomalies.backward_times += trace->merge.lanes[i].decoder.backward;
 	}
 	if (malformed)
 		kt_chunks_fault(chunks, "%" PRIu64 " records have a wrong length; skipped them",

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Decodes the words of one block into events, with times in ticks. */
-#ifndef KT_FORMAT_STREAM_H
-#define KT_FORMAT_STREAM_H
+#ifndef KT_FORMAT_DECODER_H
+#define KT_FORMAT_DECODER_H
 
 #include "format/event.h"
 
-struct kt_stream {
+struct kt_decoder {
 	const struct kt_block *block;
 	uint32_t next; /* index of the first word not decoded */
 	uint32_t head_word; /* of the word that gave @head; of @next once the block is used up */
@@ -17,10 +17,10 @@ struct kt_stream {
 };
 
 /* Goes on with @block, of which only header.words need be there. */
-void kt_stream_load(struct kt_stream *stream, const struct kt_block *block);
+void kt_decoder_load(struct kt_decoder *decoder, const struct kt_block *block);
 
-/* Puts the next event in stream->head, or returns false at the end of the block. */
-bool kt_stream_advance(struct kt_stream *stream);
+/* Puts the next event in decoder->head, or returns false at the end of the block. */
+bool kt_decoder_advance(struct kt_decoder *decoder);
 
 /* Identity and the state of a CPU are metadata, and count as no event. */
 static inline bool kt_event_counts(const struct kt_event *event)

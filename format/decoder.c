@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "format/stream.h"
+#include "format/decoder.h"
 
 #include <string.h>
 
@@ -7,13 +7,13 @@
 #define RECORD_ARG_MASK ((1U << KT_RECORD_WORDS_SHIFT) - 1)
 #define VECTOR_MASK 0xffU
 
-void kt_stream_load(struct kt_stream *stream, const struct kt_block *block)
+void kt_decoder_load(struct kt_decoder *decoder, const struct kt_block *block)
 {
-	stream->block = block;
-	stream->next = 0;
-	stream->head_word = 0;
-	stream->base = block->header.base & ~(KT_EPOCH_TICKS - 1);
-	stream->return_pending = false;
+	decoder->block = block;
+	decoder->next = 0;
+	decoder->head_word = 0;
+	decoder->base = block->header.base & ~(KT_EPOCH_TICKS - 1);
+	decoder->return_pending = false;
 }
 
 static bool set(struct kt_event *event, enum kt_event_type type, enum kt_kind kind, uint32_t id)
@@ -24,22 +24,22 @@ static bool set(struct kt_event *event, enum kt_event_type type, enum kt_kind ki
 	return true;
 }
 
-static bool decode_call(struct kt_stream *stream, enum kt_kind kind, uint32_t number)
+static bool decode_call(struct kt_decoder *decoder, enum kt_kind kind, uint32_t number)
 {
-	struct kt_event *event = &stream->head;
+	struct kt_event *event = &decoder->head;
 
-	stream->return_pending = event->arg >> KT_FOLD_TICKS_SHIFT;
-	event->flags |= KT_EVENT_USER_MODE | (stream->return_pending ? KT_EVENT_FOLDED : 0);
+	decoder->return_pending = event->arg >> KT_FOLD_TICKS_SHIFT;
+	event->flags |= KT_EVENT_USER_MODE | (decoder->return_pending ? KT_EVENT_FOLDED : 0);
 	event->arg = (uint16_t)event->arg;
 	return set(event, KT_ENTER, kind, number);
 }
 
-static void unfold_return(struct kt_stream *stream)
+static void unfold_return(struct kt_decoder *decoder)
 {
-	uint32_t arg = stream->block->words[stream->head_word];
-	struct kt_event *event = &stream->head;
+	uint32_t arg = decoder->block->words[decoder->head_word];
+	struct kt_event *event = &decoder->head;
 
-	stream->return_pending = false;
+	decoder->return_pending = false;
 	event->time += (arg >> KT_FOLD_TICKS_SHIFT) - 1;
 	event->arg = (uint32_t)(int8_t)(arg >> KT_FOLD_VALUE_SHIFT);
 	set(event, KT_LEAVE, KT_CALL, KT_NO_ID);
@@ -118,18 +118,18 @@ static size_t least_bytes(uint32_t number, uint32_t arg)
 }
 
 /* Returns false for a record that is no event. */
-static bool decode_record(struct kt_stream *stream, uint32_t number)
+static bool decode_record(struct kt_decoder *decoder, uint32_t number)
 {
-	const __u64 *payload = &stream->block->words[stream->next];
-	uint32_t left = stream->block->header.words - stream->next;
-	struct kt_event *event = &stream->head;
+	const __u64 *payload = &decoder->block->words[decoder->next];
+	uint32_t left = decoder->block->header.words - decoder->next;
+	struct kt_event *event = &decoder->head;
 	uint32_t words = event->arg >> KT_RECORD_WORDS_SHIFT;
 	struct kt_other_call call;
 
 	event->arg &= RECORD_ARG_MASK;
-	stream->next += words < left ? words : left;
+	decoder->next += words < left ? words : left;
 	if (words > left || words * sizeof(*payload) < least_bytes(number, event->arg)) {
-		stream->malformed++;
+		decoder->malformed++;
 		return false;
 	}
 	event->payload = payload;
@@ -137,11 +137,11 @@ static bool decode_record(struct kt_stream *stream, uint32_t number)
 
 	switch (number) {
 	case KT_EV_TIME:
-		stream->base = *payload & ~(KT_EPOCH_TICKS - 1);
+		decoder->base = *payload & ~(KT_EPOCH_TICKS - 1);
 		return false;
 	case KT_EV_OTHER_CALL:
 		memcpy(&call, payload, sizeof(call));
-		return decode_call(stream, call.compat ? KT_COMPAT_CALL : KT_CALL, call.number);
+		return decode_call(decoder, call.compat ? KT_COMPAT_CALL : KT_CALL, call.number);
 	case KT_EV_TASK:
 		return set(event, KT_TASK, 0, event->arg);
 	case KT_EV_MARK:
@@ -151,43 +151,43 @@ static bool decode_record(struct kt_stream *stream, uint32_t number)
 	}
 }
 
-static bool decode(struct kt_stream *stream, uint32_t number)
+static bool decode(struct kt_decoder *decoder, uint32_t number)
 {
 	if (number - KT_EV_CALL < KT_CALL_NUMBERS)
-		return decode_call(stream, KT_CALL, number - KT_EV_CALL);
+		return decode_call(decoder, KT_CALL, number - KT_EV_CALL);
 	if (number - KT_EV_COMPAT_CALL < KT_CALL_NUMBERS)
-		return decode_call(stream, KT_COMPAT_CALL, number - KT_EV_COMPAT_CALL);
+		return decode_call(decoder, KT_COMPAT_CALL, number - KT_EV_COMPAT_CALL);
 	if (number >= KT_EV_TRAP && number < KT_EV_CALL)
-		return decode_vector(&stream->head, number);
+		return decode_vector(&decoder->head, number);
 	if (number >= KT_EV_FIRST_RECORD && number <= KT_EV_LAST_RECORD)
-		return decode_record(stream, number);
-	return decode_single(&stream->head, number);
+		return decode_record(decoder, number);
+	return decode_single(&decoder->head, number);
 }
 
-bool kt_stream_advance(struct kt_stream *stream)
+bool kt_decoder_advance(struct kt_decoder *decoder)
 {
-	const struct kt_block *block = stream->block;
-	struct kt_event *event = &stream->head;
+	const struct kt_block *block = decoder->block;
+	struct kt_event *event = &decoder->head;
 	uint64_t word;
 	uint64_t time;
 
-	if (stream->return_pending) {
-		unfold_return(stream);
+	if (decoder->return_pending) {
+		unfold_return(decoder);
 		return true;
 	}
 	do {
-		stream->head_word = stream->next;
-		if (stream->next == block->header.words)
+		decoder->head_word = decoder->next;
+		if (decoder->next == block->header.words)
 			return false;
-		word = block->words[stream->next++];
+		word = block->words[decoder->next++];
 		event->arg = (uint32_t)word;
 		event->flags = block->header.stream == KT_STREAM_NMI ? KT_EVENT_NMI : 0;
 		event->payload_words = 0;
-	} while (!decode(stream, word >> KT_EVENT_SHIFT & EVENT_MASK));
+	} while (!decode(decoder, word >> KT_EVENT_SHIFT & EVENT_MASK));
 
-	time = stream->base + (word >> KT_TIME_SHIFT);
+	time = decoder->base + (word >> KT_TIME_SHIFT);
 	if (time < event->time)
-		stream->backward++;
+		decoder->backward++;
 	else
 		event->time = time;
 	return true;

@@ -1,0 +1,109 @@
+"""A full buffer, a wrapped ring, and files of several slices."""
+
+from collections import Counter
+
+import tracegen
+from spans import INFERRED, Dump
+from tools import summary, thread_named
+
+
+def test_a_full_buffer_counts_every_loss(guest):
+    stat = guest("""
+        kutrace_control go --buffer 1M
+        scenario calls caller 400000
+        kutrace_control stat
+        try stop kutrace_control stop --no-html t
+    """)
+    assert "buffer is full" in stat and "--buffer" in guest.outcome("stop")[1]
+    report = guest.summary()
+    kept = thread_named(report, "caller")["syscalls"]["getppid"]
+    assert 0 < kept < 400000 and "filled up" in report["notes"][0]
+    # All else that happens meanwhile is lost too.
+    assert 2 * (400000 - kept) <= report["lost"] < 2 * (400000 - kept) + 100000
+
+
+def test_one_node_s_cpu_can_use_every_node_s_blocks(guest):
+    command = "kutrace record --buffer 4M -o t.trace -- taskset 1 scenario calls caller 600000"
+    guest(command, "--nodes", 2)
+    assert guest.summary()["buffer_bytes"] > 0.99 * (4 << 20)
+
+
+def test_identity_and_state_survive_the_ring(guest):
+    guest(
+        """
+        mkfifo /tmp/pipe
+        kutrace_control gowrap --buffer 2M
+        scenario read early-sleeper &
+        cat /tmp/pipe &
+        scenario calls overwritten 5
+        scenario calls churn 1500000 & churn=$!
+        scenario calls churn 1500000
+        wait $churn
+        echo >/tmp/pipe
+        scenario calls late 77
+        kutrace_control stop --no-html t
+        """,
+        *("--cpus", 4, "--nodes", 2),
+    )
+    report, dump = guest.summary(), Dump(guest.folder / "t.trace")
+    dump.assert_tiled(report)
+    assert report["lost"] == 0 and "wrapped" in report["notes"][0]
+    names = Counter(thread["name"] for thread in report["threads"])
+    assert names["churn"] >= 1 and names["overwritten"] == names[None] == 0
+    assert all(row["time_ns"]["unknown"] == 0 for row in report["threads"])
+    assert thread_named(report, "late")["syscalls"]["getppid"] == 77
+    assert thread_named(report, "early-sleeper")["time_ns"]["blocked"] == report["duration_ns"]
+
+    # This one fell asleep in overwritten time, and is woken inside the window.
+    woken = next(
+        t for t in report["threads"] if t["name"] == "cat" and "exit_group" in t["syscalls"]
+    )
+    spans = dump.of(woken["tid"])
+    assert (spans[0].label, spans[0].flags) == ("blocked", INFERRED)
+    assert next(s.label for s in spans[2:] if s.label != "scheduler") == "openat"
+
+
+def totals(report):
+    """Everything in a summary that adds up over time."""
+    counts = Counter({key: report[key] for key in ("events", "duration_ns", "switches")})
+    for cpu in report["cpus"]:
+        counts.update({(cpu["cpu"], key): n for key, n in cpu["time_ns"].items()})
+    for thread in report["threads"]:
+        for key, n in [*thread["time_ns"].items(), *thread["syscalls"].items()]:
+            counts["tid", thread["tid"], key] += n
+    return +counts
+
+
+def test_slices_read_alone_add_up_to_the_whole(guest):
+    """Under --icount calls are short enough to fold, so cuts fall inside folded words."""
+    guest(
+        """
+        kutrace_control go
+        echo 100 >/proc/sys/kernel/ns_last_pid
+        sh -c 'scenario calls one 900000 & scenario calls two 900000; wait'
+        counted 3 >/dev/null
+        kutrace_control stop --no-html t
+        """,
+        "--icount",
+    )
+    whole = guest.summary()
+    assert whole["syscalls"]["getppid"] >= 1800000
+    chunks = tracegen.split((guest.folder / "t.trace").read_bytes())
+    head = b"".join(c.raw for c in chunks if c.kind in (tracegen.SESSION, tracegen.NAMES))
+    numbers = sorted({chunk.number for chunk in chunks} - {0})
+    assert len(numbers) >= 3
+
+    added = Counter()
+    for number in numbers:
+        alone = b"".join(chunk.raw for chunk in chunks if chunk.number == number)
+        (guest.folder / "alone.trace").write_bytes(tracegen.assemble(head, [alone]))
+        added += totals(guest.summary("alone.trace"))
+    assert added == totals(whole)
+
+    # Without one slice, its time is unknown and the others' counts stand.
+    kept = b"".join(chunk.raw for chunk in chunks if chunk.number != numbers[1])
+    (guest.folder / "holed.trace").write_bytes(tracegen.signature() + kept)
+    holed = summary(guest.folder / "holed.trace", status=1)
+    assert holed["duration_ns"] == whole["duration_ns"] and holed["cpus"][0]["time_ns"]["unknown"]
+    assert 0 < holed["syscalls"]["getppid"] < whole["syscalls"]["getppid"]
+    assert thread_named(holed, "one")["tid"] == thread_named(whole, "one")["tid"]

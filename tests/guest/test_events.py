@@ -1,0 +1,113 @@
+"""Each hook that an ordinary workload does not reach."""
+
+import os
+
+from spans import Dump
+from tools import thread_named
+
+IPI, IDLE_ENTER, IOCTL, THROTTLE, UNTHROTTLE = 0x207, 0x208, 0x344, 0x345, 0x346
+
+
+def points(dump, number):
+    return [event for event in dump.events if event.type == "point" and event.id == number]
+
+
+def test_traps_refused_calls_and_ioctls(guest):
+    guest("""
+        kutrace_control go
+        scenario traps trapper 25
+        scenario refused refused 40
+        scenario ioctl controller 305419896
+        kutrace_control stop --no-html t
+    """)
+    report, dump = guest.summary(), Dump(guest.folder / "t.trace")
+    entries = dump.entries(thread_named(report, "trapper")["tid"])
+    for trap in ("breakpoint", "invalid_opcode", "divide_error", "general_protection", "debug"):
+        assert entries[trap] == 25
+    assert entries["exit work"] >= 5 * 25
+    assert thread_named(report, "refused")["syscalls"]["getppid"] == 40
+    controller = thread_named(report, "controller")["tid"]
+    assert [event.payload for event in points(dump, IOCTL) if event.tid == controller] == [
+        os.makedev(1, 3) << 32 | 305419896
+    ]
+    assert points(dump, IDLE_ENTER)
+    assert {event.arg & 0xFFFF for event in points(dump, IPI)} == {0, 1}
+
+
+def test_swap_ins_equal_vmstat(guest):
+    before, after = guest("""
+        /run/guest/mkswap /dev/ram0 >/dev/null && /run/guest/swapon /dev/ram0
+        sed -n 's/^pswpin //p' /proc/vmstat
+        kutrace record -o t.trace -- taskset 1 scenario swap swapper 256
+        sed -n 's/^pswpin //p' /proc/vmstat
+    """).split()
+    swap_ins = sum(cpu["traps"].get("swap-in", 0) for cpu in guest.summary()["cpus"])
+    assert swap_ins == int(after) - int(before) > 200
+
+
+def test_throttling_names_its_cgroup_and_reads_runnable(guest):
+    cgroup, throttled_us = guest("""
+        c=/sys/fs/cgroup
+        echo +cpu >$c/cgroup.subtree_control
+        mkdir $c/slow && echo 10000 100000 >$c/slow/cpu.max
+        scenario spin warm 1
+        kutrace_control go
+        taskset 1 sh -c "echo 0 >$c/slow/cgroup.procs; exec scenario spin spinner 1000"
+        sleep 0.5
+        kutrace_control stop --no-html t >/dev/null
+        stat -c %i $c/slow
+        sed -n 's/^throttled_usec //p' $c/slow/cpu.stat
+    """).split()
+    spinner, dump = thread_named(guest.summary(), "spinner"), Dump(guest.folder / "t.trace")
+    starts, ends = points(dump, THROTTLE), points(dump, UNTHROTTLE)
+    assert starts and {(e.arg, e.payload) for e in starts + ends} == {(0, int(cgroup))}
+    throttled_ns = sum(end.time - start.time for start, end in zip(starts, ends, strict=True))
+    assert throttled_ns >= 0.95 * int(throttled_us) * 1000
+    assert spinner["time_ns"]["runnable"] > 0.6 * sum(spinner["time_ns"].values())
+
+
+def test_ids_are_the_initial_namespace_s(guest):
+    guest("kutrace record -o t.trace -- unshare -pf scenario calls contained 1")
+    thread = thread_named(guest.summary(), "contained")
+    assert thread["tid"] == thread["pid"] > 2 and thread["ns_tid"] == thread["ns_pid"] == 1
+
+
+def test_a_wakeup_by_a_timer_is_not_the_running_thread_s(guest):
+    script = "scenario spin busy 1500 & sleep 0.5; scenario nap napper 200; wait"
+    guest(f"kutrace record -o t.trace -- sh -c '{script}'", "--cpus", 1)
+    napper, dump = thread_named(guest.summary(), "napper")["tid"], Dump(guest.folder / "t.trace")
+    nap = max((s for s in dump.of(napper) if s.label == "blocked"), key=lambda s: s.end - s.start)
+    (wakeup,) = (e for e in dump.events if e.type == "wakeup" and e.time == nap.end)
+    assert (wakeup.id, wakeup.arg) == (napper, 2)
+
+
+def test_cpus_come_and_go(guest):
+    guest(
+        """
+        kutrace_control go
+        sleep 0.2
+        echo 1 >/sys/devices/system/cpu/cpu2/online
+        echo 0 >/sys/devices/system/cpu/cpu1/online
+        taskset 4 scenario calls newcomer 500
+        sleep 0.2
+        kutrace_control stop --no-html t
+        """,
+        *("--cpus", 4, "--append", "maxcpus=2"),
+    )
+    report = guest.summary()
+    offline = [cpu["time_ns"]["offline"] for cpu in report["cpus"]]
+    assert offline[0] == 0 and offline[3] == report["duration_ns"]
+    assert all(200_000_000 < ns < report["duration_ns"] - 200_000_000 for ns in offline[1:3])
+    assert thread_named(report, "newcomer")["syscalls"]["getppid"] == 500
+    Dump(guest.folder / "t.trace").assert_tiled(report)
+
+
+def test_an_unstable_counter_gives_way_to_the_kernel_s_clock(guest):
+    script = "scenario calls caller 5000; scenario nap napper 300"
+    nap = guest(f"kutrace record -o t.trace -- sh -c '{script}'", "--append", "tsc=unstable")
+    report = guest.summary()
+    assert any("kernel's clock" in note for note in report["notes"])
+    assert thread_named(report, "caller")["syscalls"]["getppid"] == 5000
+    spans = Dump(guest.folder / "t.trace").of(thread_named(report, "napper")["tid"])
+    call = [span for span in spans if span.label == "nanosleep"]
+    assert 300_000_000 <= call[-1].end - call[0].start <= int(nap)

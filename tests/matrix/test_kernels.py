@@ -1,0 +1,87 @@
+"""Checks that need another kernel or another source. make test-matrix runs them."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from machine import Guest
+from series import kernel_patch, unpack_touched_files
+from tools import TOP
+
+
+def test_objtool_finds_no_instrumentation_in_noinstr_code():
+    built = subprocess.check_output([TOP / "tests/vm/build-kernel", "6.12-debug"], text=True)
+    tree = Path(built.strip())
+    assert "CONFIG_NOINSTR_VALIDATION=y" in (tree / ".config").read_text()
+    # The check runs as vmlinux.o is linked.
+    (tree / "vmlinux.o").unlink()
+    link = subprocess.run(["make", "-C", tree, "V=1", "vmlinux_o"], capture_output=True, text=True)
+    assert link.returncode == 0 and re.search(r"objtool .*--noinstr", link.stdout)
+    assert "objtool" not in link.stderr
+
+
+def test_the_series_applies_to_the_upstream_tarball(tmp_path):
+    listing = ["apt-get", "indextargets", "--format", "deb-src $(REPO_URI) $(RELEASE) main"]
+    sources = {line for line in subprocess.check_output(listing, text=True).splitlines()}
+    (tmp_path / "sources.list").write_text("\n".join(s for s in sources if " bookworm" in s) + "\n")
+    (tmp_path / "lists/partial").mkdir(parents=True)
+    apt = ["apt-get", "-qq", "-o", f"Dir::Etc::SourceList={tmp_path}/sources.list"]
+    apt += ["-o", "Dir::Etc::SourceParts=-", "-o", f"Dir::State::Lists={tmp_path}/lists"]
+    apt += ["-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="]
+    subprocess.run([*apt, "update"], capture_output=True, check=False)
+    fetch = [*apt, "source", "--download-only", "linux-6.12"]
+    if subprocess.run(fetch, cwd=tmp_path, capture_output=True, check=False).returncode:
+        pytest.skip("Debian's source package linux-6.12 cannot be fetched")
+    (tarball,) = tmp_path.glob("*.orig.tar.xz")
+    done = kernel_patch(unpack_touched_files(tarball, tmp_path / "linux"))
+    assert done.returncode == 0 and "patched Linux 6.12" in done.stderr
+
+
+def test_an_unpatched_kernel_is_named_as_the_cause(tmp_path):
+    guest = Guest("6.12-unpatched", tmp_path)
+    guest("try go kutrace_control go")
+    status, message = guest.outcome("go")
+    assert status == 1 and "lacks the kutrace patch" in message and "make kernel-patch" in message
+
+
+def test_sleep_ends_the_trace_and_keeps_it(tmp_path):
+    guest = Guest("6.12-debug", tmp_path)
+    stat = guest("""
+        echo freezer >/sys/power/pm_test
+        kutrace_control go
+        echo freeze >/sys/power/state
+        kutrace_control stat
+        kutrace_control stop --no-html t
+    """)
+    assert "stopped and not yet saved" in stat and "went to sleep" in guest.summary()["notes"][0]
+
+
+def test_many_sessions_under_load_leak_nothing(tmp_path):
+    guest = Guest("6.12-debug", tmp_path)
+    leaks = guest(
+        """
+        mount -t debugfs none /sys/kernel/debug
+        while :; do scenario calls load 2000; scenario traps load 3; done &
+        for round in 1 2 3 4 5 6; do
+            kutrace_control gowrap -b 1M
+            echo l >/proc/sysrq-trigger
+            echo 0 >/sys/devices/system/cpu/cpu2/online
+            scenario calls caller 100000
+            echo 1 >/sys/devices/system/cpu/cpu2/online
+            kutrace_control stop --no-html $round >/dev/null
+            kutrace_control go -b 1M
+            /run/guest/rmmod kutrace_mod
+            /run/guest/insmod $KUTRACE_MODULE
+        done
+        kill $!
+        /run/guest/rmmod kutrace_mod
+        for scan in 1 2; do sleep 6; echo scan >/sys/kernel/debug/kmemleak; done
+        cat /sys/kernel/debug/kmemleak
+        """,
+        *("--cpus", 4),
+    )
+    assert leaks == ""
+    for number in range(1, 7):
+        assert guest.summary(f"{number}.trace")["lost"] == 0

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Usage: scenario CASE NAME [NUMBER]. Takes the name NAME, and does one known thing. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "tests/programs/must.h"
+
+#define I386_GETPID 20
+
+static int pipe_ends[2];
+static sigjmp_buf recovery;
+
+static void call_getppid(long count)
+{
+	while (count--)
+		syscall(SYS_getppid);
+}
+
+static void call_int80(long count)
+{
+	while (count--) {
+		long result = I386_GETPID;
+
+		__asm__ volatile("int $0x80" : "+a"(result) : : "r8", "r9", "r10", "r11", "memory");
+	}
+}
+
+static void nap(long ms)
+{
+	struct timespec length = { ms / 1000, ms % 1000 * 1000000 };
+	int64_t start = monotonic_ns();
+
+	must(syscall(SYS_nanosleep, &length, NULL));
+	printf("%ld\n", monotonic_ns() - start);
+}
+
+static void spin(long ms)
+{
+	int64_t end = monotonic_ns() + ms * 1000000;
+
+	while (monotonic_ns() < end)
+		;
+}
+
+static void sleep_in_read(long unused)
+{
+	char byte;
+
+	must(pipe(pipe_ends));
+	must(read(pipe_ends[0], &byte, 1));
+}
+
+static void feed_pipe(int signal)
+{
+	must(write(pipe_ends[1], "x", 1));
+}
+
+/* The handler's alarm comes a whole second in, to be sure that the read is asleep. */
+static void odd_returns(long unused)
+{
+	struct sigaction restarting = { .sa_handler = feed_pipe, .sa_flags = SA_RESTART };
+	static char buffer[100000];
+
+	must(dup2((int)must(open("/dev/zero", O_RDONLY)), 50));
+	must(read(50, buffer, sizeof(buffer)));
+	if (read(51, buffer, 1) != -1)
+		errx(1, "descriptor 51 is open");
+	syscall(511);
+	syscall(999);
+	syscall(123456);
+	syscall(-1);
+
+	must(pipe(pipe_ends));
+	must(dup2(pipe_ends[0], 52));
+	must(sigaction(SIGALRM, &restarting, NULL));
+	alarm(1);
+	must(read(52, buffer, 1));
+}
+
+static void refused_calls(long count)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(filter), filter };
+
+	must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+	call_getppid(count);
+}
+
+static void recover(int signal)
+{
+	siglongjmp(recovery, 1);
+}
+
+#define PROVOKE(instructions)                                                         \
+	do {                                                                          \
+		if (!sigsetjmp(recovery, 1))                                          \
+			__asm__ volatile(instructions ::: "rax", "rcx", "rdx", "cc"); \
+	} while (0)
+
+static void provoke_traps(void)
+{
+	PROVOKE("int3");
+	PROVOKE("ud2");
+	PROVOKE("xor %%ecx, %%ecx; div %%ecx");
+	PROVOKE("hlt");
+	PROVOKE("sub $128, %%rsp; pushf; orw $0x100, (%%rsp); popf; nop");
+}
+
+static void traps(long count)
+{
+	static const int signals[] = { SIGTRAP, SIGILL, SIGFPE, SIGSEGV };
+
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		signal(signals[i], recover);
+	while (count--)
+		provoke_traps();
+}
+
+static void *exec_again(void *unused)
+{
+	call_getppid(100);
+	printf("%d %d\n", getpid(), gettid());
+	fflush(stdout);
+	must(execl("/proc/self/exe", "scenario", "calls", "after-exec", "23", NULL));
+	return NULL;
+}
+
+static void exec_from_thread(long unused)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, exec_again, NULL);
+	pause();
+}
+
+static void swap_pages(long count)
+{
+	char *pages = mmap(NULL, count * PAGE_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	must(pages);
+	memset(pages, 'x', count * PAGE_BYTES);
+	must(madvise(pages, count * PAGE_BYTES, MADV_PAGEOUT));
+	for (long i = 0; i < count; i++)
+		((volatile char *)pages)[i * PAGE_BYTES]++;
+}
+
+static void call_ioctl(long command)
+{
+	ioctl((int)must(open("/dev/null", O_RDONLY)), command, 0);
+}
+
+static void flood_marks(long count)
+{
+	int device = (int)must(open("/dev/kutrace_mark", O_WRONLY));
+	long refused = 0;
+
+	while (count--)
+		refused += write(device, "flood", 5) < 0 && errno == ENOBUFS;
+	printf("%ld\n", refused);
+}
+
+static const struct {
+	const char *name;
+	void (*run)(long number);
+} cases[] = {
+	{ "calls", call_getppid },
+	{ "int80", call_int80 },
+	{ "nap", nap },
+	{ "spin", spin },
+	{ "read", sleep_in_read },
+	{ "returns", odd_returns },
+	{ "refused", refused_calls },
+	{ "traps", traps },
+	{ "exec", exec_from_thread },
+	{ "swap", swap_pages },
+	{ "ioctl", call_ioctl },
+	{ "marks", flood_marks },
+};
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; argc > 2 && i < ARRAY_SIZE(cases); i++) {
+		if (strcmp(argv[1], cases[i].name) != 0)
+			continue;
+		must(prctl(PR_SET_NAME, argv[2]));
+		cases[i].run(argc > 3 ? number(argv[3]) : 0);
+		return 0;
+	}
+	errx(2, "usage: scenario CASE NAME [NUMBER]");
+}

@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# The demo, the tests and the benchmark. Each installs what it needs, and then builds.
+
+# Debian's own, because that is the one which sees Debian's pytest and Selenium.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+JOBS := -j$(shell nproc)
+export KUTRACE_BUILD := $(BUILD)
+
+test_flags = -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -Wno-unused-parameter $(if $(WERROR),-Werror) $(CFLAGS)
+recorder_sources := module/recorder.c tests/unit/recorder_host.c
+recorder_flags := -include tests/unit/kernel_shim.h -fno-strict-aliasing -fno-tree-vectorize
+test_headers := $(wildcard tests/*/*.h module/*.h module/uapi/*.h)
+test_programs := $(addprefix $(BUILD)/tests/,counted scenario i386_getpid library_user dump \
+	test_base test_recorder)
+bench_programs := $(addprefix $(BUILD)/tests/,loop bpf_recorder native)
+
+define link_test
+	$(call step,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(test_flags) $(own_flags) -o $@ $(filter %.c %.a,$^) $(own_libraries) -pthread
+endef
+
+$(BUILD)/tests/%: tests/programs/%.c $(test_headers)
+	$(link_test)
+$(BUILD)/tests/%: tests/unit/%.c $(test_headers)
+	$(link_test)
+$(BUILD)/tests/%: tests/bench/%.c $(test_headers)
+	$(link_test)
+$(BUILD)/tests/i386_getpid: tests/programs/i386_getpid.S
+	$(call step,AS)
+	@mkdir -p $(@D)
+	$(Q)$(CC) -m32 -nostdlib -static -o $@ $<
+
+$(BUILD)/tests/dump $(BUILD)/tests/test_base: $(BUILD)/obj/libpostproc.a
+$(BUILD)/tests/test_recorder: $(recorder_sources) $(BUILD)/obj/libpostproc.a
+$(BUILD)/tests/native: $(recorder_sources)
+$(BUILD)/tests/library_user: $(BUILD)/lib/libkutrace.so
+$(BUILD)/tests/test_base $(BUILD)/tests/test_recorder: private own_libraries := -lcmocka
+$(BUILD)/tests/library_user: private own_libraries := -L$(BUILD)/lib -lkutrace '-Wl,-rpath,$$ORIGIN/../lib'
+$(BUILD)/tests/test_recorder: private own_flags := $(recorder_flags) -DKT_FAKE_COUNTER
+$(BUILD)/tests/native: private own_flags := $(recorder_flags)
+
+.PHONY: demo test test-matrix test-programs bench bench-programs lint
+
+test-programs: all $(test_programs)
+bench-programs: all $(bench_programs)
+
+demo:
+	@scripts/install-packages guest demo
+	@mkdir -p $(BUILD)/demo
+	@tests/vm/build-kernel 6.12 >/dev/null
+	@$(MAKE) --no-print-directory $(JOBS) all
+	@echo "Tracing Redis under its benchmark, in an emulated guest"
+	@tests/vm/run --share $(BUILD)/demo -- "$(CURDIR)/tests/demo/workload" demo 2000
+	@$(BUILD)/bin/kutrace check $(BUILD)/demo/demo.trace
+	@echo "Open the timeline in a browser:"
+	@echo "$(abspath $(BUILD)/demo/demo.html)"
+
+define prepare_tests
+	@scripts/install-packages guest test
+	@tests/vm/build-kernel $(1) >/dev/null
+	@$(MAKE) --no-print-directory $(JOBS) test-programs
+endef
+
+test:
+	$(call prepare_tests,6.12)
+	@$(PYTHON) -m pytest $(TESTS)
+
+test-matrix:
+	$(call prepare_tests,6.12-debug)
+	@tests/vm/build-kernel 6.12-unpatched >/dev/null
+	@$(PYTHON) -m pytest --kernel 6.12-debug tests/guest tests/matrix $(TESTS)
+
+bench:
+	@scripts/install-packages guest bench
+	@$(MAKE) --no-print-directory $(JOBS) bench-programs
+	@PYTHONPATH=tests $(PYTHON) tests/bench/bench.py
+
+lint:
+	@scripts/lint
