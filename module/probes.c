@@ -145,11 +145,12 @@ struct probe {
 };
 
 /* Most tracepoints are found by name alone, so have the compiler compare the types. */
-#define PROBE(event)                                                                     \
-	{                                                                                \
-		.name = #event,                                                          \
-		.handler = on_##event +                                                  \
-			   0 * sizeof(check_trace_callback_type_##event(on_##event), 0), \
+#define CHECKED(event)                                                                  \
+	__builtin_choose_expr(sizeof(check_trace_callback_type_##event(on_##event), 0), \
+			      on_##event, 0)
+#define PROBE(event)                                      \
+	{                                                 \
+		.name = #event, .handler = CHECKED(event) \
 	}
 
 static struct probe probes[] = {

@@ -112,7 +112,7 @@ static void apply_hindsight(struct kt_machine *m, struct survey *survey,
 			later->named = true;
 		}
 	}
-	for (size_t i = 0; i < survey->count; i++) {
+	for (size_t i = 0; survey->threads && i < survey->count; i++) {
 		const struct kt_thread *later = survey->m->threads[i];
 		const struct hindsight *known = &survey->threads[i];
 		struct kt_task_entry entry = { later->task, known->state, known->context };

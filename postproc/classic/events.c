@@ -248,7 +248,8 @@ void kt_writer_on_event(struct kt_sink *sink, const struct kt_event *event,
 
 	if (event->type == KT_CPU_LOST || event->type == KT_CPU_OFFLINE)
 		set_gap(w, cpu, time, event->type == KT_CPU_LOST ? KT_CL_LOST : KT_CL_OFFLINE);
-	else if (event->type == KT_CPU_RESUME || event->type == KT_SWITCH || event->type == KT_TASK)
+	else if (event->type == KT_CPU_RESUME || event->type == KT_SWITCH ||
+		 event->type == KT_TASK || (event->type == KT_WAKEUP && running))
 		defer(w, event);
 	else if (!running)
 		return;
@@ -256,8 +257,6 @@ void kt_writer_on_event(struct kt_sink *sink, const struct kt_event *event,
 		on_enter(w, cpu, event, time);
 	else if (event->type == KT_LEAVE)
 		on_leave(w, cpu, event, running, time);
-	else if (event->type == KT_WAKEUP)
-		defer(w, event);
 	else
 		on_point(w, cpu, event, time);
 }

@@ -19,7 +19,7 @@ void kt_json_add(struct kt_json *json, const struct kt_json_span *span)
 	char *next = kt_sorter_line(json->sorter);
 
 	/* The padding makes the order of the bytes the order of the times. */
-	memcpy(next, "[  ", 3);
+	kt_put_literal(next, "[  ");
 	next += 1 + (span->start < 100 * KT_UNITS_PER_SECOND) +
 		(span->start < 10 * KT_UNITS_PER_SECOND);
 	next = put_seconds(next, span->start);

@@ -7,8 +7,8 @@
  */
 #define SUMMARY_STEPS 128
 
-#define for_each_category(category, mask)                                                      \
-	for (uint32_t rest_ = (mask), category; rest_ && (category = __builtin_ctz(rest_), 1); \
+#define for_each_category(category, mask)                                                        \
+	for (uint32_t rest_ = (mask), category; rest_ && ((category) = __builtin_ctz(rest_), 1); \
 	     rest_ &= rest_ - 1)
 
 /* Reads back the items of an unfinished tile. */

@@ -21,8 +21,8 @@ Costs = dict[tuple[str, str], float]
 
 def measure(kernel: str, recorders: list[str], folder: str) -> Costs:
     """Guest instructions per round, by recorder and case."""
-    command = [TOP / "tests/vm/run", "--kernel", kernel, "--icount", "--share", folder, "--"]
-    command += [TOP / "tests/bench/measure", *recorders]
+    command = [f"{TOP}/tests/vm/run", "--kernel", kernel, "--icount", "--share", folder, "--"]
+    command += [f"{TOP}/tests/bench/measure", *recorders]
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     costs = {}
     for line in output.splitlines():

@@ -46,6 +46,11 @@ def blocks(data):
     return [chunk for chunk in tracegen.split(data) if chunk.kind == tracegen.BLOCK]
 
 
+def calls_in(block):
+    words = struct.iter_unpack("<Q", block.payload[64:])
+    return sum(word >> 32 & 0xFFF == 0x800 + GETPID for (word,) in words)
+
+
 def test_every_byte_is_under_a_checksum(small):
     run("kutrace", "check", "-", input=small)
     for at in range(len(small)):
@@ -61,11 +66,11 @@ def test_every_cut_is_noticed(small):
 @pytest.mark.parametrize("where", [2, 24 + 500], ids=["header", "payload"])
 def test_one_bad_block_costs_only_itself(whole, path, where):
     bad = blocks(whole)[1]
-    words, _, begin, end = struct.unpack_from("<IQQQ", bad.payload, 4)
+    begin, end = struct.unpack_from("<QQ", bad.payload, 16)
     path.write_bytes(flip(whole, bad.offset + where))
     assert str(bad.offset).encode() in run("kutrace", "summary", path, status=1).stderr
     report = summary(path, status=1)
-    assert report["damaged"] and report["syscalls"] == {"getpid": 2 * CALLS - words}
+    assert report["damaged"] and report["syscalls"] == {"getpid": 2 * CALLS - calls_in(bad)}
     assert [cpu["time_ns"]["unknown"] for cpu in report["cpus"]] == [end - begin, 0]
     Dump(path).assert_tiled(report)
 
@@ -73,14 +78,13 @@ def test_one_bad_block_costs_only_itself(whole, path, where):
 def test_bytes_missing_from_the_middle_cost_one_block(whole, path):
     bad = blocks(whole)[1]
     path.write_bytes(whole[: bad.offset + 100] + whole[bad.offset + 1103 :])
-    words = struct.unpack_from("<I", bad.payload, 4)[0]
-    assert summary(path, status=1)["syscalls"] == {"getpid": 2 * CALLS - words}
+    assert summary(path, status=1)["syscalls"] == {"getpid": 2 * CALLS - calls_in(bad)}
 
 
 def test_a_cut_file_keeps_its_whole_chunks(whole, path):
     path.write_bytes(whole[: blocks(whole)[4].offset + 1000])
     report = summary(path, status=1)
-    first_block = struct.unpack_from("<I", blocks(whole)[3].payload, 4)[0]
+    first_block = calls_in(blocks(whole)[3])
     assert report["syscalls"] == {"getpid": CALLS + first_block} and report["lost"] is None
 
 

@@ -20,9 +20,9 @@
 #define PAGES_PER_ROUND 2
 #define MAX_WORKERS 16
 
-#define CALL(name)                \
-	{                         \
-#name, SYS_##name \
+#define CALL(call)                                  \
+	{                                           \
+		.name = #call, .number = SYS_##call \
 	}
 
 static const struct {

@@ -110,10 +110,10 @@ static void recover(int signal)
 	siglongjmp(recovery, 1);
 }
 
-#define PROVOKE(instructions)                                                         \
-	do {                                                                          \
-		if (!sigsetjmp(recovery, 1))                                          \
-			__asm__ volatile(instructions ::: "rax", "rcx", "rdx", "cc"); \
+#define PROVOKE(instructions)                                                            \
+	do {                                                                             \
+		if (!sigsetjmp(recovery, 1))                                             \
+			__asm__ volatile("" instructions ::: "rax", "rcx", "rdx", "cc"); \
 	} while (0)
 
 static void provoke_traps(void)
