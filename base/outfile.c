@@ -74,6 +74,18 @@ static int open_descriptor(struct kt_outfile *out, const char *path)
 	return out->path ? open_beside(out) : -errno;
 }
 
+/* Otherwise the user's browser could not open what "sudo kutrace_control stop" wrote. */
+static void give_to_sudo_user(int fd)
+{
+	const char *uid = secure_getenv("SUDO_UID"), *gid = secure_getenv("SUDO_GID");
+
+	if (geteuid() || !uid || !gid)
+		return;
+	/* Some file systems have no owners, and the file is good all the same. */
+	if (fchown(fd, strtoul(uid, NULL, 10), strtoul(gid, NULL, 10)))
+		errno = 0;
+}
+
 int kt_outfile_open(struct kt_outfile *out, const char *path)
 {
 	int fd;
@@ -81,6 +93,8 @@ int kt_outfile_open(struct kt_outfile *out, const char *path)
 	*out = (struct kt_outfile){ 0 };
 	fd = open_descriptor(out, path);
 	if (fd >= 0) {
+		if (out->path)
+			give_to_sudo_user(fd);
 		out->stream = fdopen(fd, "w");
 		if (out->stream)
 			return 0;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A file that appears whole or not at all, with mode 0600. A device or a pipe is
- * written in place, and a symbolic link is followed.
+ * written in place, and a symbolic link is followed. Under sudo, the file belongs
+ * to the user who ran that.
  */
 #ifndef KT_BASE_OUTFILE_H
 #define KT_BASE_OUTFILE_H

@@ -23,6 +23,15 @@ def test_stop_writes_both_files_and_prints_their_paths(guest):
     assert guest.summary(output[0])["lost"] == guest.summary("named.trace")["lost"] == 0
 
 
+def test_under_sudo_the_files_are_the_user_s(guest):
+    owners = guest("""
+        kutrace_control go
+        SUDO_UID=1234 SUDO_GID=5678 kutrace_control stop /tmp/t >/dev/null
+        stat -c %u:%g:%a /tmp/t.trace /tmp/t.html
+    """)
+    assert owners.split() == ["1234:5678:600"] * 2
+
+
 def test_the_prompt_takes_the_same_commands(guest):
     output = guest(r"""
         printf 'stat\ngowrap -b 2M\n\nstop --no-html "two words"\nquit\ngo\n' | kutrace_control
