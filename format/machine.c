@@ -289,20 +289,56 @@ static void wake(struct kt_machine *m, const struct kt_event *event)
 	thread->state = KT_STATE_RUNNABLE;
 }
 
+static bool started_at(const struct kt_thread *thread, uint64_t start_ns)
+{
+	return thread && thread->named && thread->task.start_ns == start_ns;
+}
+
+/* A dying thread's tid can have changed hands, so this goes by its start time. */
+static struct kt_thread *find_dying(struct kt_machine *m, const struct kt_task *task)
+{
+	struct kt_thread *holder = kt_thread_get(m, task->tid);
+	struct kt_thread *leader = kt_machine_find(m, task->pid);
+
+	if (!holder || !holder->named || started_at(holder, task->start_ns))
+		return holder;
+	if (!started_at(leader, task->start_ns))
+		return NULL;
+	kt_thread_swap_tid(m, holder, task->pid);
+	return leader;
+}
+
+static struct kt_thread *subject_of(struct kt_machine *m, const struct kt_event *event,
+				    const struct kt_task *task)
+{
+	struct kt_thread *running = m->cpus[event->cpu].thread;
+
+	if (event->id == KT_TASK_BIRTH)
+		return kt_thread_add(m, task->tid, event->time);
+	if (event->id == KT_TASK_DYING)
+		return find_dying(m, task);
+	/* Once reaped, it may share its tid with a new thread. */
+	if (event->id == KT_TASK_EXIT && running && running->task.tid == task->tid)
+		return running;
+	return kt_thread_get(m, task->tid);
+}
+
 static void identify(struct kt_machine *m, const struct kt_event *event)
 {
 	struct kt_thread *thread;
 	struct kt_task task;
 
 	memcpy(&task, event->payload, sizeof(task));
-	if (!task.tid || task.tid > KT_TID_MASK)
-		return;
-	if (event->id == KT_TASK_BIRTH)
-		thread = kt_thread_add(m, task.tid, event->time);
-	else
-		thread = kt_thread_get(m, task.tid);
+	thread = task.tid && task.tid <= KT_TID_MASK ? subject_of(m, event, &task) : NULL;
 	if (!thread)
 		return;
+	/* A reaped thread has left its namespace. */
+	if (!task.ns_tid || !task.ns_pid) {
+		task.ns_tid = thread->task.ns_tid;
+		task.ns_pid = thread->task.ns_pid;
+		task.pid_ns = thread->task.pid_ns;
+	}
+	task.tid = thread->task.tid;
 	thread->task = task;
 	thread->named = true;
 	if (event->id != KT_TASK_BIRTH || m->lost_cpus)

@@ -86,6 +86,20 @@ static ssize_t mark_write(struct kiocb *iocb, struct iov_iter *from)
 	return err ? err : (ssize_t)bytes;
 }
 
+static long mark_ioctl(struct file *file, unsigned int command, unsigned long address)
+{
+	struct iov_iter from;
+	struct kt_mark mark;
+	ssize_t result;
+
+	if (command != KT_IOC_MARK)
+		return -ENOTTY;
+	if (copy_from_user(&mark, (void __user *)address, sizeof(mark)))
+		return -EFAULT;
+	result = import_ubuf(ITER_SOURCE, u64_to_user_ptr(mark.text), mark.bytes, &from);
+	return min_t(long, result ?: mark_write(NULL, &from), 0);
+}
+
 static int mark_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	if (vma->vm_pgoff || vma_pages(vma) != 1)
@@ -99,6 +113,8 @@ static int mark_mmap(struct file *file, struct vm_area_struct *vma)
 static const struct file_operations mark_fops = {
 	.owner = THIS_MODULE,
 	.write_iter = mark_write,
+	.unlocked_ioctl = mark_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = mark_mmap,
 	.llseek = noop_llseek,
 };

@@ -45,13 +45,34 @@ static __always_inline u32 departure(const struct task_struct *prev, bool preemp
 	       (state & TASK_DEAD ? KT_SWITCH_DEAD : 0) | (prev->in_iowait ? KT_SWITCH_IOWAIT : 0);
 }
 
+/* Interrupts are off. Returns the tid that the record gives. */
+static noinline u32 record_identity(enum kt_task_change change, struct task_struct *task,
+				    const char *name)
+{
+	struct kt_task identity;
+
+	follow_tid(current);
+	kt_task_identify(task, name, &identity);
+	kt_record_payload(KT_EV_TASK, change, &identity, sizeof(identity));
+	return identity.tid;
+}
+
 /* Interrupts are off. */
 static void on_sched_switch(void *data, bool preempt, struct task_struct *prev,
 			    struct task_struct *next, unsigned int prev_state)
 {
+	u32 flags = departure(prev, preempt, prev_state);
+	u32 tid = next->pid;
+
 	follow_tid(prev);
-	kt_record(KT_EV_SWITCH, next->pid | departure(prev, preempt, prev_state));
-	raw_cpu_write(kt_main.running_tid, next->pid);
+	/* An exit can take so long that the ring overwrites its first record. */
+	if (unlikely(flags & KT_SWITCH_DEAD))
+		record_identity(KT_TASK_EXIT, prev, prev->comm);
+	/* A dying leader may have lost its tid to an exec that has not yet said so. */
+	if (unlikely(next->exit_state))
+		tid = record_identity(KT_TASK_DYING, next, next->comm);
+	kt_record(KT_EV_SWITCH, tid | flags);
+	raw_cpu_write(kt_main.running_tid, tid);
 }
 
 /* Unlike sched_wakeup, this runs in the true waker. */
@@ -108,12 +129,8 @@ static void on_cpu_idle(void *data, unsigned int state, unsigned int cpu)
 
 static void record_task(enum kt_task_change change, struct task_struct *task, const char *name)
 {
-	struct kt_task identity;
-
-	kt_task_identify(task, name, &identity);
 	guard(irqsave)();
-	follow_tid(current);
-	kt_record_payload(KT_EV_TASK, change, &identity, sizeof(identity));
+	record_identity(change, task, name);
 }
 
 /* sched_process_fork would miss the workers of io_uring and vhost. */

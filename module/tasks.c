@@ -44,16 +44,16 @@ static bool is_runnable(const struct task_struct *task)
 
 static bool describe(struct task_struct *task, struct kt_task_entry *entry)
 {
-	unsigned long orig_ax;
+	struct pt_regs regs;
 
 	if (!task || READ_ONCE(task->__state) == TASK_DEAD)
 		return false;
 	/* We cannot pin the stack, and it goes as soon as the thread dies. */
-	if (copy_from_kernel_nofault(&orig_ax, &task_pt_regs(task)->orig_ax, sizeof(orig_ax)))
-		orig_ax = -1UL;
+	if (copy_from_kernel_nofault(&regs, task_pt_regs(task), sizeof(regs)))
+		regs = (struct pt_regs){ .orig_ax = -1UL };
 	kt_task_identify(task, task->comm, &entry->task);
 	entry->state = is_runnable(task) ? KT_STATE_RUNNABLE : KT_STATE_BLOCKED;
-	entry->context = kt_task_context(task, orig_ax);
+	entry->context = kt_task_context(task, &regs);
 	return true;
 }
 

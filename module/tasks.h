@@ -24,20 +24,24 @@ static __always_inline bool kt_task_is_kernel(const struct task_struct *task)
 	return task->flags & (PF_KTHREAD | PF_USER_WORKER);
 }
 
-/* @orig_ax is the call by which @task entered the kernel, or -1 after a trap or interrupt. */
-static __always_inline u32 kt_task_context(struct task_struct *task, unsigned long orig_ax)
+/*
+ * @regs are those of @task's entry into the kernel. A trap or interrupt leaves -1
+ * in orig_ax, and a call has -ENOSYS in ax until it returns.
+ */
+static __always_inline u32 kt_task_context(struct task_struct *task, const struct pt_regs *regs)
 {
+	bool compat = task_thread_info(task)->status & TS_COMPAT;
+
 	if (kt_task_is_kernel(task))
 		return KT_CONTEXT_KTHREAD;
-	if (orig_ax >= KT_CALL_NUMBERS)
+	if (regs->orig_ax >= KT_CALL_NUMBERS || regs->ax != -ENOSYS)
 		return KT_CONTEXT_KERNEL;
-	return (task_thread_info(task)->status & TS_COMPAT ? KT_EV_COMPAT_CALL : KT_EV_CALL) +
-	       orig_ax;
+	return (compat ? KT_EV_COMPAT_CALL : KT_EV_CALL) + regs->orig_ax;
 }
 
 static __always_inline u32 kt_current_context(void)
 {
-	return kt_task_context(current, task_pt_regs(current)->orig_ax);
+	return kt_task_context(current, task_pt_regs(current));
 }
 
 #endif

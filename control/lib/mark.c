@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,13 +17,26 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const volatile struct kt_mark_page *_Atomic page; /* publishes @device */
-static int device;
+static _Atomic int device;
 static _Atomic time_t failed_second = -1;
 static _Atomic int failed_errno;
 
-static int map_device(void)
+/* As a standard stream, it would turn the program's output into marks. */
+static int open_device(void)
 {
 	int fd = open(MARK_DEVICE, O_RDWR | O_CLOEXEC);
+	int higher;
+
+	if (fd < 0 || fd > STDERR_FILENO)
+		return fd;
+	higher = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	close(fd);
+	return higher;
+}
+
+static int map_device(void)
+{
+	int fd = open_device();
 	void *mapped;
 	int err;
 
@@ -66,6 +80,25 @@ bool kutrace_is_running(void)
 	return !connect_device() && page->running;
 }
 
+/* Daemons close descriptors that are not theirs, and ours may now be some other file. */
+static int send_mark(const char *label, size_t len)
+{
+	struct kt_mark mark = { (uintptr_t)label, len };
+	int stale = device;
+	int fd;
+
+	if (!ioctl(stale, KT_IOC_MARK, &mark))
+		return 0;
+	if (errno == EMSGSIZE || errno == ENOBUFS || errno == ENOMEM)
+		return errno;
+	fd = open_device();
+	if (fd < 0)
+		return errno;
+	if (!atomic_compare_exchange_strong(&device, &stale, fd))
+		close(fd);
+	return ioctl(device, KT_IOC_MARK, &mark) ? errno : 0;
+}
+
 int kutrace_mark(const char *label)
 {
 	int err = connect_device();
@@ -82,9 +115,9 @@ int kutrace_mark(const char *label)
 	len = strlen(label);
 	if (!len)
 		return kt_fail_with(EINVAL, "the label is empty; give it some text");
-	if (write(device, label, len) >= 0)
+	err = send_mark(label, len);
+	if (!err)
 		return 0;
-	err = errno;
 	if (err == EMSGSIZE)
 		return kt_fail(err, "the label has %zu bytes; shorten it to %d", len,
 			       KT_MARK_MAX_BYTES);

@@ -123,7 +123,8 @@ enum kt_task_change {
 	KT_TASK_BIRTH,
 	KT_TASK_EXEC,
 	KT_TASK_RENAME,
-	KT_TASK_EXIT,
+	KT_TASK_EXIT, /* as the running thread begins to exit, and at its last switch */
+	KT_TASK_DYING, /* just before a switch to a thread that has all but exited */
 };
 
 #define KT_TASK_NAME_BYTES 16

@@ -95,6 +95,14 @@ struct kt_read {
 #define KT_IOC_READ _IOWR(KT_IOC_TYPE, 0x43, struct kt_read)
 #define KT_IOC_DISCARD _IOW(KT_IOC_TYPE, 0x44, __u64)
 
+struct kt_mark {
+	__u64 text; /* address */
+	__u64 bytes;
+};
+
+/* The mark device takes this as it does a write. Any other file would take the write too. */
+#define KT_IOC_MARK _IOW(KT_IOC_TYPE, 0x60, struct kt_mark)
+
 /* The read-only page that the mark device maps. */
 struct kt_mark_page {
 	__u32 running;

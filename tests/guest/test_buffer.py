@@ -107,3 +107,10 @@ def test_slices_read_alone_add_up_to_the_whole(guest):
     assert holed["duration_ns"] == whole["duration_ns"] and holed["cpus"][0]["time_ns"]["unknown"]
     assert 0 < holed["syscalls"]["getppid"] < whole["syscalls"]["getppid"]
     assert thread_named(holed, "one")["tid"] == thread_named(whole, "one")["tid"]
+
+
+def test_a_thread_whose_exit_began_in_overwritten_time_has_its_name(guest):
+    guest("kutrace record --ring -b 1M -o t.trace -- scenario slow-exit parent 400000")
+    report = guest.summary()
+    assert "wrapped" in report["notes"][0] and all(thread["name"] for thread in report["threads"])
+    assert thread_named(report, "slow-to-die")["syscalls"] == {}

@@ -121,3 +121,16 @@ def test_an_exec_outside_the_leader_takes_its_tid(guest):
     assert (survivor["tid"], survivor["pid"], survivor["former_tid"]) == (pid, pid, tid)
     assert survivor["syscalls"]["getppid"] == 123
     assert len(threads_named(report, "before-exec")) == 1
+
+
+def test_a_thread_stopped_after_a_call_is_not_shown_inside_it(guest):
+    guest("""
+        scenario stop stopped &
+        until grep -q 'T (stopped)' /proc/$!/status; do sleep 0.05; done
+        kutrace_control go
+        kill -CONT $! && wait $!
+        kutrace_control stop --no-html t
+    """)
+    tid = thread_named(guest.summary(), "stopped")["tid"]
+    labels = {span.label for span in Dump(guest.folder / "t.trace").of(tid)}
+    assert "kernel" in labels and "kill" not in labels

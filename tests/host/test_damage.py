@@ -147,7 +147,8 @@ def random_events(rng):
         for stream, count in ((trace.cpu(cpu), 150), (trace.nmi(cpu), 5)):
             for time in sorted(rng.randrange(3000) for _ in range(count)):
                 if rng.random() < 0.05:
-                    stream.task(time, rng.randrange(4), rng.randrange(6), "born")
+                    who = {"pid": rng.randrange(6), "start_ns": rng.randrange(2)}
+                    stream.task(time, rng.randrange(5), rng.randrange(6), "born", **who)
                 else:
                     flags = rng.choice([0, 0, 1, 1, 9]) << 22
                     stream.word(time, rng.choice(numbers), rng.randrange(6) | flags)

@@ -6,7 +6,7 @@ import pytest
 
 from spans import Dump
 from tools import TOP, run, summary, thread_named, threads_named
-from tracegen import BIRTH, GETPID, NMI, READ, RENAME, RUNNABLE, WRITE, Trace
+from tracegen import BIRTH, DYING, EXIT, GETPID, NMI, READ, RENAME, RUNNABLE, WRITE, Trace
 
 
 def times(row):
@@ -93,6 +93,29 @@ def test_a_thread_lives_from_birth_to_its_last_switch(path):
         assert times(child) == {"blocked": 10, "runnable": 90, "kernel": 200, "user": 200}
     assert threads_named(report, "parent")[0]["involuntary_switches"] == 2
     assert findings(path) == {}
+
+
+def test_a_dying_leader_runs_under_the_tid_of_a_thread_in_exec(path):
+    trace = Trace(cpus=2, end=1000)
+    trace.thread(7, "leader", state=RUNNABLE, start_ns=1)
+    trace.thread(8, "in exec", cpu=0, call=59, pid=7, start_ns=2)
+    trace.cpu(0).word(800, 0x220, 7)
+    trace.cpu(1).word(100, 0xDFF).task(105, DYING, 8, "leader", pid=7, start_ns=1)
+    trace.cpu(1).word(110, 0x200, 8).word(120, 0xFFF).schedule(190, 200, 210, 0, dead=True)
+    report = summary(trace.write(path))
+    assert sum(thread_named(report, "leader")["time_ns"].values()) == 200
+    survivor = thread_named(report, "in exec")
+    assert (survivor["tid"], times(survivor), findings(path)) == (7, {"kernel": 1000}, {})
+
+
+def test_a_tid_is_reused_before_its_last_switch(path):
+    trace = Trace(cpus=2, end=1000)
+    trace.thread(7, "old", cpu=0, call=60)
+    trace.cpu(1).task(100, BIRTH, 7, "new")
+    trace.cpu(0).task(180, EXIT, 7, "old").schedule(190, 200, 210, 0, dead=True)
+    report = summary(trace.write(path))
+    assert times(thread_named(report, "old")) == {"kernel": 200}
+    assert times(thread_named(report, "new")) == {"blocked": 900}
 
 
 def test_nothing_is_claimed_while_a_cpu_is_missing(path):

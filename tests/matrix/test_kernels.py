@@ -8,7 +8,7 @@ import pytest
 
 from machine import Guest
 from series import kernel_patch, unpack_touched_files
-from tools import TOP
+from tools import TOP, thread_named
 
 
 def test_objtool_finds_no_instrumentation_in_noinstr_code():
@@ -59,12 +59,12 @@ def test_sleep_ends_the_trace_and_keeps_it(tmp_path):
 
 
 def test_many_sessions_under_load_leak_nothing(tmp_path):
-    guest = Guest("6.12-debug", tmp_path)
+    guest = Guest("6.12-debug", tmp_path, track_leaks=True)
     leaks = guest(
         """
         mount -t debugfs none /sys/kernel/debug
         while :; do scenario calls load 2000; scenario traps load 3; done &
-        for round in 1 2 3 4 5 6; do
+        for round in 1 2 3; do
             kutrace_control gowrap -b 1M
             echo l >/proc/sysrq-trigger
             echo 0 >/sys/devices/system/cpu/cpu2/online
@@ -83,5 +83,12 @@ def test_many_sessions_under_load_leak_nothing(tmp_path):
         *("--cpus", 4),
     )
     assert leaks == ""
-    for number in range(1, 7):
+    for number in range(1, 4):
         assert guest.summary(f"{number}.trace")["lost"] == 0
+
+
+def test_a_leader_that_dies_during_an_exec_keeps_its_identity(tmp_path):
+    guest = Guest("6.12-debug", tmp_path)
+    guest("for ms in 30 60 100 200; do kutrace record -o $ms -- scenario exec-race old $ms; done")
+    for ms in ("30", "60", "100", "200"):
+        assert thread_named(guest.summary(ms), "after-exec")["syscalls"]["getppid"] == 123

@@ -14,6 +14,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -152,6 +153,81 @@ static void exec_from_thread(long unused)
 	pause();
 }
 
+static volatile int *stage;
+
+static void run_on(int cpus, int policy)
+{
+	struct sched_param priority = { .sched_priority = policy == SCHED_FIFO };
+	unsigned long mask = cpus;
+
+	must(syscall(SYS_sched_setaffinity, 0, sizeof(mask), &mask));
+	must(sched_setscheduler(0, policy, &priority));
+}
+
+static void *exec_on_cue(void *unused)
+{
+	run_on(1, SCHED_OTHER);
+	usleep(50000);
+	run_on(1, SCHED_FIFO);
+	for (*stage = 1; *stage != 2;)
+		;
+	return exec_again(NULL);
+}
+
+/*
+ * On a preemptible kernel, the exec preempts the old leader just short of its
+ * death, and is still freeing memory when that dies on CPU 1, which we hold for @ms.
+ */
+static void exec_past_dying_leader(long ms)
+{
+	pthread_t thread;
+
+	stage = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	must(stage);
+	if (!must(fork())) {
+		run_on(1, SCHED_OTHER);
+		must(mmap(NULL, 100 << 20, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
+		pthread_create(&thread, NULL, exec_on_cue, NULL);
+		run_on(3, SCHED_OTHER);
+		pause();
+	}
+	run_on(2, SCHED_OTHER);
+	while (!*stage)
+		usleep(1000);
+	run_on(2, SCHED_FIFO);
+	*stage = 2;
+	spin(ms);
+	must(wait(NULL));
+}
+
+/* The first process of a pid namespace cannot finish exiting until the others are reaped. */
+static void slow_exit(long calls)
+{
+	pid_t first, second;
+
+	must(unshare(CLONE_NEWPID));
+	must(pipe(pipe_ends));
+	first = (pid_t)must(fork());
+	if (!first) {
+		must(prctl(PR_SET_NAME, "slow-to-die"));
+		_exit(read(pipe_ends[0], &second, 1) < 0);
+	}
+	second = (pid_t)must(fork());
+	if (!second)
+		pause();
+	feed_pipe(0);
+	must(waitid(P_PID, second, NULL, WEXITED | WNOWAIT));
+	call_getppid(calls);
+	must(waitpid(second, NULL, 0));
+	must(waitpid(first, NULL, 0));
+}
+
+static void stop_self(long unused)
+{
+	must(kill(getpid(), SIGSTOP));
+}
+
 static void swap_pages(long count)
 {
 	char *pages = mmap(NULL, count * PAGE_BYTES, PROT_READ | PROT_WRITE,
@@ -183,6 +259,9 @@ static const struct {
 	const char *name;
 	void (*run)(long number);
 } cases[] = {
+	{ "exec-race", exec_past_dying_leader },
+	{ "slow-exit", slow_exit },
+	{ "stop", stop_self },
 	{ "calls", call_getppid },
 	{ "int80", call_int80 },
 	{ "nap", nap },
