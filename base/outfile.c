@@ -54,11 +54,25 @@ static int open_beside(struct kt_outfile *out)
 	return fd >= 0 ? fd : take_temporary_name(out, -1);
 }
 
+bool kt_is_stdout(const char *path)
+{
+	struct stat named, out;
+
+	if (!strcmp(path, "-"))
+		return true;
+	return !stat(path, &named) && !fstat(STDOUT_FILENO, &out) && named.st_dev == out.st_dev &&
+	       named.st_ino == out.st_ino;
+}
+
 static int open_descriptor(struct kt_outfile *out, const char *path)
 {
 	struct stat st;
 	int fd;
 
+	if (kt_is_stdout(path)) {
+		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+		return fd < 0 ? -errno : fd;
+	}
 	if (stat(path, &st)) {
 		if (errno != ENOENT || !*path)
 			return -errno;

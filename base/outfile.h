@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A file that appears whole or not at all, with mode 0600. A device or a pipe is
- * written in place, and a symbolic link is followed. Under sudo, the file belongs
- * to the user who ran that.
+ * A file that appears whole or not at all, with mode 0600. A device, a pipe or
+ * standard output is written in place, and a symbolic link is followed. Under
+ * sudo, the file belongs to the user who ran that.
  */
 #ifndef KT_BASE_OUTFILE_H
 #define KT_BASE_OUTFILE_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 struct kt_outfile {
@@ -14,6 +15,9 @@ struct kt_outfile {
 	char *path; /* NULL if written in place */
 	char *temporary; /* NULL while the file has no name */
 };
+
+/* Whether @path is "-", or any name of the file that standard output goes to. */
+bool kt_is_stdout(const char *path);
 
 /* These two return 0 or a negative errno. Either way, a commit ends the outfile. */
 int kt_outfile_open(struct kt_outfile *out, const char *path);

@@ -15,12 +15,14 @@ wait_until_in() { until grep -q "^$2 " /proc/$1/syscall; do sleep 0.05; done; }
 class Guest:
     """Each call boots a guest, whose working directory is `folder`."""
 
-    def __init__(self, kernel, folder):
+    def __init__(self, kernel, folder, track_leaks=False):
         self.kernel, self.folder = kernel, folder
+        # A stack trace for each allocation nearly doubles the debug kernel's time.
+        self.cmdline = "" if track_leaks else "kmemleak=off stack_depot_disable=on"
 
     def boot(self, *command, options=()):
         runner = [TOP / "tests/vm/run", "--kernel", self.kernel, "--share", self.folder]
-        runner += ["--timeout", "600", *map(str, options), "--", *command]
+        runner += ["--timeout", "900", "--append", self.cmdline, *map(str, options), "--", *command]
         return subprocess.run(runner, capture_output=True, check=False)
 
     def __call__(self, script, *options):

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/message.h"
+#include "base/outfile.h"
 #include "base/text.h"
 #include "base/usage.h"
 #include "control/cli/recording.h"
@@ -56,7 +57,7 @@ static bool wants_suffix(const char *file)
 
 	if (dot && !strcmp(dot, SUFFIX))
 		return false;
-	if (!*file || file[strlen(file) - 1] == '/' || !strncmp(file, "/dev/std", 8))
+	if (!*file || file[strlen(file) - 1] == '/' || kt_is_stdout(file))
 		return false;
 	return stat(file, &st) || S_ISREG(st.st_mode);
 }

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/outfile.h"
 #include "base/text.h"
 #include "base/usage.h"
 
@@ -116,7 +117,7 @@ int kt_finish_recording(struct kutrace_session *session, const char *path, bool 
 	else if (status.lost_events)
 		kt_say("%s events were lost; 'kutrace summary' says why",
 		       KT_COUNT(status.lost_events));
-	regular = !stat(path, &st) && S_ISREG(st.st_mode);
+	regular = !kt_is_stdout(path) && !stat(path, &st) && S_ISREG(st.st_mode);
 	fprintf(regular ? report : stderr, "%s\n", path);
 	return html && regular ? make_timeline(path, report) : KT_EXIT_DONE;
 }

@@ -41,16 +41,9 @@ static bool overwrites_input(const char *output, const char *input)
 	return is_same_file(output, &st);
 }
 
-static bool is_stdout(const char *path)
-{
-	struct stat st;
-
-	return !fstat(STDOUT_FILENO, &st) && is_same_file(path, &st);
-}
-
 static int write_page(struct kt_trace *trace, const char *path)
 {
-	bool print_path = !is_stdout(path);
+	bool print_path = !kt_is_stdout(path);
 	struct kt_outfile out;
 	int err = kt_outfile_open(&out, path);
 

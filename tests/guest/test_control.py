@@ -145,9 +145,20 @@ def test_record_passes_on_status_output_and_signals(guest):
 
 def test_the_shared_library(guest):
     guest("library_user t.trace")
-    (mark,) = Dump(guest.folder / "t.trace").marks()
-    assert mark.label == "from the library"
-    assert mark.tid == thread_named(guest.summary(), "library_user")["tid"]
+    tid = thread_named(guest.summary(), "library_user")["tid"]
+    marks = [(mark.label, mark.tid) for mark in Dump(guest.folder / "t.trace").marks()]
+    assert marks == [("from the library", tid), ("after closing", tid)]
+
+
+def test_a_trace_can_go_to_standard_output(guest):
+    guest("""
+        kutrace_control go && kutrace_control stop /dev/stdout >redirected.trace
+        kutrace record -o - -- true | cat >piped.trace
+        echo kept >page && kutrace html piped.trace -o /dev/stdout >>page
+    """)
+    assert guest.summary("redirected.trace")["events"] and guest.summary("piped.trace")["events"]
+    assert guest.text("page").lower().startswith("kept\n<!doctype html>")
+    assert len(list(guest.folder.iterdir())) == 3
 
 
 def test_anyone_may_mark_within_a_rate(guest):
