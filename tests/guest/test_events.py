@@ -53,7 +53,7 @@ def test_throttling_names_its_cgroup_and_reads_runnable(guest):
         scenario spin warm 1
         kutrace_control go
         taskset 1 sh -c "echo 0 >$c/slow/cgroup.procs; exec scenario spin spinner 1000"
-        sleep 0.5
+        echo max >$c/slow/cpu.max
         kutrace_control stop --no-html t >/dev/null
         stat -c %i $c/slow
         sed -n 's/^throttled_usec //p' $c/slow/cpu.stat
@@ -63,7 +63,9 @@ def test_throttling_names_its_cgroup_and_reads_runnable(guest):
     assert starts and {(e.arg, e.payload) for e in starts + ends} == {(0, int(cgroup))}
     throttled_ns = sum(end.time - start.time for start, end in zip(starts, ends, strict=True))
     assert throttled_ns >= 0.95 * int(throttled_us) * 1000
-    assert spinner["time_ns"]["runnable"] > 0.6 * sum(spinner["time_ns"].values())
+    spans = dump.of(spinner["tid"])
+    at_release = {s.label for end in ends for s in spans if s.start <= end.time < s.end}
+    assert "runnable" in at_release and "user" not in at_release
 
 
 def test_ids_are_the_initial_namespace_s(guest):
@@ -76,7 +78,9 @@ def test_a_wakeup_by_a_timer_is_not_the_running_thread_s(guest):
     script = "scenario spin busy 1500 & sleep 0.5; scenario nap napper 200; wait"
     guest(f"kutrace record -o t.trace -- sh -c '{script}'", "--cpus", 1)
     napper, dump = thread_named(guest.summary(), "napper")["tid"], Dump(guest.folder / "t.trace")
-    nap = max((s for s in dump.of(napper) if s.label == "blocked"), key=lambda s: s.end - s.start)
+    spans = dump.of(napper)
+    call = next(span for span in spans if span.label == "nanosleep")
+    nap = next(span for span in spans if span.label == "blocked" and span.start > call.start)
     (wakeup,) = (e for e in dump.events if e.type == "wakeup" and e.time == nap.end)
     assert (wakeup.id, wakeup.arg) == (napper, 2)
 
