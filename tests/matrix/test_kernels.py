@@ -1,6 +1,7 @@
 """Checks that need another kernel or another source. make test-matrix runs them."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -22,21 +23,36 @@ def test_objtool_finds_no_instrumentation_in_noinstr_code():
     assert "objtool" not in link.stderr
 
 
-def test_the_series_applies_to_the_upstream_tarball(tmp_path):
+def fetch_upstream_tarball(folder, version):
+    """Debian 12 and 13 both have it in a source package. The host's apt state is left alone."""
     listing = ["apt-get", "indextargets", "--format", "deb-src $(REPO_URI) $(RELEASE) main"]
-    sources = {line for line in subprocess.check_output(listing, text=True).splitlines()}
-    (tmp_path / "sources.list").write_text("\n".join(s for s in sources if " bookworm" in s) + "\n")
-    (tmp_path / "lists/partial").mkdir(parents=True)
-    apt = ["apt-get", "-qq", "-o", f"Dir::Etc::SourceList={tmp_path}/sources.list"]
-    apt += ["-o", "Dir::Etc::SourceParts=-", "-o", f"Dir::State::Lists={tmp_path}/lists"]
-    apt += ["-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="]
-    subprocess.run([*apt, "update"], capture_output=True, check=False)
-    fetch = [*apt, "source", "--download-only", "linux-6.12"]
-    if subprocess.run(fetch, cwd=tmp_path, capture_output=True, check=False).returncode:
-        pytest.skip("Debian's source package linux-6.12 cannot be fetched")
-    (tarball,) = tmp_path.glob("*.orig.tar.xz")
+    own = {s for s in subprocess.check_output(listing, text=True).splitlines() if " bookworm" in s}
+    sources = own | {line.replace(" bookworm", " trixie") for line in own}
+    (folder / "sources.list").write_text("".join(f"{line}\n" for line in sources))
+    (folder / "lists/partial").mkdir(parents=True)
+    settings = [f"Etc::SourceList={folder}/sources.list", "Etc::SourceParts=-"]
+    settings += [f"State::Lists={folder}/lists", "Cache::pkgcache=", "Cache::srcpkgcache="]
+
+    def apt(program, *args):
+        command = [program, *(f"-oDir::{setting}" for setting in settings), *args]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+    apt("apt-get", "update")
+    known = apt("apt-cache", "madison", "linux-6.12", "linux").stdout
+    for name, full in re.findall(rf"(\S+) \| +({re.escape(version)}-\S+)", known):
+        fetch = apt("apt-get", "source", "--download-only", "--tar-only", f"{name}={full}")
+        if fetch.returncode == 0:
+            return folder / f"{name}_{version}.orig.tar.xz"
+    return None
+
+
+def test_the_series_applies_to_the_upstream_tarball(tmp_path):
+    version = (TOP / "linux-patches/6.12/base-version").read_text().strip()
+    tarball = shutil.which("apt-get") and fetch_upstream_tarball(tmp_path, version)
+    if not tarball:
+        pytest.skip(f"apt cannot fetch a source package of Linux {version}")
     done = kernel_patch(unpack_touched_files(tarball, tmp_path / "linux"))
-    assert done.returncode == 0 and "patched Linux 6.12" in done.stderr
+    assert done.returncode == 0 and f"patched Linux {version}" in done.stderr
 
 
 def test_an_unpatched_kernel_is_named_as_the_cause(tmp_path):
