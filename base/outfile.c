@@ -54,14 +54,18 @@ static int open_beside(struct kt_outfile *out)
 	return fd >= 0 ? fd : take_temporary_name(out, -1);
 }
 
+bool kt_is_same_file(const char *path, const struct stat *other)
+{
+	struct stat st;
+
+	return !stat(path, &st) && st.st_dev == other->st_dev && st.st_ino == other->st_ino;
+}
+
 bool kt_is_stdout(const char *path)
 {
-	struct stat named, out;
+	struct stat out;
 
-	if (!strcmp(path, "-"))
-		return true;
-	return !stat(path, &named) && !fstat(STDOUT_FILENO, &out) && named.st_dev == out.st_dev &&
-	       named.st_ino == out.st_ino;
+	return !strcmp(path, "-") || (!fstat(STDOUT_FILENO, &out) && kt_is_same_file(path, &out));
 }
 
 static int open_descriptor(struct kt_outfile *out, const char *path)

@@ -9,12 +9,15 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 struct kt_outfile {
 	FILE *stream; /* write here; errors are collected by the commit */
 	char *path; /* NULL if written in place */
 	char *temporary; /* NULL while the file has no name */
 };
+
+bool kt_is_same_file(const char *path, const struct stat *other);
 
 /* Whether @path is "-", or any name of the file that standard output goes to. */
 bool kt_is_stdout(const char *path);

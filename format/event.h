@@ -67,4 +67,9 @@ struct kt_event {
 	uint8_t payload_words;
 };
 
+static inline uint64_t kt_later(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
 #endif

@@ -249,8 +249,7 @@ static void switch_out(struct kt_machine *m, struct kt_cpu *cpu, const struct kt
 		return;
 	}
 	prev->switch_flags = event->arg;
-	prev->no_state = event->flags & KT_EVENT_NO_STATE;
-	if (prev->no_state || m->lost_cpus)
+	if ((event->flags & KT_EVENT_NO_STATE) || m->lost_cpus)
 		prev->state = KT_STATE_UNKNOWN;
 	if (m->lost_cpus)
 		forget_stack(prev);

@@ -41,7 +41,6 @@ struct kt_thread {
 	bool listed; /* see kt_threads_end_unlisted() */
 	uint8_t state; /* enum kt_task_state */
 	uint32_t switch_flags; /* KT_SWITCH_* of its latest switch out */
-	bool no_state; /* that switch had KT_EVENT_NO_STATE */
 	int cpu; /* where it is running, or KT_NO_CPU */
 	uint64_t since; /* start of the wait that it is in */
 	struct kt_stack stack;

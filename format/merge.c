@@ -77,11 +77,6 @@ static void requeue(struct kt_merge *merge, uint64_t order)
 	heap[at] = (struct kt_merge_key){ order, lane };
 }
 
-static uint64_t later(uint64_t a, uint64_t b)
-{
-	return a > b ? a : b;
-}
-
 static void queue_event(struct kt_merge *merge, uint32_t index, uint64_t now)
 {
 	struct kt_merge_lane *lane = &merge->lanes[index];
@@ -91,12 +86,12 @@ static void queue_event(struct kt_merge *merge, uint32_t index, uint64_t now)
 		if (decoder->head.time < merge->begin)
 			continue;
 		lane->phase = GIVE_EVENT;
-		requeue(merge, order_of(later(decoder->head.time, now),
+		requeue(merge, order_of(kt_later(decoder->head.time, now),
 					is_main(index) ? RANK_MAIN : RANK_NMI));
 		return;
 	}
 	lane->phase = CLOSE_BLOCK;
-	requeue(merge, order_of(later(decoder->block->header.end, now), RANK_BLOCK));
+	requeue(merge, order_of(kt_later(decoder->block->header.end, now), RANK_BLOCK));
 }
 
 static void describe_cpu(const struct kt_block_header *header, struct kt_event *event)
@@ -124,7 +119,7 @@ static bool change_block(struct kt_merge *merge, uint32_t index, uint64_t now)
 	}
 	kt_decoder_load(&lane->decoder, block);
 	lane->phase = OPEN_BLOCK;
-	requeue(merge, order_of(later(block->header.begin, now), RANK_BLOCK));
+	requeue(merge, order_of(kt_later(block->header.begin, now), RANK_BLOCK));
 	return block->header.begin > now;
 }
 

@@ -5,11 +5,6 @@
 
 #include "format/machine.h"
 
-static inline uint64_t kt_later(uint64_t a, uint64_t b)
-{
-	return a > b ? a : b;
-}
-
 /*
  * Adds a thread of which nothing is known but that it has been there @since.
  * A living thread with its tid ends then. Returns NULL if memory runs out.

@@ -25,20 +25,13 @@ static bool is_stdin(const char *path)
 	return !strcmp(path, "-");
 }
 
-static bool is_same_file(const char *path, const struct stat *other)
-{
-	struct stat st;
-
-	return !stat(path, &st) && st.st_dev == other->st_dev && st.st_ino == other->st_ino;
-}
-
 static bool overwrites_input(const char *output, const char *input)
 {
 	struct stat st;
 
 	if (is_stdin(input) ? fstat(STDIN_FILENO, &st) : stat(input, &st))
 		return false;
-	return is_same_file(output, &st);
+	return kt_is_same_file(output, &st);
 }
 
 static int write_page(struct kt_trace *trace, const char *path)
