@@ -12,7 +12,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 programs := kutrace kutrace_control rawtoevent eventtospan
 common_objects := $(call objects,base/*.c format/*.c)
 control_objects := $(call objects,control/lib/*.c)
-postproc_objects := $(call objects,postproc/read/*.c postproc/report/*.c postproc/html/*.c postproc/classic/*.c)
+postproc_objects := $(call objects,postproc/read/*.c postproc/import/*.c postproc/gpu/*.c \
+	postproc/report/*.c postproc/html/*.c postproc/classic/*.c)
 
 .PHONY: all
 all: $(addprefix $(BUILD)/bin/,$(programs)) $(BUILD)/lib/libkutrace.so $(BUILD)/lib/libkutrace.a \

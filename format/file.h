@@ -2,7 +2,9 @@
 /*
  * The layout of a .trace file, all little-endian. docs/format.md is the guide.
  *
- *	signature SESSION NAMES... (SLICE THREADS... BLOCK...)... INDEX... END
+ *	signature SESSION NAMES... (SLICE THREADS... BLOCK... GPU...)... INDEX... END
+ *
+ * A file with no kernel events has no CPUs and no slices: signature SESSION GPU... END
  */
 #ifndef KT_FORMAT_FILE_H
 #define KT_FORMAT_FILE_H
@@ -26,6 +28,7 @@ enum kt_chunk_type {
 	KT_CHUNK_BLOCK, /* struct kt_block, as far as it is used */
 	KT_CHUNK_INDEX, /* struct kt_index_entry[] */
 	KT_CHUNK_END, /* struct kt_end_chunk */
+	KT_CHUNK_GPU, /* packets of format/gpu.h, end to end */
 };
 
 #define KT_CHUNK_MAGIC 0x6b6368f5U
@@ -46,19 +49,24 @@ struct kt_chunk_header {
 struct kt_basis {
 	struct kt_clocks origin;
 	uint64_t tick_ns_q32; /* nanoseconds in 2^32 ticks */
+	double tick_raw_ns; /* the length of a tick on the raw clock, too exact for fixed point */
 	uint32_t cpus;
 	uint32_t session_flags;
 };
+
+/* A session flag of files alone: another profiler made the trace, on the wall clock. */
+#define KT_SESSION_IMPORTED (1U << 16)
 
 struct kt_session_chunk {
 	struct kt_basis basis;
 	struct kt_clocks stop;
 	uint64_t counter_khz;
 	uint64_t counter_shift;
-	char machine[16]; /* these four are NUL padded */
+	char machine[16]; /* these five are NUL padded */
 	char host[72];
 	char kernel[136];
 	char cpu_model[64];
+	char boot_id[40];
 };
 
 /* A slice has the events of [begin, end), and its main-stream blocks tile that time. */
@@ -101,9 +109,16 @@ struct kt_end_chunk {
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read in place");
 _Static_assert(sizeof(struct kt_chunk_header) == 24, "stored layout");
-_Static_assert(sizeof(struct kt_session_chunk) == 368, "stored layout");
-_Static_assert(sizeof(struct kt_slice_chunk) == 88, "stored layout");
+_Static_assert(sizeof(struct kt_session_chunk) == 432, "stored layout");
+_Static_assert(sizeof(struct kt_slice_chunk) == 104, "stored layout");
 _Static_assert(sizeof(struct kt_thread_record) == 160, "stored layout");
+
+/* The basis of a file with no kernel events, whose ticks are nanoseconds of the raw clock. */
+static inline struct kt_basis kt_basis_without_cpus(struct kt_clocks origin, uint32_t flags)
+{
+	origin.ticks = origin.raw_ns;
+	return (struct kt_basis){ origin, 1ULL << 32, 1, 0, flags };
+}
 
 static inline uint64_t kt_ticks_to_ns(const struct kt_basis *basis, uint64_t ticks)
 {

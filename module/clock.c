@@ -34,13 +34,15 @@ void kt_clock_sample(struct kt_clocks *clocks)
 	guard(irqsave)();
 	for (int try = 0; try < SAMPLE_TRIES; try++) {
 		u64 before = kt_clock_ticks();
-		u64 ns = ktime_get_ns();
+		u64 raw_ns = ktime_get_raw_ns();
 		u64 width = kt_clock_ticks() - before;
+		u64 ns = ktime_get_ns();
 
 		if (try && width >= narrowest)
 			continue;
 		narrowest = width;
 		clocks->ticks = before + width / 2;
+		clocks->raw_ns = raw_ns;
 		clocks->monotonic_ns = ns;
 	}
 	clocks->wall_ns = ktime_mono_to_real(clocks->monotonic_ns);

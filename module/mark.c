@@ -6,6 +6,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/slab.h>
+#include <linux/string.h>
 #include <linux/timekeeping.h>
 #include <linux/uio.h>
 
@@ -49,6 +50,20 @@ static bool within_rate(size_t bytes)
 	       charge(&all_paid_until, now, words * NSEC_PER_SEC / rate / USERS_AT_FULL_RATE);
 }
 
+/* A session that stops waits for us, as it does for a hook. */
+static int record_if_allowed(u32 event, u32 arg, const void *payload, size_t bytes, u32 markers)
+{
+	guard(irqsave)();
+	if (!bytes || !READ_ONCE(shared_page->running))
+		return 0;
+	if (!within_rate(bytes)) {
+		atomic64_add(markers, &drops);
+		return -ENOBUFS;
+	}
+	kt_record_payload(event, arg, payload, bytes);
+	return 0;
+}
+
 static int record_mark(const char *text, size_t bytes)
 {
 	/* The newline of echo is no part of the label. */
@@ -56,17 +71,7 @@ static int record_mark(const char *text, size_t bytes)
 		bytes--;
 	if (bytes > KT_MARK_MAX_BYTES)
 		return -EMSGSIZE;
-
-	/* A session that stops waits for us, as it does for a hook. */
-	guard(irqsave)();
-	if (!bytes || !READ_ONCE(shared_page->running))
-		return 0;
-	if (!within_rate(bytes)) {
-		atomic64_inc(&drops);
-		return -ENOBUFS;
-	}
-	kt_record_payload(KT_EV_MARK, bytes, text, bytes);
-	return 0;
+	return record_if_allowed(KT_EV_MARK, bytes, text, bytes, 1);
 }
 
 /* One write is one mark, however many pieces it has. With no session it is a no-op. */
@@ -86,18 +91,47 @@ static ssize_t mark_write(struct kiocb *iocb, struct iov_iter *from)
 	return err ? err : (ssize_t)bytes;
 }
 
-static long mark_ioctl(struct file *file, unsigned int command, unsigned long address)
+static long take_mark(const void __user *arg)
 {
 	struct iov_iter from;
 	struct kt_mark mark;
 	ssize_t result;
 
-	if (command != KT_IOC_MARK)
-		return -ENOTTY;
-	if (copy_from_user(&mark, (void __user *)address, sizeof(mark)))
+	if (copy_from_user(&mark, arg, sizeof(mark)))
 		return -EFAULT;
 	result = import_ubuf(ITER_SOURCE, u64_to_user_ptr(mark.text), mark.bytes, &from);
 	return min_t(long, result ?: mark_write(NULL, &from), 0);
+}
+
+static long take_packet(const void __user *arg)
+{
+	struct kt_packet packet;
+	void *data;
+	int err;
+
+	if (copy_from_user(&packet, arg, sizeof(packet)))
+		return -EFAULT;
+	if (packet.bytes > KT_PACKET_MAX_BYTES || packet.bytes % sizeof(u64) ||
+	    packet.markers > packet.bytes / sizeof(u64))
+		return -EMSGSIZE;
+	data = memdup_user(u64_to_user_ptr(packet.data), packet.bytes);
+	if (IS_ERR(data))
+		return PTR_ERR(data);
+	err = record_if_allowed(KT_EV_GPU, 0, data, packet.bytes, packet.markers);
+	kfree(data);
+	return err;
+}
+
+static long mark_ioctl(struct file *file, unsigned int command, unsigned long address)
+{
+	switch (command) {
+	case KT_IOC_MARK:
+		return take_mark((const void __user *)address);
+	case KT_IOC_PACKET:
+		return take_packet((const void __user *)address);
+	default:
+		return -ENOTTY;
+	}
 }
 
 static int mark_mmap(struct file *file, struct vm_area_struct *vma)
@@ -128,9 +162,13 @@ static struct miscdevice mark_device = {
 
 void kt_mark_set_running(bool running)
 {
-	if (running)
+	static u32 sessions;
+
+	if (running) {
 		atomic64_set(&drops, 0);
-	WRITE_ONCE(shared_page->running, running);
+		sessions = sessions + 1 ?: 1;
+	}
+	WRITE_ONCE(shared_page->running, running ? sessions : 0);
 }
 
 u64 kt_mark_drops(void)

@@ -40,6 +40,8 @@ $(BUILD)/tests/library_user: private own_libraries := -L$(BUILD)/lib -lkutrace '
 $(BUILD)/tests/test_recorder: private own_flags := $(recorder_flags) -DKT_FAKE_COUNTER
 $(BUILD)/tests/native: private own_flags := $(recorder_flags)
 
+-include tests/fake-cuda/fake-cuda.mk tests/drivers/drivers.mk
+
 .PHONY: demo test test-matrix test-programs bench bench-programs lint
 
 test-programs: all $(test_programs)

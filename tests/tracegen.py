@@ -13,9 +13,10 @@ from dataclasses import dataclass
 
 ORIGIN_TICKS = 5 << 20
 WALL_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
+RAW_NS = 7 * 10**9
 BLOCK_WORDS = 8184
 
-SESSION, NAMES, SLICE, THREADS, BLOCK, INDEX, END = range(1, 8)
+SESSION, NAMES, SLICE, THREADS, BLOCK, INDEX, END, GPU = range(1, 9)
 RUNNING, RUNNABLE, BLOCKED = 1, 2, 3
 READ, WRITE, GETPID, FUTEX = 0, 1, 39, 202
 NMI, PAGE_FAULT, TIMER = 2, 14, 0xEC
@@ -93,7 +94,7 @@ def assemble(head, slices):
     """A file from the chunks before the slices, and the bytes of each slice."""
     data, index = bytearray(signature() + head), b""
     for raw in slices:
-        index += struct.pack("<Q", len(data)) + raw[24 + 40 : 24 + 56]
+        index += struct.pack("<Q", len(data)) + raw[24 + 56 : 24 + 72]
         data += raw
     end = struct.pack("<QQ", len(data), len(slices))
     return bytes(data) + chunk(INDEX, index) + chunk(END, end)
@@ -205,6 +206,7 @@ class Trace:
     def __init__(self, cpus, end, begin=0, flags=0, lost=(0, 0, 0), host="testhost"):
         self.begin, self.end, self.flags, self.lost, self.host = begin, end, flags, lost, host
         self.streams = [(Stream(), Stream()) for _ in range(cpus)]
+        self.boot = "first-boot"
         self.threads = []
         self.offline = set()
         self.missing = set()  # CPUs that get no blocks, so that their time is unknown
@@ -230,9 +232,8 @@ class Trace:
         self.threads.append(record.ljust(160, b"\0"))
 
     def _basis(self):
-        return struct.pack(
-            "<QQqQII", ORIGIN_TICKS, 0, WALL_NS, 1 << 32, len(self.streams), self.flags
-        )
+        origin = struct.pack("<QQqQ", ORIGIN_TICKS, 0, WALL_NS, RAW_NS)
+        return origin + struct.pack("<QdII", 1 << 32, 1, len(self.streams), self.flags)
 
     def _blocks(self):
         for cpu, streams in enumerate(self.streams):
@@ -247,8 +248,9 @@ class Trace:
                     yield header + struct.pack("<IIQ", stream.tid, stream.context, 0) + words
 
     def head(self):
-        session = self._basis() + struct.pack("<QQqQQ", 0, 0, 0, 10**6, 0)
+        session = self._basis() + struct.pack("<QQqQQQ", 0, 0, 0, 0, 10**6, 0)
         session += struct.pack("16s72s136s64s", b"x86_64", _bytes(self.host), b"6.12.0", b"Test")
+        session += struct.pack("40s", _bytes(self.boot))
         names = (struct.pack("<II40s", *key, _bytes(text)) for key, text in NAME_TABLE.items())
         return chunk(SESSION, session) + chunk(NAMES, b"".join(names))
 

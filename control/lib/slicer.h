@@ -3,7 +3,7 @@
 #ifndef KT_CONTROL_SLICER_H
 #define KT_CONTROL_SLICER_H
 
-#include "control/lib/chunk.h"
+#include "format/chunk.h"
 
 /* Writes the slices, their index and the end of the file. 0 or a negative errno. */
 int kt_write_slices(int fd, const struct kt_status *status, const struct kt_basis *basis,

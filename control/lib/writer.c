@@ -4,10 +4,10 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <sys/utsname.h>
 
 #include "base/array.h"
 #include "control/lib/dump.h"
+#include "control/lib/host.h"
 #include "control/lib/slicer.h"
 
 #define IRQ_FOLDER "/sys/kernel/irq"
@@ -29,34 +29,12 @@ static uint64_t tick_ns_q32(const struct kt_status *status)
 	return (ns << 32) / ticks;
 }
 
-/* Copies what follows @prefix and a colon on the first line of @path that starts so. */
-static void read_field(const char *path, const char *prefix, char *text, size_t size)
+static double tick_raw_ns(const struct kt_status *status)
 {
-	FILE *file = fopen(path, "re");
-	char line[256];
+	uint64_t ns = status->stop.raw_ns - status->start.raw_ns;
+	uint64_t ticks = status->stop.ticks - status->start.ticks;
 
-	while (file && fgets(line, sizeof(line), file)) {
-		const char *value = line + strlen(prefix);
-
-		if (strncmp(line, prefix, strlen(prefix)) != 0)
-			continue;
-		value += strspn(value, "\t :");
-		snprintf(text, size, "%.*s", (int)strcspn(value, "\n"), value);
-		break;
-	}
-	if (file)
-		fclose(file);
-}
-
-static void describe_machine(struct kt_session_chunk *session)
-{
-	struct utsname system = { 0 };
-
-	uname(&system);
-	snprintf(session->machine, sizeof(session->machine), "%.15s", system.machine);
-	snprintf(session->host, sizeof(session->host), "%s", system.nodename);
-	snprintf(session->kernel, sizeof(session->kernel), "%s %s", system.release, system.version);
-	read_field("/proc/cpuinfo", "model name", session->cpu_model, sizeof(session->cpu_model));
+	return ticks && ns ? (double)ns / (double)ticks : (double)tick_ns_q32(status) / 0x1p32;
 }
 
 /* Without sysfs, interrupts go by their numbers. */
@@ -75,7 +53,7 @@ static int write_irq_names(struct kt_chunk_writer *writer)
 		char path[sizeof(IRQ_FOLDER "//actions") + sizeof(entry->d_name)];
 
 		snprintf(path, sizeof(path), IRQ_FOLDER "/%s/actions", entry->d_name);
-		read_field(path, "", name.text, sizeof(name.text));
+		kt_read_field(path, "", name.text, sizeof(name.text));
 		if (!name.text[0])
 			continue;
 		if (kt_reserve(names, room, count + 1))
@@ -105,14 +83,15 @@ int kt_write_trace(int fd, const struct kt_status *status, FILE *out)
 {
 	struct kt_chunk_writer writer = { .out = out };
 	struct kt_session_chunk session = {
-		.basis = { status->start, tick_ns_q32(status), status->cpus, status->flags },
+		.basis = { status->start, tick_ns_q32(status), tick_raw_ns(status), status->cpus,
+			   status->flags },
 		.stop = status->stop,
 		.counter_khz = status->counter_khz,
 		.counter_shift = status->counter_shift,
 	};
 	int err;
 
-	describe_machine(&session);
+	kt_describe_host(&session);
 	kt_write_signature(&writer);
 	kt_write_chunk(&writer, KT_CHUNK_SESSION, &session, sizeof(session));
 	err = write_names(fd, status->session, &writer);

@@ -56,6 +56,7 @@ enum kt_event_number {
 	KT_EV_IOCTL = 0x344, /* struct kt_ioctl */
 	KT_EV_THROTTLE = 0x345, /* CPU; payload: cgroup id */
 	KT_EV_UNTHROTTLE = 0x346, /* likewise */
+	KT_EV_GPU = 0x347, /* a packet of GPU markers, which carry their own times */
 	KT_EV_LAST_RECORD = 0x3ff,
 
 	KT_EV_TRAP = 0x400, /* + vector; KT_USER_MODE */
@@ -144,6 +145,7 @@ struct kt_task {
 };
 
 #define KT_MARK_MAX_BYTES 1024
+#define KT_PACKET_MAX_BYTES 2040 /* the most that a record holds */
 
 enum kt_stream_kind {
 	KT_STREAM_MAIN,
@@ -186,11 +188,12 @@ struct kt_block {
 	__u64 words[KT_BLOCK_WORDS];
 };
 
-/* One instant on three clocks. */
+/* One instant on four clocks. */
 struct kt_clocks {
 	__u64 ticks;
 	__u64 monotonic_ns;
 	__s64 wall_ns;
+	__u64 raw_ns; /* CLOCK_MONOTONIC_RAW, which GPU markers use */
 };
 
 enum kt_name_space {

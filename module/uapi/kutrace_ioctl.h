@@ -33,7 +33,7 @@ struct kt_start {
 struct kt_losses {
 	__u64 full; /* events that found the buffer full */
 	__u64 nmi; /* events that interrupted the NMI stream's writer */
-	__u64 marks; /* marks over the rate limit */
+	__u64 marks; /* marks and GPU markers over the rate limit */
 };
 
 struct kt_status {
@@ -103,9 +103,18 @@ struct kt_mark {
 /* The mark device takes this as it does a write. Any other file would take the write too. */
 #define KT_IOC_MARK _IOW(KT_IOC_TYPE, 0x60, struct kt_mark)
 
+/* The module stores a packet as it is. Readers tie it to the process that sent it. */
+struct kt_packet {
+	__u64 data; /* address */
+	__u32 bytes; /* a multiple of 8, up to KT_PACKET_MAX_BYTES */
+	__u32 markers; /* to count as lost if it is over the rate limit */
+};
+
+#define KT_IOC_PACKET _IOW(KT_IOC_TYPE, 0x61, struct kt_packet)
+
 /* The read-only page that the mark device maps. */
 struct kt_mark_page {
-	__u32 running;
+	__u32 running; /* 0, or a number that differs from the last session's */
 };
 
 #endif

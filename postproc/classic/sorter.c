@@ -2,11 +2,10 @@
 #include "postproc/classic/sorter.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/message.h"
+#include "base/tempfile.h"
 
 /*
  * Records collect in the arena. Each time it fills, it is sorted and appended to the
@@ -66,39 +65,12 @@ void kt_sorter_free(struct kt_sorter *sorter)
 	free(sorter);
 }
 
-static const char *spill_directory(void)
-{
-	const char *directory = getenv("TMPDIR");
-
-	return directory && *directory ? directory : "/tmp";
-}
-
 static bool fail(struct kt_sorter *sorter, const char *action)
 {
 	if (!sorter->failed)
-		kt_say("cannot %s a temporary file in %s: %s; set TMPDIR to a directory with room",
-		       action, spill_directory(), strerror(errno));
+		kt_say_tempfile_failed(action);
 	sorter->failed = true;
 	return false;
-}
-
-static FILE *open_spill(void)
-{
-	FILE *file = NULL;
-	char *path;
-	int fd;
-
-	if (asprintf(&path, "%s/kutrace-XXXXXX", spill_directory()) < 0)
-		return NULL;
-	fd = mkostemp(path, O_CLOEXEC);
-	if (fd >= 0) {
-		unlink(path);
-		file = fdopen(fd, "w");
-		if (!file)
-			close(fd);
-	}
-	free(path);
-	return file;
 }
 
 static int compare_records(const struct record *a, const struct record *b)
@@ -178,7 +150,7 @@ static bool spill_run(struct kt_sorter *sorter)
 	off_t offset = sorter->run_count ? sorter->runs[sorter->run_count - 1].end : 0;
 	const uint64_t *entries;
 
-	if (!sorter->spill && !(sorter->spill = open_spill()))
+	if (!sorter->spill && !(sorter->spill = kt_tempfile()))
 		return fail(sorter, "create");
 	if (!kt_reserve(sorter->runs, sorter->run_room, sorter->run_count + 1))
 		return fail(sorter, "extend");

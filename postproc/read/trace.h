@@ -12,9 +12,10 @@ struct kt_trace_info {
 	const char *host; /* these three are any bytes, and empty if unknown */
 	const char *kernel;
 	const char *cpu_model;
-	uint32_t cpus;
+	uint32_t cpus; /* 0 if it has GPU markers alone */
 	uint32_t session_flags; /* KT_SESSION_* */
 	int64_t wall_ns; /* Unix time of time 0 */
+	uint64_t raw_ns; /* time 0 on the clock of the GPU markers */
 	uint64_t tick_ps; /* resolution of the times */
 	uint64_t begin_ns; /* of the window that all CPUs cover */
 
@@ -23,6 +24,7 @@ struct kt_trace_info {
 	uint64_t events; /* a folded word is two, and metadata is none */
 	uint64_t words; /* that those took in the kernel's buffer, metadata included */
 	uint64_t slices;
+	uint64_t gpu_markers; /* these are among the events */
 	struct kt_losses lost;
 	bool lost_known; /* false if damage may hide losses */
 	uint64_t faults; /* places where the file is cut or damaged */
@@ -47,6 +49,13 @@ struct kt_machine *kt_trace_machine(const struct kt_trace *trace);
  * file (see info->faults), or -1 having said why the results are not to be used.
  */
 int kt_trace_play(struct kt_trace *trace, struct kt_sink *sink);
+
+/*
+ * Opens the same trace again, to play it a second time; its faults are not named again.
+ * A pipe can be replayed only if kt_trace_open_replayable() kept a copy of it in $TMPDIR.
+ */
+struct kt_trace *kt_trace_open_replayable(const char *path);
+struct kt_trace *kt_trace_reopen(const struct kt_trace *trace);
 
 #define KT_LABEL_BYTES 64
 

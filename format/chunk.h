@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Writes chunks. */
-#ifndef KT_CONTROL_CHUNK_H
-#define KT_CONTROL_CHUNK_H
+#ifndef KT_FORMAT_CHUNK_H
+#define KT_FORMAT_CHUNK_H
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "control/lib/chunk.h"
+#include "format/chunk.h"
 
 #include <errno.h>
 #include <string.h>

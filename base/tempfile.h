@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Room on disk for what does not fit in memory. */
+#ifndef KT_BASE_TEMPFILE_H
+#define KT_BASE_TEMPFILE_H
+
+#include <stdio.h>
+
+/* $TMPDIR, or else /tmp. */
+const char *kt_temp_directory(void);
+
+/* A file with no name, for writing and reading. NULL and errno on failure. */
+FILE *kt_tempfile(void);
+
+/* Says that such a file could not be made, written or read (@action), and why, from errno. */
+void kt_say_tempfile_failed(const char *action);
+
+#endif

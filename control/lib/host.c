@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "control/lib/host.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+void kt_read_field(const char *path, const char *prefix, char *text, size_t size)
+{
+	FILE *file = fopen(path, "re");
+	char line[256];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		const char *value = line + strlen(prefix);
+
+		if (strncmp(line, prefix, strlen(prefix)) != 0)
+			continue;
+		value += strspn(value, "\t :");
+		snprintf(text, size, "%.*s", (int)strcspn(value, "\n"), value);
+		break;
+	}
+	if (file)
+		fclose(file);
+}
+
+void kt_describe_host(struct kt_session_chunk *session)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	snprintf(session->machine, sizeof(session->machine), "%.15s", system.machine);
+	snprintf(session->host, sizeof(session->host), "%s", system.nodename);
+	snprintf(session->kernel, sizeof(session->kernel), "%s %s", system.release, system.version);
+	kt_read_field("/proc/cpuinfo", "model name", session->cpu_model,
+		      sizeof(session->cpu_model));
+	kt_read_field("/proc/sys/kernel/random/boot_id", "", session->boot_id,
+		      sizeof(session->boot_id));
+}
