@@ -20,6 +20,7 @@ enum kt_kind {
 	KT_SCHED,
 	KT_EXIT_WORK, /* signals, rescheduling and task work, on the way to user mode */
 	KT_KERNEL, /* a kernel thread, or kernel code whose entry was not recorded */
+	KT_IOCTL, /* id: KT_IOCTL_ID(); a GPU driver's part of a call, which ends with the call */
 
 	KT_USER,
 	KT_IDLE,

@@ -6,6 +6,7 @@ enum kt_category kt_category_of(enum kt_kind kind, uint32_t id)
 	switch (kind) {
 	case KT_CALL:
 	case KT_COMPAT_CALL:
+	case KT_IOCTL:
 		return KT_CATEGORY_CALL;
 	case KT_TRAP:
 		return id == KT_TRAP_NMI ? KT_CATEGORY_IRQ : KT_CATEGORY_FAULT;

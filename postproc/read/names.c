@@ -20,6 +20,7 @@ static const struct {
 	[KT_SCHED] = { .plain = "scheduler" },
 	[KT_EXIT_WORK] = { .plain = "exit work" },
 	[KT_KERNEL] = { .plain = "kernel" },
+	[KT_IOCTL] = { .plain = "driver ioctl" },
 	[KT_USER] = { .plain = "user" },
 	[KT_IDLE] = { .plain = "idle" },
 	[KT_OFFLINE] = { .plain = "offline" },
