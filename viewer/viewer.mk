@@ -10,18 +10,18 @@ have_zlib := $(filter yes,$(ZLIB))
 
 viewer_build := $(BUILD)/viewer
 page_object := $(BUILD)/obj/postproc/html/page.o
-packer_object := $(BUILD)/obj/postproc/html/packer.o
+zlib_objects := $(BUILD)/obj/postproc/html/packer.o $(BUILD)/obj/postproc/import/source.o
 
 # Its name says what was found, so installing or removing either rebuilds what uses it.
 viewer_stamp := $(viewer_build)/found$(if $(have_esbuild),-esbuild)$(if $(have_zlib),-zlib)
-$(page_object) $(packer_object): $(viewer_stamp)
+$(page_object) $(zlib_objects): $(viewer_stamp)
 $(viewer_stamp):
 	@mkdir -p $(@D)
 	$(Q)rm -f $(@D)/found* && touch $@
 
 ifdef have_zlib
-$(packer_object): KT_CFLAGS += -DKT_HAVE_ZLIB
-$(BUILD)/bin/kutrace: override LDLIBS += -lz
+$(zlib_objects): KT_CFLAGS += -DKT_HAVE_ZLIB
+$(addprefix $(BUILD)/,bin/kutrace bin/rawtoevent bin/eventtospan tests/dump): override LDLIBS += -lz
 endif
 
 ifdef have_esbuild

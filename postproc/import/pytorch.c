@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "postproc/import/pytorch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/message.h"
+#include "postproc/import/kineto.h"
+
+struct reader {
+	struct kt_import *import;
+	struct kt_source *source;
+	struct kt_scanner *scanner;
+	struct kt_profile profile;
+	struct kt_map process_names; /* by pid */
+	int64_t pid; /* of the process that made the calls */
+	int64_t second_pid;
+	uint64_t faults;
+	bool is_json;
+	bool has_events;
+	bool has_spans;
+	struct kt_kineto_event read;
+};
+
+bool kt_looks_importable(const void *head, size_t bytes)
+{
+	return kt_looks_gzipped(head, bytes) || kt_looks_like_json(head, bytes);
+}
+
+static const char *unpacked(const struct reader *reader)
+{
+	return kt_looks_gzipped(reader->import->head, reader->import->head_bytes) ?
+		       " of the unpacked text" :
+		       "";
+}
+
+static void note_fault(struct reader *reader)
+{
+	const struct kt_scanner *scanner = reader->scanner;
+	struct kt_import *import = reader->import;
+
+	if (reader->faults++)
+		return;
+	if (scanner->cut)
+		snprintf(import->fault, sizeof(import->fault),
+			 "the JSON is cut: it stops at byte %" PRIu64 "%s", scanner->fault_offset,
+			 unpacked(reader));
+	else
+		snprintf(import->fault, sizeof(import->fault),
+			 "the JSON is damaged at byte %" PRIu64 "%s: expected %s",
+			 scanner->fault_offset, unpacked(reader), scanner->expected);
+}
+
+static void name_process(struct reader *reader)
+{
+	const struct kt_kineto_event *read = &reader->read;
+	void **slot = kt_map_slot(&reader->process_names, &read->pid, sizeof(read->pid));
+
+	if (slot && !*slot)
+		*slot = strdup(read->label);
+	reader->profile.out_of_memory |= !slot || !*slot;
+}
+
+static void take_event(struct reader *reader)
+{
+	struct kt_kineto_event *read = &reader->read;
+	struct kt_profile *profile = &reader->profile;
+
+	reader->has_events |= read->phase;
+	if (read->phase == 'M' && !strcmp(read->name, "process_name"))
+		name_process(reader);
+	if (!read->event.type)
+		return;
+	if (read->event.type == KT_PROFILE_CALL && read->pid != KT_KINETO_NO_ID) {
+		if (reader->pid == KT_KINETO_NO_ID)
+			reader->pid = read->pid;
+		else if (reader->pid != read->pid)
+			reader->second_pid = read->pid;
+	}
+	read->event.name = kt_profile_name(profile, read->name, read->name_bytes);
+	read->event.remark = kt_profile_name(profile, read->remark, strlen(read->remark));
+	kt_profile_add(profile, read->event);
+}
+
+static void read_events(struct reader *reader)
+{
+	struct kt_scanner *scanner = reader->scanner;
+
+	if (!kt_scan_enter(scanner, '['))
+		return;
+	do {
+		while (kt_scan_item(scanner)) {
+			if (kt_kineto_read(scanner, &reader->read))
+				take_event(reader);
+		}
+		if (!scanner->expected)
+			return;
+		note_fault(reader);
+	} while (kt_scan_recover(scanner));
+}
+
+static void read_device(struct reader *reader, int64_t number)
+{
+	struct kt_scanner *scanner = reader->scanner;
+	uint32_t model = 0;
+
+	if (!kt_scan_enter(scanner, '{'))
+		return;
+	while (kt_scan_key(scanner)) {
+		if (kt_scan_is(scanner, "id"))
+			kt_scan_number(scanner, 0, &number);
+		else if (!kt_scan_is(scanner, "name"))
+			kt_scan_skip(scanner);
+		else if (kt_scan_scalar(scanner))
+			model = kt_profile_name(&reader->profile, scanner->text,
+						scanner->text_bytes);
+	}
+	if (number >= 0 && number < KT_GPU_NO_DEVICE)
+		kt_profile_set_model(&reader->profile, number, model);
+}
+
+static void read_devices(struct reader *reader)
+{
+	if (!kt_scan_enter(reader->scanner, '['))
+		return;
+	for (int64_t number = 0; kt_scan_item(reader->scanner); number++)
+		read_device(reader, number);
+}
+
+static void read_rank(struct reader *reader)
+{
+	struct kt_scanner *scanner = reader->scanner;
+	int64_t rank;
+
+	if (!kt_scan_enter(scanner, '{'))
+		return;
+	while (kt_scan_key(scanner)) {
+		if (!kt_scan_is(scanner, "rank"))
+			kt_scan_skip(scanner);
+		else if (kt_scan_number(scanner, 0, &rank) && rank >= 0 && rank <= INT32_MAX)
+			reader->profile.process.rank = rank;
+	}
+}
+
+static void read_host(struct reader *reader)
+{
+	struct kt_session_chunk *session = &reader->profile.session;
+
+	if (kt_scan_scalar(reader->scanner))
+		memccpy(session->host, reader->scanner->text, '\0', sizeof(session->host) - 1);
+}
+
+static void read_members(struct reader *reader)
+{
+	struct kt_scanner *scanner = reader->scanner;
+
+	kt_scan_enter(scanner, '{');
+	while (kt_scan_key(scanner)) {
+		reader->has_spans |= kt_scan_is(scanner, "events");
+		reader->has_events |= kt_scan_is(scanner, "traceEvents");
+		if (kt_scan_is(scanner, "traceEvents"))
+			read_events(reader);
+		else if (kt_scan_is(scanner, "deviceProperties"))
+			read_devices(reader);
+		else if (kt_scan_is(scanner, "distributedInfo"))
+			read_rank(reader);
+		else if (kt_scan_is(scanner, "host_name"))
+			read_host(reader);
+		else if (kt_scan_is(scanner, "baseTimeNanoseconds"))
+			kt_scan_number(scanner, 0, &reader->profile.base_ns);
+		else
+			kt_scan_skip(scanner);
+	}
+}
+
+static void read_file(struct reader *reader)
+{
+	struct kt_scanner *scanner = reader->scanner;
+	struct kt_import *import = reader->import;
+	int first = kt_scan_peek(scanner);
+
+	reader->is_json = first == '{' || first == '[';
+	if (first == '{')
+		read_members(reader);
+	else if (first == '[')
+		read_events(reader);
+
+	if (scanner->expected)
+		note_fault(reader);
+	else if (reader->is_json && kt_scan_peek(scanner) != KT_SCAN_END && !reader->faults)
+		snprintf(import->fault, sizeof(import->fault),
+			 "more follows the end of the JSON, from byte %" PRIu64 "%s; ignoring it",
+			 kt_scan_offset(scanner), unpacked(reader));
+	/* That is the cause of whatever was wrong with the text. */
+	if (kt_source_fault(reader->source))
+		snprintf(import->fault, sizeof(import->fault), "%s",
+			 kt_source_fault(reader->source));
+}
+
+static bool is_usable(const struct reader *reader)
+{
+	const char *path = reader->import->path, *fault = reader->import->fault;
+
+	if (reader->second_pid != KT_KINETO_NO_ID)
+		kt_say("%s mixes the calls of processes %" PRId64 " and %" PRId64
+		       ", so its kernels cannot be told apart; "
+		       "give each process's own profile to \"kutrace merge\"",
+		       path, reader->pid, reader->second_pid);
+	else if (reader->profile.activities)
+		return true;
+	else if (*fault)
+		kt_say("%s: %s, and no CUDA activity could be read; copy or export the profile again",
+		       path, fault);
+	else if (!reader->is_json)
+		kt_say("%s holds no JSON, so it is no PyTorch profile%s", path,
+		       *unpacked(reader) ? "; if it is a gzipped trace, gunzip it first" :
+					   "; give a .trace file or a profile");
+	else if (reader->has_events)
+		kt_say("%s has no CUDA activity; profile with activities=[ProfilerActivity.CPU, "
+		       "ProfilerActivity.CUDA], and see that the profiler does not warn of CUPTI",
+		       path);
+	else if (reader->has_spans)
+		kt_say("%s looks like KUtrace's span JSON, not a PyTorch profile; "
+		       "give the .trace file that it was made from",
+		       path);
+	else
+		kt_say("%s is JSON with no \"traceEvents\", so it is no PyTorch profile; "
+		       "give a .trace file, or what the profiler's export_chrome_trace() wrote",
+		       path);
+	return false;
+}
+
+static void identify_process(struct reader *reader)
+{
+	const char *name = kt_map_get(&reader->process_names, &reader->pid, sizeof(reader->pid));
+	struct kt_gpu_packet *process = &reader->profile.process;
+
+	if (reader->pid > 0 && reader->pid <= UINT32_MAX)
+		process->ns_pid = reader->pid;
+	if (name)
+		memcpy(process->name, name, strlen(name));
+}
+
+static bool transcode(struct reader *reader)
+{
+	struct kt_import *import = reader->import;
+
+	reader->source = kt_source_open(import->path, import->fd, import->head, import->head_bytes);
+	if (!reader->source || !kt_profile_init(&reader->profile))
+		return false;
+	reader->scanner = kt_scanner_new(reader->source);
+	if (!reader->scanner) {
+		kt_say("%s: out of memory", import->path);
+		return false;
+	}
+	read_file(reader);
+	identify_process(reader);
+	return is_usable(reader) && kt_profile_write(&reader->profile, import->out);
+}
+
+bool kt_import_pytorch(struct kt_import *import)
+{
+	struct reader *reader = calloc(1, sizeof(*reader));
+	bool done;
+
+	if (!reader) {
+		kt_say("%s: out of memory", import->path);
+		return false;
+	}
+	import->fault[0] = '\0';
+	reader->import = import;
+	reader->pid = reader->second_pid = KT_KINETO_NO_ID;
+	done = transcode(reader);
+	kt_map_clear(&reader->process_names, free);
+	kt_profile_clear(&reader->profile);
+	free(reader->scanner);
+	kt_source_close(reader->source);
+	free(reader);
+	return done;
+}
