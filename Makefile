@@ -53,7 +53,7 @@ $(BUILD)/bin/eventtospan: $(call objects,postproc/cli/eventtospan.c) $(BUILD)/ob
 $(addprefix $(BUILD)/bin/,$(programs)):
 	$(call step,LD)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -pthread
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -pthread -ldl
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 

@@ -2,7 +2,7 @@
 /*
  * The layout of a .trace file, all little-endian. docs/format.md is the guide.
  *
- *	signature SESSION NAMES... (SLICE THREADS... BLOCK... GPU...)... INDEX... END
+ *	signature SESSION NAMES... (SLICE THREADS... BLOCK...)... GPU... INDEX... END
  *
  * A file with no kernel events has no CPUs and no slices: signature SESSION GPU... END
  */

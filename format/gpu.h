@@ -186,6 +186,7 @@ struct kt_gpu_loss_record {
 #define KT_GPU_HEAD(type_, record) \
 	((struct kt_gpu_head){ .type = (type_), .words = KT_GPU_WORDS(sizeof(record)) })
 
+_Static_assert(sizeof(struct kt_gpu_head) == 8, "a head is one word");
 _Static_assert(sizeof(struct kt_gpu_packet) == 64, "stored layout");
 _Static_assert(sizeof(struct kt_gpu_call_record) == 72, "stored layout");
 _Static_assert(sizeof(struct kt_gpu_run_record) == 88, "stored layout");

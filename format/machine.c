@@ -12,7 +12,7 @@ struct kt_machine *kt_machine_new(uint32_t cpus, uint64_t begin, struct kt_sink 
 
 	if (!m)
 		return NULL;
-	m->cpus = calloc(cpus, sizeof(*m->cpus));
+	m->cpus = calloc(cpus + 1, sizeof(*m->cpus));
 	if (!m->cpus) {
 		free(m);
 		return NULL;

@@ -25,8 +25,7 @@ void kt_packet_add(struct kt_packet_builder *builder, const struct kt_gpu_head *
 {
 	/* For memcpy, GCC would see how short a record is and choose a slow "rep movs". */
 	memmove(claim(builder, record->words), record, record->words * 8UL);
-	builder->header.markers += record->type == KT_GPU_CALL || record->type == KT_GPU_RUN ||
-				   record->type == KT_GPU_MARK;
+	builder->header.markers += kt_is_marker(record);
 }
 
 void kt_packet_add_name(struct kt_packet_builder *builder, uint32_t id, const char *text,
@@ -38,11 +37,9 @@ void kt_packet_add_name(struct kt_packet_builder *builder, uint32_t id, const ch
 	};
 
 	for (; piece.offset < piece.total_bytes; piece.offset += KT_GPU_NAME_PIECE_BYTES) {
-		size_t len = piece.total_bytes - piece.offset;
+		size_t len = kt_piece_bytes(&piece);
 		uint64_t *place;
 
-		if (len > KT_GPU_NAME_PIECE_BYTES)
-			len = KT_GPU_NAME_PIECE_BYTES;
 		piece.head.words = KT_GPU_WORDS(sizeof(piece) + len);
 		place = claim(builder, piece.head.words);
 		place[piece.head.words - 1] = 0;
@@ -58,5 +55,9 @@ const struct kt_gpu_packet *kt_packet_at(const void *data, size_t bytes)
 	if (bytes < sizeof(*packet) || packet->bytes < sizeof(*packet) || packet->bytes > bytes ||
 	    packet->bytes > KT_PACKET_MAX_BYTES || packet->bytes % 8)
 		return NULL;
+	kt_for_each_record(head, packet)
+		if (!head->words ||
+		    (const char *)head + head->words * 8UL > (const char *)packet + packet->bytes)
+			return NULL;
 	return packet;
 }

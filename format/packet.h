@@ -26,7 +26,30 @@ void kt_packet_add_name(struct kt_packet_builder *builder, uint32_t id, const ch
 /* Sends the packet, unless it is empty. */
 void kt_packet_flush(struct kt_packet_builder *builder);
 
-/* The packet that starts @data, which is aligned, or NULL if it does not fit in @bytes. */
+/* The packet that starts @data, which is aligned. NULL unless it and its records fit in @bytes. */
 const struct kt_gpu_packet *kt_packet_at(const void *data, size_t bytes);
+
+#define kt_for_each_record(head, packet)                                    \
+	for (const struct kt_gpu_head *head = (const void *)((packet) + 1); \
+	     (const char *)head < (const char *)(packet) + (packet)->bytes; head += head->words)
+
+static inline bool kt_is_marker(const struct kt_gpu_head *head)
+{
+	return head->type == KT_GPU_CALL || head->type == KT_GPU_RUN || head->type == KT_GPU_MARK;
+}
+
+static inline size_t kt_piece_bytes(const struct kt_gpu_name_record *piece)
+{
+	size_t left = piece->total_bytes - piece->offset;
+
+	return left < KT_GPU_NAME_PIECE_BYTES ? left : KT_GPU_NAME_PIECE_BYTES;
+}
+
+static inline uint64_t kt_loss_count(const struct kt_gpu_head *head)
+{
+	const struct kt_gpu_loss_record *loss = (const void *)head;
+
+	return head->words * 8UL >= sizeof(*loss) ? loss->count : 0;
+}
 
 #endif

@@ -90,12 +90,13 @@ def split(data):
     return chunks
 
 
-def assemble(head, slices):
-    """A file from the chunks before the slices, and the bytes of each slice."""
+def assemble(head, slices, tail=b""):
+    """A file from the chunks before the slices, the bytes of each slice, and the chunks after."""
     data, index = bytearray(signature() + head), b""
     for raw in slices:
         index += struct.pack("<Q", len(data)) + raw[24 + 56 : 24 + 72]
         data += raw
+    data += tail
     end = struct.pack("<QQ", len(data), len(slices))
     return bytes(data) + chunk(INDEX, index) + chunk(END, end)
 

@@ -22,7 +22,7 @@ int main(int argc, char **argv)
 	int option = getopt_long(argc, argv, ":h", options, NULL);
 	const char *path;
 	struct kt_trace *trace;
-	int status;
+	int status = KT_EXIT_FAILED;
 
 	if (option != -1)
 		return kt_usage_option(help, option, argv);
@@ -34,7 +34,11 @@ int main(int argc, char **argv)
 	trace = kt_trace_open(path);
 	if (!trace)
 		return KT_EXIT_FAILED;
-	status = kt_trace_to_events(trace, stdout);
+	if (kt_trace_info(trace)->cpus)
+		status = kt_trace_to_events(trace, stdout);
+	else
+		kt_say("%s has GPU markers alone, and KUtrace's formats have no place for them; use 'kutrace gpu' or 'kutrace html'",
+		       kt_trace_info(trace)->path);
 	kt_trace_close(trace);
 	return kt_finish_stdout(status);
 }

@@ -11,7 +11,9 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/tempfile.h"
 #include "format/crc32c.h"
+#include "postproc/import/pytorch.h"
 
 #define BUFFER_BYTES (2UL * KT_CHUNK_MAX_BYTES)
 #define READ_BYTES (128UL << 10)
@@ -27,6 +29,8 @@ void kt_chunks_fault(struct kt_chunks *chunks, const char *format, ...)
 	va_end(args);
 	if (!chunks->faults++)
 		memcpy(chunks->first_fault, text, sizeof(text));
+	if (chunks->quiet)
+		return;
 	if (chunks->faults <= MAX_NAMED_FAULTS)
 		kt_say("%s: %s", chunks->path, text);
 	else if (chunks->faults == MAX_NAMED_FAULTS + 1)
@@ -99,10 +103,6 @@ static const char *guess_foreign(const struct kt_chunks *chunks)
 		blanks++;
 	if (bytes[blanks] == '<')
 		return "it looks like a page, which opens in a browser";
-	if (bytes[blanks] == '{' || bytes[blanks] == '[')
-		return "it looks like JSON";
-	if (chunks->end > 1 && !memcmp(bytes, "\x1f\x8b", 2))
-		return "it is compressed, so try gunzip";
 	return "it lacks the signature";
 }
 
@@ -110,9 +110,6 @@ static bool check_signature(struct kt_chunks *chunks)
 {
 	struct kt_signature signature = { 0 };
 
-	fill(chunks, KT_CHUNK_MAX_BYTES);
-	if (chunks->faults)
-		return false;
 	if (chunks->end >= sizeof(signature))
 		memcpy(&signature, chunks->buffer, sizeof(signature));
 	if (memcmp(signature.magic, KT_FILE_MAGIC, sizeof(signature.magic)) != 0 ||
@@ -132,7 +129,67 @@ static bool check_signature(struct kt_chunks *chunks)
 	return true;
 }
 
-bool kt_chunks_open(struct kt_chunks *chunks, const char *path)
+/* Reads the head of the file, from chunks->origin. */
+static bool begin(struct kt_chunks *chunks)
+{
+	chunks->buffer = chunks->buffer ?: malloc(BUFFER_BYTES);
+	chunks->payload = chunks->payload ?: malloc(KT_CHUNK_MAX_BYTES);
+	if (!chunks->buffer || !chunks->payload) {
+		kt_say("out of memory");
+		return false;
+	}
+	chunks->start = 0;
+	chunks->end = 0;
+	chunks->offset = 0;
+	chunks->at_end = false;
+	fill(chunks, KT_CHUNK_MAX_BYTES);
+	return !chunks->faults;
+}
+
+static bool copy_rest(struct kt_chunks *chunks, FILE *out)
+{
+	while (fill(chunks, 1)) {
+		fwrite(chunks->buffer + chunks->start, 1, unread(chunks), out);
+		consume(chunks, unread(chunks));
+	}
+	return !chunks->faults;
+}
+
+/* Goes on from a temporary file, which holds the input as it is or as @import makes it. */
+static bool stand_in(struct kt_chunks *chunks, struct kt_import *import)
+{
+	FILE *file = kt_tempfile();
+	bool made;
+
+	if (!file) {
+		kt_say_tempfile_failed("create");
+		return false;
+	}
+	if (import)
+		import->out = file;
+	made = import ? kt_import_pytorch(import) : copy_rest(chunks, file);
+	if (made &&
+	    (fflush(file) || ferror(file) || dup3(fileno(file), chunks->fd, O_CLOEXEC) < 0)) {
+		kt_say_tempfile_failed("write");
+		made = false;
+	}
+	fclose(file);
+	chunks->origin = made ? lseek(chunks->fd, 0, SEEK_SET) : -1;
+	return made && begin(chunks);
+}
+
+static bool open_imported(struct kt_chunks *chunks)
+{
+	struct kt_import import = { chunks->path, chunks->buffer, chunks->end, .fd = chunks->fd };
+
+	if (!stand_in(chunks, &import))
+		return false;
+	if (import.fault[0])
+		kt_chunks_fault(chunks, "%s", import.fault);
+	return check_signature(chunks);
+}
+
+bool kt_chunks_open(struct kt_chunks *chunks, const char *path, bool replayable)
 {
 	bool piped = !strcmp(path, "-");
 
@@ -145,13 +202,24 @@ bool kt_chunks_open(struct kt_chunks *chunks, const char *path)
 			       "");
 		return false;
 	}
-	chunks->buffer = malloc(BUFFER_BYTES);
-	chunks->payload = malloc(KT_CHUNK_MAX_BYTES);
-	if (!chunks->buffer || !chunks->payload) {
-		kt_say("out of memory");
+	chunks->origin = lseek(chunks->fd, 0, SEEK_CUR);
+	if (!begin(chunks))
 		return false;
-	}
+	if (kt_looks_importable(chunks->buffer, chunks->end) && !holds_a_chunk(chunks))
+		return open_imported(chunks);
+	if (replayable && chunks->origin < 0 && !stand_in(chunks, NULL))
+		return false;
 	return check_signature(chunks);
+}
+
+bool kt_chunks_reopen(struct kt_chunks *chunks, const struct kt_chunks *earlier)
+{
+	*chunks = (struct kt_chunks){ earlier->path, dup(earlier->fd), earlier->origin,
+				      .quiet = true };
+	if (chunks->fd >= 0 && lseek(chunks->fd, chunks->origin, SEEK_SET) >= 0 && begin(chunks))
+		return check_signature(chunks);
+	kt_say("cannot read %s a second time: %s", chunks->path, strerror(errno));
+	return false;
 }
 
 void kt_chunks_close(struct kt_chunks *chunks)
@@ -168,10 +236,10 @@ static const char *type_name(unsigned int type)
 		[KT_CHUNK_SESSION] = "session", [KT_CHUNK_NAMES] = "names",
 		[KT_CHUNK_SLICE] = "slice",	[KT_CHUNK_THREADS] = "threads",
 		[KT_CHUNK_BLOCK] = "block",	[KT_CHUNK_INDEX] = "index",
-		[KT_CHUNK_END] = "end",
+		[KT_CHUNK_END] = "end",		[KT_CHUNK_GPU] = "gpu",
 	};
 
-	return type && type <= KT_CHUNK_END ? names[type] : "unknown";
+	return type && type <= KT_CHUNK_GPU ? names[type] : "unknown";
 }
 
 /* Skips to the next sound header. Anything before it is a fault, unless already @reported. */

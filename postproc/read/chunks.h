@@ -3,11 +3,15 @@
 #ifndef KT_READ_CHUNKS_H
 #define KT_READ_CHUNKS_H
 
+#include <sys/types.h>
+
 #include "format/file.h"
 
 struct kt_chunks {
 	const char *path;
 	int fd;
+	off_t origin; /* where the trace starts in it, or -1 in a pipe */
+	bool quiet; /* its faults have been named before */
 	uint8_t *buffer;
 	size_t start; /* unread bytes are buffer[start, end) */
 	size_t end;
@@ -22,8 +26,14 @@ struct kt_chunks {
 	void *payload;
 };
 
-/* Returns false, having said why, unless @path is a trace of a version that we read. */
-bool kt_chunks_open(struct kt_chunks *chunks, const char *path);
+/*
+ * Returns false, having said why, unless @path is a trace of a version that we read, or can
+ * be imported as one. To be @replayable, a pipe is copied first. Close the chunks either way.
+ */
+bool kt_chunks_open(struct kt_chunks *chunks, const char *path, bool replayable);
+
+/* Starts again from the beginning of @earlier, which cannot be read any further. */
+bool kt_chunks_reopen(struct kt_chunks *chunks, const struct kt_chunks *earlier);
 void kt_chunks_close(struct kt_chunks *chunks);
 
 /* Returns false at the end of the file. */

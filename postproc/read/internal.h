@@ -31,9 +31,17 @@ struct kt_trace {
 	uint64_t index_offset;
 	bool ended;
 
+	struct kt_packet_taker *taker;
 	char note[320];
+	char **added_notes;
+	size_t added_count;
+	size_t added_room;
 };
 
 void kt_names_sort(struct kt_trace *trace);
+
+/* Each takes what is current: a KT_EV_GPU event, or a KT_CHUNK_GPU. */
+void kt_packets_from_event(struct kt_trace *trace, const struct kt_event *event);
+void kt_packets_from_chunk(struct kt_trace *trace);
 
 #endif

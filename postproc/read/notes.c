@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 
+#include "base/array.h"
 #include "base/text.h"
 
 struct search {
@@ -42,7 +43,11 @@ const char *kt_trace_note(struct kt_trace *trace, unsigned int index)
 	if (info->lost.nmi)
 		note(&search, "%s events were lost inside nested NMIs.", KT_COUNT(info->lost.nmi));
 	if (info->lost.marks)
-		note(&search, "%s marks were lost to the rate limit.", KT_COUNT(info->lost.marks));
+		note(&search,
+		     info->gpu_markers ?
+			     "%s marks or GPU markers were lost to the rate limit or a full disk." :
+			     "%s marks were lost to the rate limit.",
+		     KT_COUNT(info->lost.marks));
 	if (info->session_flags & KT_SESSION_KERNEL_CLOCK)
 		note(&search,
 		     "The CPUs' counters were not stable, so times come from the kernel's clock, which costs more.");
@@ -51,5 +56,24 @@ const char *kt_trace_note(struct kt_trace *trace, unsigned int index)
 		     "The kernel stopped trusting the CPUs' counters during this trace, so times on different CPUs may disagree.");
 	if (info->session_flags & KT_SESSION_SUSPENDED)
 		note(&search, "The trace ended when the machine went to sleep.");
+	if (info->session_flags & KT_SESSION_IMPORTED)
+		note(&search,
+		     "This is a PyTorch profile, with no kernel events and no stated error for its times.");
+	else if (!info->cpus)
+		note(&search,
+		     "This trace has no kernel events; 'kutrace merge' joins it with a kernel trace of the same time.");
+	for (size_t i = 0; i < trace->added_count; i++)
+		note(&search, "%s", trace->added_notes[i]);
 	return search.seen > index ? trace->note : NULL;
+}
+
+void kt_trace_add_note(struct kt_trace *trace, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (kt_reserve(trace->added_notes, trace->added_room, trace->added_count + 1) &&
+	    vasprintf(&trace->added_notes[trace->added_count], format, args) >= 0)
+		trace->added_count++;
+	va_end(args);
 }

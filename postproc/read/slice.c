@@ -15,9 +15,11 @@
 
 bool kt_basis_is_sound(const struct kt_basis *basis)
 {
-	return basis->cpus && basis->cpus <= KT_MAX_CPUS && basis->origin.ticks < KT_MAX_TICKS &&
-	       basis->origin.wall_ns >= 0 && basis->origin.wall_ns < (int64_t)MAX_NS &&
-	       basis->tick_ns_q32 >= MIN_TICK_NS_Q32 && basis->tick_ns_q32 <= MAX_TICK_NS_Q32;
+	return basis->tick_raw_ns >= MIN_TICK_NS_Q32 / 0x1p32 &&
+	       basis->tick_raw_ns <= MAX_TICK_NS_Q32 / 0x1p32 && basis->cpus <= KT_MAX_CPUS &&
+	       basis->origin.ticks < KT_MAX_TICKS && basis->origin.wall_ns >= 0 &&
+	       basis->origin.wall_ns < (int64_t)MAX_NS && basis->tick_ns_q32 >= MIN_TICK_NS_Q32 &&
+	       basis->tick_ns_q32 <= MAX_TICK_NS_Q32;
 }
 
 static bool is_interval(const struct kt_basis *basis, uint64_t begin, uint64_t end)
@@ -37,7 +39,7 @@ static void add_description(struct kt_slice *slice, struct kt_chunks *chunks)
 	const struct kt_slice_chunk *description = chunks->payload;
 
 	if (chunks->header.bytes < sizeof(*description) || slice->described ||
-	    !kt_basis_is_sound(&description->basis)) {
+	    !description->basis.cpus || !kt_basis_is_sound(&description->basis)) {
 		refuse(chunks, "does not describe a slice");
 		return;
 	}

@@ -91,6 +91,9 @@ static void take_outer_chunk(struct kt_trace *trace)
 	case KT_CHUNK_NAMES:
 		take_names(trace);
 		break;
+	case KT_CHUNK_GPU:
+		kt_packets_from_chunk(trace);
+		break;
 	case KT_CHUNK_INDEX:
 		take_index(trace);
 		break;
@@ -100,6 +103,11 @@ static void take_outer_chunk(struct kt_trace *trace)
 	default:
 		break;
 	}
+}
+
+static bool lacks_cpus(const struct kt_trace *trace)
+{
+	return trace->has_session && !trace->basis.cpus;
 }
 
 static bool gather_slice(struct kt_trace *trace)
@@ -117,6 +125,9 @@ static bool gather_slice(struct kt_trace *trace)
 			take_outer_chunk(trace);
 		else if (!kt_slice_add(slice, chunks))
 			trace->out_of_memory = true;
+		/* With no slice to wait for, the trace is open as soon as it has its session. */
+		if (lacks_cpus(trace) && !trace->machine)
+			return false;
 	}
 	return slice->number && !trace->out_of_memory;
 }
@@ -127,7 +138,7 @@ static bool next_slice(struct kt_trace *trace)
 	struct kt_slice *slice = &trace->slice;
 
 	while (gather_slice(trace)) {
-		if (!trace->basis.cpus && slice->described)
+		if (!trace->basis.cpus && !trace->has_session && slice->described)
 			trace->basis = slice->description.basis;
 		if (!trace->basis.cpus || !kt_slice_settle(slice, &trace->basis, &trace->chunks))
 			continue;
@@ -217,7 +228,10 @@ static void play_slice(struct kt_trace *trace)
 	rewind_streams(trace);
 	while (kt_merge_next(&trace->merge, end, &event)) {
 		event.time = kt_ticks_to_ns(&trace->basis, event.time);
-		trace->info.events += kt_event_counts(&event);
+		if (event.type == KT_POINT && event.id == KT_EV_GPU)
+			kt_packets_from_event(trace, &event);
+		else
+			trace->info.events += kt_event_counts(&event);
 		kt_machine_step(trace->machine, &event);
 	}
 	account_for_slice(trace);
@@ -248,9 +262,10 @@ static void close_accounts(struct kt_trace *trace)
 int kt_trace_play(struct kt_trace *trace, struct kt_sink *sink)
 {
 	trace->machine->sink = sink;
-	do
+	if (!lacks_cpus(trace))
 		play_slice(trace);
-	while (!trace->machine->out_of_memory && next_slice(trace));
+	while (!trace->machine->out_of_memory && next_slice(trace))
+		play_slice(trace);
 	kt_machine_finish(trace->machine, trace->info.end_ns);
 	if (trace->out_of_memory || trace->machine->out_of_memory) {
 		kt_say("%s: out of memory", trace->info.path);
@@ -272,36 +287,63 @@ static bool prepare(struct kt_trace *trace)
 		.cpus = basis->cpus,
 		.session_flags = basis->session_flags,
 		.wall_ns = basis->origin.wall_ns,
+		.monotonic_ns = basis->origin.monotonic_ns,
+		.raw_ns = basis->origin.raw_ns,
 		.tick_ps = basis->tick_ns_q32 * 1000 >> 32,
-		.begin_ns = kt_ticks_to_ns(basis, trace->slice.description.begin),
+		.begin_ns = basis->cpus ? kt_ticks_to_ns(basis, trace->slice.description.begin) : 0,
 		.lost_known = true,
 	};
 	kt_names_sort(trace);
 	trace->merge.next_block = next_block;
 	trace->machine = kt_machine_new(basis->cpus, trace->info.begin_ns, NULL);
+	if (!basis->cpus)
+		return trace->machine;
 	trace->next_blocks = calloc(basis->cpus, KT_STREAM_KINDS * sizeof(*trace->next_blocks));
 	return trace->machine && trace->next_blocks && kt_merge_init(&trace->merge, basis->cpus);
 }
 
-struct kt_trace *kt_trace_open(const char *path)
+/* Takes over @chunks, which are @opened or else only need closing. */
+static struct kt_trace *open_from(struct kt_chunks *chunks, bool opened)
 {
-	struct kt_trace *trace = calloc(1, sizeof(*trace));
+	struct kt_trace *trace = opened ? calloc(1, sizeof(*trace)) : NULL;
 
 	if (!trace) {
-		kt_say("out of memory");
+		if (opened)
+			kt_say("out of memory");
+		kt_chunks_close(chunks);
 		return NULL;
 	}
-	if (kt_chunks_open(&trace->chunks, path)) {
-		if (!next_slice(trace) && !trace->out_of_memory)
-			kt_say("%s is cut or damaged, and no time slice in it can be read; record again",
-			       trace->chunks.path);
-		else if (trace->out_of_memory || !prepare(trace))
-			kt_say("%s: out of memory", trace->chunks.path);
-		else
-			return trace;
-	}
+	trace->chunks = *chunks;
+	if (!next_slice(trace) && !lacks_cpus(trace) && !trace->out_of_memory)
+		kt_say("%s is cut or damaged, and no time slice in it can be read; record again",
+		       chunks->path);
+	else if (trace->out_of_memory || !prepare(trace))
+		kt_say("%s: out of memory", chunks->path);
+	else
+		return trace;
 	kt_trace_close(trace);
 	return NULL;
+}
+
+struct kt_trace *kt_trace_open(const char *path)
+{
+	struct kt_chunks chunks;
+
+	return open_from(&chunks, kt_chunks_open(&chunks, path, false));
+}
+
+struct kt_trace *kt_trace_open_replayable(const char *path)
+{
+	struct kt_chunks chunks;
+
+	return open_from(&chunks, kt_chunks_open(&chunks, path, true));
+}
+
+struct kt_trace *kt_trace_reopen(const struct kt_trace *trace)
+{
+	struct kt_chunks chunks;
+
+	return open_from(&chunks, kt_chunks_reopen(&chunks, &trace->chunks));
 }
 
 void kt_trace_close(struct kt_trace *trace)
@@ -314,6 +356,9 @@ void kt_trace_close(struct kt_trace *trace)
 	kt_chunks_close(&trace->chunks);
 	free(trace->next_blocks);
 	free(trace->names);
+	while (trace->added_count)
+		free(trace->added_notes[--trace->added_count]);
+	free(trace->added_notes);
 	free(trace);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a .trace file, a slice at a time, into the span builder. */
+/* Reads a .trace file, or a PyTorch profile, a slice at a time, into the span builder. */
 #ifndef KT_READ_TRACE_H
 #define KT_READ_TRACE_H
 
@@ -15,6 +15,7 @@ struct kt_trace_info {
 	uint32_t cpus; /* 0 if it has GPU markers alone */
 	uint32_t session_flags; /* KT_SESSION_* */
 	int64_t wall_ns; /* Unix time of time 0 */
+	uint64_t monotonic_ns; /* time 0 on the clock of threads' start times */
 	uint64_t raw_ns; /* time 0 on the clock of the GPU markers */
 	uint64_t tick_ps; /* resolution of the times */
 	uint64_t begin_ns; /* of the window that all CPUs cover */
@@ -57,6 +58,20 @@ int kt_trace_play(struct kt_trace *trace, struct kt_sink *sink);
 struct kt_trace *kt_trace_open_replayable(const char *path);
 struct kt_trace *kt_trace_reopen(const struct kt_trace *trace);
 
+struct kt_gpu_packet;
+
+struct kt_packet_taker {
+	/* @packet is NULL if malformed. @sender is NULL unless it came through the kernel. */
+	void (*take)(struct kt_packet_taker *taker, const struct kt_gpu_packet *packet,
+		     const struct kt_thread *sender);
+};
+
+/* Has the play pass each packet of GPU markers to @taker. */
+void kt_trace_take_packets(struct kt_trace *trace, struct kt_packet_taker *taker);
+
+/* A time of CLOCK_MONOTONIC_RAW, on the trace's axis. */
+int64_t kt_trace_time_of_raw(const struct kt_trace *trace, uint64_t raw_ns);
+
 #define KT_LABEL_BYTES 64
 
 /*
@@ -74,5 +89,7 @@ const struct kt_name *kt_trace_names(const struct kt_trace *trace, size_t *count
  * every report to show. Call after kt_trace_play(); NULL past the last.
  */
 const char *kt_trace_note(struct kt_trace *trace, unsigned int index);
+void kt_trace_add_note(struct kt_trace *trace, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
 
 #endif

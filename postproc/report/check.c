@@ -112,7 +112,7 @@ bool kt_check(struct kt_trace *trace, bool json, FILE *out)
 	struct tiling tiling = { .sink.span = see_span };
 	bool passed = false;
 
-	tiling.cpu_ends = calloc(info->cpus, sizeof(*tiling.cpu_ends));
+	tiling.cpu_ends = calloc(info->cpus + 1, sizeof(*tiling.cpu_ends));
 	tiling.out_of_memory = !tiling.cpu_ends;
 	for (uint32_t i = 0; tiling.cpu_ends && i < info->cpus; i++)
 		tiling.cpu_ends[i] = info->begin_ns;

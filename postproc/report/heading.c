@@ -39,9 +39,10 @@ void kt_print_heading(struct kt_trace *trace, FILE *out)
 	put_known(out, info->host, strlen(info->host));
 	fputs(", Linux ", out);
 	put_known(out, info->kernel, strcspn(info->kernel, " "));
-	fprintf(out, ", %s\n%s on %u CPU%s, %s events, %s lost\n", date,
-		KT_DURATION(info->end_ns - info->begin_ns), info->cpus, info->cpus == 1 ? "" : "s",
-		KT_COUNT(info->events),
+	fprintf(out, ", %s\n%s", date, KT_DURATION(info->end_ns - info->begin_ns));
+	if (info->cpus)
+		fprintf(out, " on %u CPU%s", info->cpus, info->cpus == 1 ? "" : "s");
+	fprintf(out, ", %s events, %s lost\n", KT_COUNT(info->events),
 		info->lost_known ? KT_COUNT(lost_events(info)) : "an unknown number");
 	for (unsigned int i = 0; (note = kt_trace_note(trace, i)); i++)
 		fprintf(out, "Note: %s\n", note);
@@ -70,6 +71,7 @@ void kt_print_heading_json(struct kt_trace *trace, FILE *out)
 		info->end_ns - info->begin_ns, begin_wall_ns(info));
 	fprintf(out, ", \"buffer_bytes\": %" PRIu64 ", \"damaged\": %s",
 		info->words * sizeof(uint64_t), info->faults ? "true" : "false");
+	fprintf(out, ", \"gpu_markers\": %" PRIu64, info->gpu_markers);
 	put_text_member(out, "host", info->host);
 	put_text_member(out, "kernel", info->kernel);
 	fputs(",\n \"notes\": [", out);

@@ -106,7 +106,7 @@ static int busiest_first(const void *left, const void *right)
 bool kt_summary_make(struct kt_summary *summary, struct kt_trace *trace)
 {
 	*summary = (struct kt_summary){ .sink = { add_span, add_event }, .trace = trace };
-	summary->cpus = calloc(kt_trace_info(trace)->cpus, sizeof(*summary->cpus));
+	summary->cpus = calloc(kt_trace_info(trace)->cpus + 1, sizeof(*summary->cpus));
 	if (summary->cpus && kt_trace_play(trace, &summary->sink))
 		return false;
 	if (!summary->cpus || summary->out_of_memory) {

@@ -106,9 +106,18 @@ static bool put_totals(const struct kt_summary *summary, const char *title, unsi
 
 bool kt_summary_print_text(const struct kt_summary *summary, bool all, FILE *out)
 {
+	const struct kt_trace_info *info = kt_trace_info(summary->trace);
+
 	kt_print_heading(summary->trace, out);
-	fprintf(out, "%s threads, %s context switches, %s marks\n", KT_COUNT(summary->thread_count),
-		KT_COUNT(summary->switches), KT_COUNT(summary->marks));
+	if (info->cpus)
+		fprintf(out, "%s threads, %s context switches, %s marks\n",
+			KT_COUNT(summary->thread_count), KT_COUNT(summary->switches),
+			KT_COUNT(summary->marks));
+	if (info->gpu_markers)
+		fprintf(out, "%s GPU markers, which 'kutrace gpu' reports\n",
+			KT_COUNT(info->gpu_markers));
+	if (!info->cpus)
+		return true;
 	put_cpus(summary, out);
 	put_threads(summary, all, out);
 	return put_totals(summary, "system call", KT_CALL_KINDS, all, out) &&

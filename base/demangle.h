@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef KT_BASE_DEMANGLE_H
+#define KT_BASE_DEMANGLE_H
+
+/* What a C++ symbol stands for, to be freed. NULL if it is none, or without libstdc++. */
+char *kt_demangle(const char *symbol);
+
+#endif
