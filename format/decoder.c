@@ -106,6 +106,13 @@ static size_t least_bytes(uint32_t number, uint32_t arg)
 		return sizeof(struct kt_task);
 	case KT_EV_MARK:
 		return arg;
+	case KT_EV_GPU_IOCTL:
+		return sizeof(struct kt_gpu_ioctl);
+	case KT_EV_FENCE:
+	case KT_EV_JOB:
+		return sizeof(struct kt_fence);
+	case KT_EV_XID:
+		return sizeof(struct kt_xid);
 	case KT_EV_TIME:
 	case KT_EV_OTHER_CALL:
 	case KT_EV_IOCTL:
@@ -124,6 +131,7 @@ static bool decode_record(struct kt_decoder *decoder, uint32_t number)
 	uint32_t left = decoder->block->header.words - decoder->next;
 	struct kt_event *event = &decoder->head;
 	uint32_t words = event->arg >> KT_RECORD_WORDS_SHIFT;
+	struct kt_gpu_ioctl ioctl;
 	struct kt_other_call call;
 
 	event->arg &= RECORD_ARG_MASK;
@@ -142,6 +150,9 @@ static bool decode_record(struct kt_decoder *decoder, uint32_t number)
 	case KT_EV_OTHER_CALL:
 		memcpy(&call, payload, sizeof(call));
 		return decode_call(decoder, call.compat ? KT_COMPAT_CALL : KT_CALL, call.number);
+	case KT_EV_GPU_IOCTL:
+		memcpy(&ioctl, payload, sizeof(ioctl));
+		return set(event, KT_ENTER, KT_IOCTL, ioctl.id);
 	case KT_EV_TASK:
 		return set(event, KT_TASK, 0, event->arg);
 	case KT_EV_MARK:

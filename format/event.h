@@ -15,7 +15,7 @@ enum kt_kind {
 	KT_TRAP, /* id: vector */
 	KT_SWAPIN,
 	KT_IRQ, /* id: vector */
-	KT_HANDLER, /* id: irq number; a device's handler, inside a KT_IRQ */
+	KT_HANDLER, /* id: irq number | KT_HANDLER_*; a device's handler, inside a KT_IRQ */
 	KT_SOFTIRQ, /* id: number */
 	KT_SCHED,
 	KT_EXIT_WORK, /* signals, rescheduling and task work, on the way to user mode */
@@ -67,6 +67,11 @@ struct kt_event {
 	uint8_t flags;
 	uint8_t payload_words;
 };
+
+static inline bool kt_event_is_xid(const struct kt_event *event)
+{
+	return event->type == KT_POINT && event->id == KT_EV_XID;
+}
 
 static inline uint64_t kt_later(uint64_t a, uint64_t b)
 {

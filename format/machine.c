@@ -145,10 +145,14 @@ static void leave(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_even
 	struct kt_stack *stack = nmi ? &cpu->nmi : &thread->stack;
 	bool nesting_known = !nmi && !thread->partial_stack;
 	uint32_t depth = stack->depth;
+	uint32_t innermost = depth;
 
+	/* An ioctl has no exit of its own, so its last span is also its call's. */
+	if (event->kind == KT_CALL && depth && stack->frames[depth - 1].kind == KT_IOCTL)
+		innermost--;
 	while (depth && !closes(event->kind, stack->frames[depth - 1].kind))
 		depth--;
-	if (depth && depth == stack->depth) {
+	if (depth && depth == innermost) {
 		end_span(m, cpu, event->time,
 			 KT_SPAN_LAST | (event->flags & KT_EVENT_WIDE ? KT_SPAN_WIDE : 0),
 			 event->kind == KT_CALL ? (int32_t)event->arg : 0);

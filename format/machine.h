@@ -57,7 +57,7 @@ struct kt_cpu {
 };
 
 #define KT_SPAN_FIRST 1U /* its frame's first span */
-#define KT_SPAN_LAST 2U /* its frame's last span; a call's has the return value */
+#define KT_SPAN_LAST 2U /* its frame's last span; a call's or ioctl's has the return value */
 #define KT_SPAN_WIDE 4U /* the value had more than these 32 bits */
 #define KT_SPAN_INFERRED 8U /* the kind follows from what came after */
 #define KT_SPAN_UNFINISHED 16U /* cut off by the end of the window */
@@ -130,6 +130,9 @@ void kt_machine_finish(struct kt_machine *m, uint64_t end);
 
 /* The living thread with this tid, or NULL. */
 struct kt_thread *kt_machine_find(const struct kt_machine *m, uint32_t tid);
+
+/* The GPU driver's ioctl that @thread is in, running or not, or NULL. */
+const struct kt_frame *kt_thread_ioctl(const struct kt_thread *thread);
 
 /* The innermost frame on a CPU, or NULL if there is none. */
 const struct kt_frame *kt_machine_top(const struct kt_machine *m, uint32_t cpu);

@@ -142,6 +142,14 @@ void kt_stack_assume(struct kt_stack *stack, enum kt_kind kind, uint32_t id)
 		stack->frames[stack->depth++] = (struct kt_frame){ .id = id, .kind = kind };
 }
 
+const struct kt_frame *kt_thread_ioctl(const struct kt_thread *thread)
+{
+	for (uint32_t i = 0; i < thread->stack.depth; i++)
+		if (thread->stack.frames[i].kind == KT_IOCTL)
+			return &thread->stack.frames[i];
+	return NULL;
+}
+
 void kt_thread_set_context(struct kt_thread *thread, uint32_t context)
 {
 	struct kt_stack *stack = &thread->stack;

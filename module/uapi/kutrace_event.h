@@ -43,8 +43,8 @@ enum kt_event_number {
 	KT_EV_NEW_TID = 0x220, /* exec gave the running thread this tid */
 	KT_EV_EXIT_WORK_ENTER = 0x221,
 	KT_EV_EXIT_WORK_EXIT = 0x222,
-	KT_EV_HANDLER_ENTER = 0x223, /* irq number */
-	KT_EV_HANDLER_EXIT = 0x224,
+	KT_EV_HANDLER_ENTER = 0x223, /* irq number | KT_HANDLER_* */
+	KT_EV_HANDLER_EXIT = 0x224, /* irq number */
 	KT_EV_SWAPIN_ENTER = 0x225,
 	KT_EV_SWAPIN_EXIT = 0x226,
 
@@ -57,6 +57,10 @@ enum kt_event_number {
 	KT_EV_THROTTLE = 0x345, /* CPU; payload: cgroup id */
 	KT_EV_UNTHROTTLE = 0x346, /* likewise */
 	KT_EV_GPU = 0x347, /* a packet of GPU markers, which carry their own times */
+	KT_EV_GPU_IOCTL = 0x348, /* struct kt_gpu_ioctl, in place of KT_EV_IOCTL */
+	KT_EV_FENCE = 0x349, /* enum kt_fence_change; struct kt_fence */
+	KT_EV_JOB = 0x34a, /* enum kt_job_change; struct kt_fence, which the job's end signals */
+	KT_EV_XID = 0x34b, /* struct kt_xid */
 	KT_EV_LAST_RECORD = 0x3ff,
 
 	KT_EV_TRAP = 0x400, /* + vector; KT_USER_MODE */
@@ -103,6 +107,14 @@ enum kt_event_number {
 #define KT_IPI_COUNT_SHIFT 16
 
 /*
+ * Handlers share an irq, and follow one another on it. So each gets a serial
+ * number, or 0 once those run out, and the whole argument has the name.
+ */
+#define KT_HANDLER_IRQ_MASK ((1U << 19) - 1)
+#define KT_HANDLER_GPU (1U << 19)
+#define KT_HANDLER_SERIAL_SHIFT 20
+
+/*
  * A context says where a thread is, for a reader that did not see it get there:
  * the event number of its open call, or one of these.
  */
@@ -118,6 +130,48 @@ struct kt_other_call {
 struct kt_ioctl {
 	__u32 command;
 	__u32 device; /* as stat(2) encodes it; 0 unless a character device */
+};
+
+/* A "text" below is a number in KT_NAME_TEXT, or 0 if there is none. */
+#define KT_IOCTL_ID(driver_text, command_text) ((driver_text) << 16 | (command_text))
+#define KT_IOCTL_DRIVER(id) ((id) >> 16)
+#define KT_IOCTL_COMMAND(id) ((id)&0xffff)
+
+#define KT_IOCTL_HAS_DETAIL 1U /* the record's argument */
+
+struct kt_gpu_ioctl {
+	struct kt_ioctl call;
+	__u32 id;
+	__u32 detail; /* the command of NVIDIA's RM_CONTROL, or the class of its RM_ALLOC */
+};
+
+enum kt_fence_change {
+	KT_FENCE_INIT,
+	KT_FENCE_EMIT,
+	KT_FENCE_SIGNAL,
+	KT_FENCE_WAIT_BEGIN,
+	KT_FENCE_WAIT_END,
+};
+
+enum kt_job_change {
+	KT_JOB_QUEUE,
+	KT_JOB_HOLD, /* it is next in its queue, but waits for another fence */
+	KT_JOB_RUN,
+	KT_JOB_DONE,
+};
+
+struct kt_fence {
+	__u64 context;
+	__u64 seqno;
+	__u32 driver_text; /* 0 for a job */
+	__u32 timeline_text; /* for a job, its scheduler */
+};
+
+/* An error that NVIDIA's driver reports. The strings are NUL padded. */
+struct kt_xid {
+	__u32 code;
+	char device[20]; /* PCI address */
+	char message[200];
 };
 
 enum kt_task_change {
@@ -203,6 +257,8 @@ enum kt_name_space {
 	KT_NAME_VECTOR,
 	KT_NAME_SOFTIRQ,
 	KT_NAME_IRQ,
+	KT_NAME_TEXT, /* what drivers call themselves, their ioctls and their timelines */
+	KT_NAME_THREAD, /* by tid, for a kernel thread whose name is too long for struct kt_task */
 	KT_NAME_SPACES,
 };
 
@@ -215,6 +271,7 @@ struct kt_name {
 };
 
 _Static_assert(sizeof(struct kt_task) == 56, "stored layout");
+_Static_assert(sizeof(struct kt_xid) == 224, "stored layout");
 _Static_assert(sizeof(struct kt_block_header) == 64, "stored layout");
 _Static_assert(sizeof(struct kt_block) == KT_BLOCK_BYTES, "stored layout");
 _Static_assert(sizeof(struct kt_name) == 48, "stored layout");

@@ -2,6 +2,7 @@
 #include "postproc/classic/writer.h"
 
 #include "base/array.h"
+#include "postproc/read/names.h"
 
 /* Starts a line for the CPU, at its first free time from @time on. */
 static void start_line(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t time,
@@ -169,6 +170,7 @@ static void on_enter(struct kt_writer *w, struct kt_writer_cpu *cpu, const struc
 static void on_leave(struct kt_writer *w, struct kt_writer_cpu *cpu, const struct kt_event *event,
 		     const struct kt_thread *running, uint64_t time)
 {
+	const struct kt_frame *top = kt_machine_top(w->machine, event->cpu);
 	const struct kt_frame *call = open_call(running);
 	struct kt_line line;
 
@@ -178,7 +180,10 @@ static void on_leave(struct kt_writer *w, struct kt_writer_cpu *cpu, const struc
 		cpu->open_nmis--;
 	}
 	start_line(w, cpu, time, &line);
-	if (event->kind != KT_CALL)
+	/* Only a handler's entry says which of the irq's handlers it is. */
+	if (event->kind == KT_HANDLER && top && top->kind == KT_HANDLER)
+		kt_vocabulary_entry(&w->vocabulary, top->kind, top->id, &line);
+	else if (event->kind != KT_CALL)
 		kt_vocabulary_entry(&w->vocabulary, event->kind, event->id, &line);
 	else if (call)
 		kt_vocabulary_entry(&w->vocabulary, call->kind, call->id, &line);
@@ -214,15 +219,27 @@ static void close_nmis(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t 
 	}
 }
 
-static void on_point(struct kt_writer *w, struct kt_writer_cpu *cpu, const struct kt_event *event,
-		     uint64_t time)
+static void put_mark(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t time,
+		     const char *text, size_t len)
 {
 	struct kt_line line;
 
+	start_line(w, cpu, time, &line);
+	kt_vocabulary_mark(text, len, &line);
+	put_point(w, &line, line.event, line.arg);
+}
+
+static void on_point(struct kt_writer *w, struct kt_writer_cpu *cpu, const struct kt_event *event,
+		     uint64_t time)
+{
+	char text[KT_XID_TEXT_BYTES];
+	struct kt_line line;
+
 	if (event->type == KT_MARK) {
-		start_line(w, cpu, time, &line);
-		kt_vocabulary_mark(event->payload, event->arg, &line);
-		put_point(w, &line, line.event, line.arg);
+		put_mark(w, cpu, time, event->payload, event->arg);
+	} else if (kt_event_is_xid(event)) {
+		kt_xid_text(event, text);
+		put_mark(w, cpu, time, text, strlen(text));
 	} else if (event->type == KT_POINT && event->id == KT_EV_IPI) {
 		start_line(w, cpu, time, &line);
 		kt_name_set(&line.name, "sendipi");
@@ -251,8 +268,8 @@ void kt_writer_on_event(struct kt_sink *sink, const struct kt_event *event,
 	else if (event->type == KT_CPU_RESUME || event->type == KT_SWITCH ||
 		 event->type == KT_TASK || (event->type == KT_WAKEUP && running))
 		defer(w, event);
-	else if (!running)
-		return;
+	else if (!running || (event->type == KT_ENTER && event->kind == KT_IOCTL))
+		return; /* KUtrace has no span inside a call but a trap or interrupt */
 	else if (event->type == KT_ENTER)
 		on_enter(w, cpu, event, time);
 	else if (event->type == KT_LEAVE)

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Names for what spans do, from the file's own table where it has one. */
-#include "postproc/read/internal.h"
+#include "postproc/read/names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "postproc/read/internal.h"
 
 static const struct {
 	const char *plain; /* without an id */
@@ -60,16 +63,57 @@ static const char *find_name(const struct kt_trace *trace, enum kt_name_space sp
 	return name && name->text[0] ? name->text : NULL;
 }
 
+const char *kt_trace_text(const struct kt_trace *trace, uint32_t number)
+{
+	return find_name(trace, KT_NAME_TEXT, number);
+}
+
+const char *kt_trace_long_name(const struct kt_trace *trace, const struct kt_task *task)
+{
+	const char *name = find_name(trace, KT_NAME_THREAD, task->tid);
+
+	/* The tid may have been another thread's too. */
+	if (!name || !(task->flags & KT_TASK_KTHREAD) ||
+	    strncmp(name, task->name, sizeof(task->name) - 1) != 0)
+		return NULL;
+	return name;
+}
+
+const char *kt_xid_text(const struct kt_event *event, char buffer[KT_XID_TEXT_BYTES])
+{
+	const struct kt_xid *xid = event->payload;
+
+	snprintf(buffer, KT_XID_TEXT_BYTES, "Xid %u on %.*s: %.*s", xid->code,
+		 (int)sizeof(xid->device), xid->device, (int)sizeof(xid->message), xid->message);
+	for (char *c = buffer; *c; c++)
+		if (*c < ' ' || *c > '~')
+			*c = *c == '\n' ? ' ' : '?';
+	return buffer;
+}
+
+static const char *ioctl_label(const struct kt_trace *trace, uint32_t id,
+			       char buffer[KT_LABEL_BYTES])
+{
+	snprintf(buffer, KT_LABEL_BYTES, "%s %s",
+		 kt_trace_text(trace, KT_IOCTL_DRIVER(id)) ?: "driver",
+		 kt_trace_text(trace, KT_IOCTL_COMMAND(id)) ?: "(unnamed)");
+	return buffer;
+}
+
 const char *kt_trace_label(const struct kt_trace *trace, enum kt_kind kind, uint32_t id,
 			   char buffer[KT_LABEL_BYTES])
 {
 	const char *prefix = kinds[kind].numbered;
 	const char *name;
 
+	if (kind == KT_IOCTL && id != KT_NO_ID)
+		return ioctl_label(trace, id, buffer);
 	/* A call's entry is always seen with its number, and that can be -1. */
 	if (!prefix || (id == KT_NO_ID && kind != KT_CALL && kind != KT_COMPAT_CALL))
 		return kinds[kind].plain;
 	name = find_name(trace, kinds[kind].space, id);
+	if (kind == KT_HANDLER)
+		id &= KT_HANDLER_IRQ_MASK;
 	if (!name)
 		snprintf(buffer, KT_LABEL_BYTES, "%s%d", prefix, (int)id);
 	else if (kind == KT_HANDLER)

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The names that drivers give, beyond those of kt_trace_label(). */
+#ifndef KT_READ_NAMES_H
+#define KT_READ_NAMES_H
+
+#include "postproc/read/trace.h"
+
+/* These two return any bytes, or NULL if the trace has no such name. */
+const char *kt_trace_text(const struct kt_trace *trace, uint32_t number);
+const char *kt_trace_long_name(const struct kt_trace *trace, const struct kt_task *task);
+
+#define KT_XID_TEXT_BYTES 256
+
+/* Returns @buffer, holding "Xid 79 on 0000:3b:00.0: MESSAGE" in printable ASCII. */
+const char *kt_xid_text(const struct kt_event *event, char buffer[KT_XID_TEXT_BYTES]);
+
+#endif
