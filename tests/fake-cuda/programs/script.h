@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef FAKE_CUDA_SCRIPT_H
+#define FAKE_CUDA_SCRIPT_H
+
+#include <stdint.h>
+
+#define MAX_OPTIONS 12
+
+/* VERB [OPERAND] [KEY=VALUE...] */
+struct line {
+	void (*run)(const struct line *line);
+	const char *verb;
+	const char *operand; /* empty if there is none */
+	const char *options[MAX_OPTIONS];
+	unsigned number;
+	const struct line *end; /* of the block that it opens */
+};
+
+struct command {
+	const char *verb;
+	void (*run)(const struct line *line);
+};
+
+/* Ends with an empty entry. */
+extern const struct command cuda_commands[];
+
+const char *text_option(const struct line *line, const char *key, const char *otherwise);
+
+/* A number may end in us, ms or s, which gives nanoseconds, or be "forever". */
+int64_t parse_number(const char *text);
+int64_t option(const struct line *line, const char *key, int64_t otherwise);
+
+#endif
