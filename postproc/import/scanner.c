@@ -11,7 +11,7 @@
 #define REPLACEMENT_CHARACTER 0xfffd
 #define HIGH_SURROGATE 0xd800
 #define LOW_SURROGATE 0xdc00
-#define SURROGATE_BITS 10
+#define SURROGATES 0x400 /* of each kind */
 
 /* The buffer ends in a quote, which is in none of these classes and so stops every loop. */
 enum {
@@ -163,7 +163,7 @@ static int32_t read_code_unit(struct kt_scanner *scanner)
 
 static bool is_surrogate(int32_t unit, int32_t first)
 {
-	return unit >= first && unit < first + (1 << SURROGATE_BITS);
+	return unit >= first && unit < first + SURROGATES;
 }
 
 /* Reads what follows a backslash. Returns the code unit, or -1 if it stands for none. */
@@ -192,8 +192,7 @@ static void read_escapes(struct kt_scanner *scanner)
 
 		if (is_surrogate(high, HIGH_SURROGATE) && is_surrogate(unit, LOW_SURROGATE)) {
 			scanner->text_bytes = high_at;
-			unit = 0x10000 + ((high - HIGH_SURROGATE) << SURROGATE_BITS) + unit -
-			       LOW_SURROGATE;
+			unit = 0x10000 + (high - HIGH_SURROGATE) * SURROGATES + unit - LOW_SURROGATE;
 		}
 		high = unit;
 		high_at = scanner->text_bytes;
