@@ -16,6 +16,7 @@ struct reader {
 	int64_t pid; /* of the process that made the calls */
 	int64_t second_pid;
 	uint64_t faults;
+	bool lost; /* no event has been found since the last fault */
 	bool is_json;
 	bool has_events;
 	bool has_spans;
@@ -39,7 +40,7 @@ static void note_fault(struct reader *reader)
 	const struct kt_scanner *scanner = reader->scanner;
 	struct kt_import *import = reader->import;
 
-	if (reader->faults++)
+	if (reader->lost || reader->faults++)
 		return;
 	if (scanner->cut)
 		snprintf(import->fault, sizeof(import->fault),
@@ -66,7 +67,8 @@ static void take_event(struct reader *reader)
 	struct kt_kineto_event *read = &reader->read;
 	struct kt_profile *profile = &reader->profile;
 
-	reader->has_events |= read->phase;
+	reader->has_events = true;
+	reader->lost = false;
 	if (read->phase == 'M' && !strcmp(read->name, "process_name"))
 		name_process(reader);
 	if (!read->event.type)
@@ -82,21 +84,32 @@ static void take_event(struct reader *reader)
 	kt_profile_add(profile, read->event);
 }
 
-static void read_events(struct reader *reader)
+/* Some versions of kineto leave quotes unescaped, so one bad event must not cost the rest. */
+static bool recover(struct reader *reader)
+{
+	note_fault(reader);
+	reader->lost = true;
+	return kt_scan_recover(reader->scanner);
+}
+
+static void read_items(struct reader *reader)
 {
 	struct kt_scanner *scanner = reader->scanner;
 
-	if (!kt_scan_enter(scanner, '['))
-		return;
 	do {
 		while (kt_scan_item(scanner)) {
-			if (kt_kineto_read(scanner, &reader->read))
+			if (kt_kineto_read(scanner, &reader->read) && reader->read.phase)
 				take_event(reader);
+			else if (reader->lost)
+				break;
 		}
-		if (!scanner->expected)
-			return;
-		note_fault(reader);
-	} while (kt_scan_recover(scanner));
+	} while ((scanner->expected || reader->lost) && recover(reader));
+}
+
+static void read_events(struct reader *reader)
+{
+	if (kt_scan_enter(reader->scanner, '['))
+		read_items(reader);
 }
 
 static void read_device(struct reader *reader, int64_t number)
@@ -154,7 +167,6 @@ static void read_members(struct reader *reader)
 {
 	struct kt_scanner *scanner = reader->scanner;
 
-	kt_scan_enter(scanner, '{');
 	while (kt_scan_key(scanner)) {
 		reader->has_spans |= kt_scan_is(scanner, "events");
 		reader->has_events |= kt_scan_is(scanner, "traceEvents");
@@ -173,15 +185,26 @@ static void read_members(struct reader *reader)
 	}
 }
 
+static void read_object(struct reader *reader)
+{
+	kt_scan_enter(reader->scanner, '{');
+	read_members(reader);
+	if (reader->scanner->expected && !reader->has_events && recover(reader)) {
+		read_items(reader);
+		read_members(reader);
+	}
+}
+
 static void read_file(struct reader *reader)
 {
 	struct kt_scanner *scanner = reader->scanner;
 	struct kt_import *import = reader->import;
 	int first = kt_scan_peek(scanner);
+	size_t used;
 
 	reader->is_json = first == '{' || first == '[';
 	if (first == '{')
-		read_members(reader);
+		read_object(reader);
 	else if (first == '[')
 		read_events(reader);
 
@@ -191,6 +214,10 @@ static void read_file(struct reader *reader)
 		snprintf(import->fault, sizeof(import->fault),
 			 "more follows the end of the JSON, from byte %" PRIu64 "%s; ignoring it",
 			 kt_scan_offset(scanner), unpacked(reader));
+	used = strlen(import->fault);
+	if (reader->faults > 1)
+		snprintf(import->fault + used, sizeof(import->fault) - used,
+			 " (the first of %" PRIu64 " faults)", reader->faults);
 	/* That is the cause of whatever was wrong with the text. */
 	if (kt_source_fault(reader->source))
 		snprintf(import->fault, sizeof(import->fault), "%s",

@@ -192,7 +192,8 @@ static void read_escapes(struct kt_scanner *scanner)
 
 		if (is_surrogate(high, HIGH_SURROGATE) && is_surrogate(unit, LOW_SURROGATE)) {
 			scanner->text_bytes = high_at;
-			unit = 0x10000 + (high - HIGH_SURROGATE) * SURROGATES + unit - LOW_SURROGATE;
+			unit = 0x10000 + (high - HIGH_SURROGATE) * SURROGATES + unit -
+			       LOW_SURROGATE;
 		}
 		high = unit;
 		high_at = scanner->text_bytes;
@@ -353,8 +354,8 @@ bool kt_scan_recover(struct kt_scanner *scanner)
 
 	scanner->expected = NULL;
 	/* Where a comma was lost, the object is right here. */
-	for (bool parted = true; peek(scanner) != KT_SCAN_END; parted = *scanner->at++ == ',') {
-		if (parted && *scanner->at == '{') {
+	for (int last = ','; peek(scanner) != KT_SCAN_END; last = *scanner->at++) {
+		if ((last == ',' || last == '[') && *scanner->at == '{') {
 			scanner->just_entered = true;
 			return true;
 		}
