@@ -9,6 +9,7 @@
 
 #define US_TO_NS_DIGITS 3
 #define UNKNOWN KT_KINETO_NO_ID
+#define NO_NAME "(no name)"
 
 /* CUPTI's numbers for cudaLaunchKernelExC, which older versions of kineto name "INVALID". */
 #define CBID_LAUNCH_KERNEL_EX 430
@@ -174,6 +175,8 @@ static void settle_run(struct kt_kineto_event *read, const struct arguments *arg
 	int64_t stream = args->stream != UNKNOWN ? args->stream : tid;
 	struct kt_profile_event *event = &read->event;
 
+	if (!read->name_bytes)
+		set_name(read, NO_NAME, strlen(NO_NAME));
 	if (device >= 0 && device < KT_GPU_NO_DEVICE)
 		event->device = device;
 	if (stream != UNKNOWN)

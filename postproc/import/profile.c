@@ -16,7 +16,7 @@ bool kt_profile_init(struct kt_profile *profile)
 		.last_ns = INT64_MIN,
 	};
 	if (!profile->spool)
-		kt_say_tempfile_failed("make");
+		kt_say_tempfile_failed("create");
 	return profile->spool;
 }
 

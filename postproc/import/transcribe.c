@@ -90,6 +90,9 @@ static void put_device(struct transcript *t, uint16_t device)
 
 static void release(struct transcript *t, struct kt_gpu_call_record *call)
 {
+	/* A stream that was only told to wait for an event may have no work to show. */
+	if (call->head.kind > KT_GPU_STREAM_SYNC)
+		call->stream = KT_GPU_NO_STREAM;
 	if (call->head.type)
 		put(t, &call->head, call->enter_ns, call->return_ns);
 	*call = (struct kt_gpu_call_record){ .stream = KT_GPU_NO_STREAM,
@@ -130,21 +133,43 @@ static struct kt_gpu_head head_of_call(struct kt_profile *profile, uint32_t id)
 	return name ? name->call : kt_classify_call("");
 }
 
+static bool is_inside(const struct kt_gpu_call_record *inner,
+		      const struct kt_gpu_call_record *outer)
+{
+	return inner->enter_ns >= outer->enter_ns && inner->return_ns <= outer->return_ns;
+}
+
+/* A call of the runtime shares its id with those that it makes of the driver, and stands for them. */
+static void put_twin(struct transcript *t, struct kt_gpu_call_record *held,
+		     struct kt_gpu_call_record twin)
+{
+	struct kt_gpu_call_record other = *held;
+
+	if (!is_inside(&twin, held)) {
+		*held = twin;
+		twin = other;
+	}
+	if (is_inside(&twin, held))
+		twin.head = kt_classify_call("");
+	release(t, &twin);
+}
+
 static void take_call(struct transcript *t, const struct kt_profile_event *event, uint64_t ns)
 {
-	struct kt_gpu_head head = head_of_call(t->profile, event->name);
-	struct kt_gpu_call_record *call =
+	struct kt_gpu_call_record *held =
 		hold(t, event->correlation ?: FIRST_SPARE_ID + t->spare_ids++);
+	struct kt_gpu_call_record call = *held;
 
-	/* A call of the runtime shares its id with those that it makes of the driver. */
-	if (call->head.type && call->return_ns - call->enter_ns >= (uint64_t)event->duration_ns)
-		return;
-	head.name = head.kind == KT_GPU_GRAPH ? t->graph_name : call->head.name;
-	call->head = head;
-	call->enter_ns = ns;
-	call->return_ns = ns + event->duration_ns;
-	call->tid = event->tid;
-	call->api = event->name;
+	call.head = head_of_call(t->profile, event->name);
+	call.head.name = call.head.kind == KT_GPU_GRAPH ? t->graph_name : held->head.name;
+	call.enter_ns = ns;
+	call.return_ns = ns + event->duration_ns;
+	call.tid = event->tid;
+	call.api = event->name;
+	if (held->head.type)
+		put_twin(t, held, call);
+	else
+		*held = call;
 }
 
 static void take_run(struct transcript *t, const struct kt_profile_event *event, uint64_t ns)
@@ -189,6 +214,8 @@ static void take_event(struct transcript *t, const struct kt_profile_event *even
 		put_device(t, event->device);
 	if (event->type == KT_PROFILE_SYNC) {
 		take_hint(t, event);
+	} else if (event->type == KT_PROFILE_RUN && event->stream == KT_GPU_NO_STREAM) {
+		t->losses[KT_GPU_LOST_MARKERS]++;
 	} else if (event->type == KT_PROFILE_RUN && timed) {
 		take_run(t, event, ns);
 	} else if (event->type == KT_PROFILE_RUN) {
