@@ -4,6 +4,7 @@
 #define KT_CLI_COMMAND_H
 
 int kt_cmd_summary(int argc, char **argv);
+int kt_cmd_gpu(int argc, char **argv);
 int kt_cmd_check(int argc, char **argv);
 int kt_cmd_html(int argc, char **argv);
 

@@ -14,6 +14,7 @@ static const struct {
 	{ "record", kt_cmd_record, "trace the whole machine while a command runs" },
 	{ "mark", kt_cmd_mark, "put a label into the running trace" },
 	{ "summary", kt_cmd_summary, "say where each CPU's and thread's time went" },
+	{ "gpu", kt_cmd_gpu, "say what the GPUs ran, and why they sat idle" },
 	{ "html", kt_cmd_html, "make a timeline that opens in a browser" },
 	{ "check", kt_cmd_check, "verify a trace file" },
 };

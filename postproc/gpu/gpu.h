@@ -18,6 +18,18 @@
 
 #define KT_GPU_UNBOUNDED INT64_MAX
 
+#define kt_order(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline int64_t kt_max_ns(int64_t a, int64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline int64_t kt_min_ns(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
 /* Every object below lives as long as the model. Each @index is its place in its list. */
 struct kt_gpu_process {
 	uint32_t index;

@@ -71,18 +71,6 @@ static inline struct kt_model_process *kt_model_process(const struct kt_model *m
 	return container_of(model->public.processes.items[index], struct kt_model_process, public);
 }
 
-#define kt_order(a, b) (((a) > (b)) - ((a) < (b)))
-
-static inline int64_t kt_max_ns(int64_t a, int64_t b)
-{
-	return a > b ? a : b;
-}
-
-static inline int64_t kt_min_ns(int64_t a, int64_t b)
-{
-	return a < b ? a : b;
-}
-
 bool kt_model_touches_window(const struct kt_model *model, int64_t from_ns, int64_t to_ns);
 
 /* gather.c */
