@@ -133,18 +133,19 @@ static void read_arguments(struct kt_scanner *scanner, struct kt_kineto_event *r
 	}
 }
 
-static void read_category(struct kt_scanner *scanner, struct kt_profile_event *event)
+static bool read_category(struct kt_scanner *scanner, struct kt_profile_event *event)
 {
 	if (!kt_scan_scalar(scanner))
-		return;
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(categories); i++) {
 		if (*scanner->text == *categories[i].name &&
 		    kt_scan_is(scanner, categories[i].name)) {
 			event->type = categories[i].type;
 			event->kind = categories[i].kind;
-			return;
+			break;
 		}
 	}
+	return true;
 }
 
 static void set_name(struct kt_kineto_event *read, const char *text, size_t bytes)
@@ -192,10 +193,19 @@ static void settle_run(struct kt_kineto_event *read, const struct arguments *arg
 		memcpy(read->remark, args->collective, sizeof(args->collective));
 }
 
+/* Most events are, and their first two keys say so. */
+static bool is_of_no_use(const struct kt_kineto_event *read, bool has_category)
+{
+	if (read->phase == 'X')
+		return has_category && !read->event.type;
+	return read->phase && read->phase != 'M';
+}
+
 bool kt_kineto_read(struct kt_scanner *scanner, struct kt_kineto_event *read)
 {
 	struct arguments args = { .device = UNKNOWN, .stream = UNKNOWN, .elements = UNKNOWN };
 	struct kt_profile_event *event = &read->event;
+	bool has_category = false;
 	int64_t tid = UNKNOWN;
 
 	*event = (struct kt_profile_event){
@@ -210,10 +220,12 @@ bool kt_kineto_read(struct kt_scanner *scanner, struct kt_kineto_event *read)
 	if (!kt_scan_enter(scanner, '{'))
 		return false;
 	while (kt_scan_key(scanner)) {
-		if (kt_scan_is(scanner, "ph"))
+		if (is_of_no_use(read, has_category))
+			kt_scan_skip(scanner);
+		else if (kt_scan_is(scanner, "ph"))
 			read->phase = kt_scan_scalar(scanner) ? scanner->text[0] : '\0';
 		else if (kt_scan_is(scanner, "cat"))
-			read_category(scanner, event);
+			has_category = read_category(scanner, event);
 		else if (kt_scan_is(scanner, "name"))
 			read_name(scanner, read);
 		else if (kt_scan_is(scanner, "pid"))
