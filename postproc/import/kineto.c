@@ -220,9 +220,11 @@ bool kt_kineto_read(struct kt_scanner *scanner, struct kt_kineto_event *read)
 	if (!kt_scan_enter(scanner, '{'))
 		return false;
 	while (kt_scan_key(scanner)) {
-		if (is_of_no_use(read, has_category))
+		if (is_of_no_use(read, has_category)) {
 			kt_scan_skip(scanner);
-		else if (kt_scan_is(scanner, "ph"))
+			continue;
+		}
+		if (kt_scan_is(scanner, "ph"))
 			read->phase = kt_scan_scalar(scanner) ? scanner->text[0] : '\0';
 		else if (kt_scan_is(scanner, "cat"))
 			has_category = read_category(scanner, event);

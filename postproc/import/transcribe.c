@@ -208,20 +208,19 @@ static void take_mark(struct transcript *t, const struct kt_profile_event *event
 static void take_event(struct transcript *t, const struct kt_profile_event *event)
 {
 	bool timed = event->start_ns != KT_NO_TIME && (event->start_ns || t->starts_at_zero);
+	bool is_run = event->type == KT_PROFILE_RUN;
 	uint64_t ns = event->start_ns + t->shift_ns;
 
 	if (event->device != KT_GPU_NO_DEVICE)
 		put_device(t, event->device);
 	if (event->type == KT_PROFILE_SYNC) {
 		take_hint(t, event);
-	} else if (event->type == KT_PROFILE_RUN && event->stream == KT_GPU_NO_STREAM) {
-		t->losses[KT_GPU_LOST_MARKERS]++;
-	} else if (event->type == KT_PROFILE_RUN && timed) {
-		take_run(t, event, ns);
-	} else if (event->type == KT_PROFILE_RUN) {
+	} else if (is_run && !timed) {
 		take_hint(t, event);
 		t->losses[KT_GPU_LOST_TO_CUPTI]++;
-	} else if (!timed || event->duration_ns < 0) {
+	} else if (is_run && event->stream != KT_GPU_NO_STREAM) {
+		take_run(t, event, ns);
+	} else if (is_run || !timed || event->duration_ns < 0) {
 		t->losses[KT_GPU_LOST_MARKERS]++;
 	} else if (event->type == KT_PROFILE_CALL) {
 		take_call(t, event, ns);
