@@ -159,9 +159,11 @@ static const char *fit(const char *text, char *buffer, size_t bytes)
 
 const char *kt_short_name(const char *name, char *buffer, size_t bytes)
 {
+	size_t len = strlen(name);
 	struct draft draft, terse;
 
-	if (strlen(name) < bytes)
+	/* Other long texts, such as "enumerate(DataLoader)#next", have no parts to spare. */
+	if (len < bytes || (name[len - 1] != ')' && !strchr(name, '<')))
 		return fit(name, buffer, bytes);
 	shorten(&draft, name, NO_PARAMETERS);
 	if (draft.len >= bytes)

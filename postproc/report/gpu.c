@@ -199,79 +199,25 @@ static void finish_use(struct kt_gpu_report *report)
 		struct kt_device_report *own = &report->devices.items[stream->device->index];
 
 		if (began_before_trace(report, stream->process))
-			own->unseen_ns = (own->use.runs ? own->use.first_ns : report->window.end) -
-					 report->window.start;
+			own->use.unseen_ns =
+				(own->use.runs ? own->use.first_ns : report->window.end) -
+				report->window.start;
 	}
 	for (size_t i = 0; i < gpu->streams.count; i++) {
 		struct kt_stream_report *own = &report->streams.items[i];
 
 		own->stream = gpu->streams.items[i];
-		kt_use_finish(&own->use, report->window,
-			      report->devices.items[own->stream->device->index].unseen_ns);
+		own->use.unseen_ns =
+			report->devices.items[own->stream->device->index].use.unseen_ns;
+		kt_use_finish(&own->use, report->window);
 	}
 	for (size_t i = 0; i < gpu->devices.count; i++) {
 		struct kt_device_report *own = &report->devices.items[i];
 
 		own->device = gpu->devices.items[i];
-		kt_use_finish(&own->use, report->window, own->unseen_ns);
+		kt_use_finish(&own->use, report->window);
 	}
 }
-
-int64_t kt_work_device_ns(const struct kt_gpu_work *work)
-{
-	double scaled_ns;
-
-	if (!work->timed || work->timed >= work->count)
-		return work->measured_ns;
-	scaled_ns = (double)work->measured_ns * (double)work->count / (double)work->timed;
-	return __builtin_fabs(scaled_ns) < (double)INT64_MAX ? (int64_t)scaled_ns : INT64_MAX;
-}
-
-static int work_order(const void *left, const void *right)
-{
-	const struct kt_gpu_work *a = *(struct kt_gpu_work *const *)left;
-	const struct kt_gpu_work *b = *(struct kt_gpu_work *const *)right;
-
-	if (a->kind != b->kind)
-		return kt_order(a->kind, b->kind);
-	if (kt_work_device_ns(a) != kt_work_device_ns(b))
-		return kt_order(kt_work_device_ns(b), kt_work_device_ns(a));
-	return kt_order(b->count, a->count) ?: strcmp(a->name, b->name);
-}
-
-static int api_order(const void *left, const void *right)
-{
-	const struct kt_api_total *a = *(struct kt_api_total *const *)left;
-	const struct kt_api_total *b = *(struct kt_api_total *const *)right;
-
-	return kt_order(b->total_ns, a->total_ns) ?: strcmp(a->name, b->name);
-}
-
-static int device_order(const void *left, const void *right)
-{
-	const struct kt_device_report *a = left, *b = right;
-
-	return kt_order(a->device->number, b->device->number);
-}
-
-static int stream_order(const void *left, const void *right)
-{
-	const struct kt_gpu_stream *a = ((const struct kt_stream_report *)left)->stream;
-	const struct kt_gpu_stream *b = ((const struct kt_stream_report *)right)->stream;
-
-	if (a->device != b->device)
-		return kt_order(a->device->number, b->device->number);
-	if (a->process->rank != b->process->rank)
-		return kt_order(a->process->rank, b->process->rank);
-	return kt_order(a->process->index, b->process->index) ?: kt_order(a->id, b->id);
-}
-
-#define sort_rows(rows, order)                                                               \
-	do {                                                                                 \
-		if ((rows).count)                                                            \
-			qsort((rows).items, (rows).count, sizeof(__typeof__(*(rows).items)), \
-			      order);                                                        \
-	} while (0)
 
 static void arrange(struct kt_gpu_report *report)
 {
@@ -288,11 +234,7 @@ static void arrange(struct kt_gpu_report *report)
 			if (extend(report, report->gaps, report->gaps.count + 1))
 				report->gaps.items[report->gaps.count - 1] = &largest->items[k];
 	}
-	sort_rows(report->works, work_order);
-	sort_rows(report->apis, api_order);
-	sort_rows(report->devices, device_order);
-	sort_rows(report->streams, stream_order);
-	sort_rows(report->gaps, kt_gap_largest_first);
+	kt_gpu_report_sort(report);
 }
 
 /* Returns false if it has said why, or if memory ran out. */

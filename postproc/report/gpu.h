@@ -27,7 +27,6 @@ struct kt_api_total {
 struct kt_device_report {
 	const struct kt_gpu_device *device;
 	struct kt_use use;
-	uint64_t unseen_ns; /* before its first run, if work from before the trace may fill that */
 	uint64_t gap_count;
 	uint64_t gap_ns;
 	struct kt_gaps largest;
@@ -99,6 +98,9 @@ void kt_gpu_report_free(struct kt_gpu_report *report);
 /* These return false if memory runs out or the runs cannot be read back. */
 bool kt_gpu_report_print_json(struct kt_gpu_report *report, FILE *out);
 bool kt_gpu_report_print_text(struct kt_gpu_report *report, FILE *out);
+
+/* Part of making it. Rows are found by their object's index until then. */
+void kt_gpu_report_sort(struct kt_gpu_report *report);
 
 /* The time of all of @work's launches, taking the untimed to be like the timed. */
 int64_t kt_work_device_ns(const struct kt_gpu_work *work);

@@ -60,7 +60,11 @@ static bool find_launchers(struct kt_gpu_report *report, struct launchers *all)
 
 static void offer_mark(struct kt_launcher *launcher, const struct kt_host_interval *mark)
 {
-	for (size_t i = 0; i < launcher->gap_count; i++) {
+	size_t *first = &launcher->gaps_before_mark;
+
+	while (*first < launcher->gap_count && launcher->gaps[*first]->when.end <= mark->when.start)
+		++*first;
+	for (size_t i = *first; i < launcher->gap_count; i++) {
 		struct kt_gap *gap = launcher->gaps[i];
 
 		if (gap->when.start >= mark->when.end)

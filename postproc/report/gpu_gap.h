@@ -59,6 +59,11 @@ int kt_gap_largest_first(const void *left, const void *right);
 /* The part before the launch returned. After that, the launcher is not what the device awaits. */
 struct kt_interval kt_gap_before_launch(const struct kt_gap *gap);
 
+static inline bool kt_gap_is_inside_graph(const struct kt_gap *gap)
+{
+	return gap->next.call.kind == KT_GPU_GRAPH && !(gap->next.flags & KT_RUN_FIRST);
+}
+
 /* These return false if memory runs out. Finishing adds what is queued or unknown. */
 bool kt_gap_charge(struct kt_gap *gap, const struct kt_cause *cause, uint64_t ns);
 bool kt_gap_finish(struct kt_gap *gap);

@@ -10,6 +10,7 @@ struct kt_launcher {
 	const struct kt_gpu_thread *thread;
 	struct kt_gap **gaps; /* in order of start; those that it has passed are dropped */
 	size_t gap_count;
+	size_t gaps_before_mark; /* while its marks are read, which comes first */
 	int64_t now; /* its time up to here is spoken for */
 	struct kt_tape_reader calls;
 	struct kt_host_interval call; /* the one that it is in, or else a later or earlier one */

@@ -7,11 +7,6 @@
 
 #include "base/array.h"
 
-enum throttled_group {
-	OWN_GROUP = 1,
-	ANCESTOR_GROUP = 2,
-};
-
 struct holding_key {
 	struct kt_gap *gap;
 	const struct kt_thread *holder; /* NULL if unknown or throttled */
@@ -31,8 +26,8 @@ struct watch {
 	uint32_t index; /* of its thread, in both plays */
 	int last_cpu;
 	bool preempted; /* in its present wait; if not, it was woken */
-	uint64_t ancestor; /* a cgroup above its own that was seen to throttle it */
-	uint8_t *throttled; /* for each CPU: enum throttled_group */
+	uint64_t ancestor; /* a cgroup, perhaps above its own, that was seen to throttle it */
+	uint64_t *throttled; /* for each CPU, the cgroup of its own that is throttled there, or 0 */
 	struct kt_map holdings; /* of its present wait */
 	struct holding *first;
 };
@@ -250,41 +245,42 @@ static void add_span(struct kt_sink *sink, const struct kt_span *span)
 
 /*
  * The trace has no tree of cgroups. But the scheduler throttles the groups of the thread that it
- * is taking off the CPU, and that tells of a limit above the thread's own group.
+ * is taking off the CPU, and that tells of a limit above the process's own group.
  */
-static uint8_t groups_in(struct replay *replay, struct watch *watch, const struct kt_event *event)
+static bool is_throttling_running(const struct replay *replay, const struct kt_event *event,
+				  uint32_t pid)
 {
-	const struct kt_frame *top = kt_machine_top(kt_trace_machine(replay->trace), event->cpu);
+	const struct kt_machine *m = kt_trace_machine(replay->trace);
+	const struct kt_frame *top = kt_machine_top(m, event->cpu);
+
+	return event->arg == event->cpu && top && top->kind == KT_SCHED &&
+	       m->cpus[event->cpu].thread->task.pid == pid;
+}
+
+static void follow_throttling(struct replay *replay, struct watch *watch,
+			      const struct kt_event *event)
+{
 	const struct kt_thread *thread = thread_of(replay, watch);
-	uint64_t cgroup;
+	uint64_t cgroup, *throttled = &watch->throttled[event->arg];
 
 	memcpy(&cgroup, event->payload, sizeof(cgroup));
-	if (!thread)
-		return 0;
-	if (cgroup == thread->task.cgroup)
-		return OWN_GROUP;
-	if (event->id == KT_EV_THROTTLE && thread->cpu == event->cpu && event->arg == event->cpu &&
-	    top && top->kind == KT_SCHED)
+	if (event->id == KT_EV_UNTHROTTLE && *throttled == cgroup)
+		*throttled = 0;
+	if (event->id == KT_EV_UNTHROTTLE || !thread || *throttled)
+		return;
+	if (is_throttling_running(replay, event, thread->task.pid))
 		watch->ancestor = cgroup;
-	return cgroup == watch->ancestor ? ANCESTOR_GROUP : 0;
+	if (cgroup == thread->task.cgroup || cgroup == watch->ancestor)
+		*throttled = cgroup;
 }
 
 static void add_throttling(struct replay *replay, const struct kt_event *event)
 {
-	uint32_t cpu = event->arg;
-
-	if (!event->payload_words || cpu >= kt_trace_info(replay->trace)->cpus)
+	if (!event->payload_words || event->arg >= kt_trace_info(replay->trace)->cpus)
 		return;
-	note_holder(replay, cpu, (int64_t)event->time);
-	for (size_t i = 0; i < replay->count; i++) {
-		struct watch *watch = &replay->watches[i];
-		uint8_t groups = groups_in(replay, watch, event);
-
-		if (event->id == KT_EV_THROTTLE)
-			watch->throttled[cpu] |= groups;
-		else
-			watch->throttled[cpu] &= ~groups;
-	}
+	note_holder(replay, event->arg, (int64_t)event->time);
+	for (size_t i = 0; i < replay->count; i++)
+		follow_throttling(replay, &replay->watches[i], event);
 }
 
 static void add_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *running)

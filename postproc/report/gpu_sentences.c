@@ -47,6 +47,8 @@ void kt_put_hangs(const struct kt_gpu_report *report, FILE *out)
 
 static void put_cpu_wait(const struct kt_cause *cause, FILE *out)
 {
+	const char *name = *cause->by ? cause->by : "a thread";
+
 	if (!cause->holder) {
 		fputs("ready to run, while its CPU was idle", out);
 		return;
@@ -55,8 +57,7 @@ static void put_cpu_wait(const struct kt_cause *cause, FILE *out)
 	if (cause->holder == KT_NO_HOLDER)
 		return;
 	fputs(", behind ", out);
-	kt_put_printable(out, *cause->by ? cause->by : "a thread",
-			 strlen(*cause->by ? cause->by : "a thread"));
+	kt_put_printable(out, name, strlen(name));
 	if (cause->holder == KT_MANY_HOLDERS)
 		fputs(" (several threads)", out);
 	else
@@ -65,11 +66,9 @@ static void put_cpu_wait(const struct kt_cause *cause, FILE *out)
 
 static const char *what_is_unknown(const struct kt_gap *gap)
 {
-	if (!gap->next.call.thread)
-		return "unknown";
 	if (!gap->next.call.thread->thread)
-		return "outside CUDA calls, doing what only kernel events could tell";
-	return "unknown: the kernel's events do not cover the thread here";
+		return "outside CUDA calls";
+	return "in a state that the trace lost, or never had";
 }
 
 static void put_phrase(const struct kt_gap *gap, const struct kt_cause *cause, FILE *out)
@@ -87,7 +86,7 @@ static void put_phrase(const struct kt_gap *gap, const struct kt_cause *cause, F
 		[KT_CAUSE_BLOCKED] = { "blocked", "blocked in " },
 		[KT_CAUSE_CUDA_CALL] = { "inside a CUDA call", "inside " },
 		[KT_CAUSE_QUEUED] = { .plain =
-					      "the launch was already made, and the device had yet to start it" },
+					      "done with the launch, which the device had yet to start" },
 	};
 
 	if (cause->kind == KT_CAUSE_RUNNABLE) {
@@ -113,7 +112,7 @@ static void put_part(const struct kt_gap *gap, uint64_t ns, FILE *out)
 	fputs("  ", out);
 }
 
-/* The causes that matter: the first few, down to 1% of the gap. A lone last one is no shorter folded. */
+/* The first few, down to 1% of the gap. Summing up just one would save no line. */
 static size_t causes_to_show(const struct kt_gap *gap, bool all)
 {
 	size_t count = 1;
@@ -141,24 +140,38 @@ static void put_causes(const struct kt_gap *gap, bool all, FILE *out)
 	}
 }
 
-static void put_launcher(const struct kt_gpu_report *report, const struct kt_gap *gap, FILE *out)
+static void put_launcher(const struct kt_gpu_thread *thread, FILE *out)
 {
-	const struct kt_gpu_thread *thread = gap->next.call.thread;
 	char buffer[KT_TASK_NAME_BYTES + 1];
 	const char *name = kt_gpu_thread_name(thread, buffer);
-	int used = fprintf(out, "    Its launcher, ");
 
-	used += kt_put_printable(out, name, strlen(name));
-	used += fprintf(out, *name ? " (tid %u)" : "tid %u", kt_gpu_tid(thread));
+	kt_put_printable(out, name, strlen(name));
+	fprintf(out, *name ? " (tid %u)" : "tid %u", kt_gpu_tid(thread));
 	if (thread->process->rank != KT_GPU_NO_RANK)
-		used += fprintf(out, " of rank %d", thread->process->rank);
-	if (gap->mark) {
-		used += fprintf(out, ", was mostly in \"");
-		kt_put_work_name(report, gap->mark, KT_REPORT_COLUMNS - used - 2, out);
-		fputs("\":\n", out);
-	} else {
-		fputs(", spent it so:\n", out);
-	}
+		fprintf(out, " of rank %d", thread->process->rank);
+}
+
+static void put_queued(const struct kt_gap *gap, FILE *out)
+{
+	bool inside = kt_gap_is_inside_graph(gap);
+
+	fputs(inside ? "    It lies inside a graph, which " : "    That was already queued: ", out);
+	put_launcher(gap->next.call.thread, out);
+	fprintf(out, " launched %s%s before the gap began.\n", inside ? "" : "it ",
+		KT_SIGNED(gap->when.start - gap->next.call.enter_ns));
+}
+
+static void put_story(const struct kt_gpu_report *report, const struct kt_gap *gap, FILE *out)
+{
+	fputs("    Meanwhile its launcher, ", out);
+	put_launcher(gap->next.call.thread, out);
+	fputs(", was:\n", out);
+	put_causes(gap, report->options.all, out);
+	if (gap->mark)
+		put_named_line(report, "  Most of that was within the program's mark", gap->mark,
+			       out);
+	if (!gap->next.call.thread->thread && kt_trace_info(report->trace)->cpus)
+		fputs("    The kernel's events do not include that thread.\n", out);
 }
 
 static void put_gap(const struct kt_gpu_report *report, const struct kt_gap *gap, FILE *out)
@@ -168,15 +181,15 @@ static void put_gap(const struct kt_gpu_report *report, const struct kt_gap *gap
 			   KT_DURATION(kt_length_ns(gap->when)),
 			   KT_MOMENT(report, gap->when.start));
 
-	kt_put_work_name(report, work ? work->name : "a group of untimed launches",
+	kt_put_work_name(report, work ? work->name : "mixed or filtered work",
 			 KT_REPORT_COLUMNS - used, out);
 	fputc('\n', out);
-	if (!gap->next.call.thread) {
+	if (!gap->next.call.thread)
 		fputs("    The cause is unknown: that launch is not in the trace.\n", out);
-		return;
-	}
-	put_launcher(report, gap, out);
-	put_causes(gap, report->options.all, out);
+	else if (!kt_length_ns(kt_gap_before_launch(gap)))
+		put_queued(gap, out);
+	else
+		put_story(report, gap, out);
 }
 
 static size_t gaps_to_show(const struct kt_gpu_report *report, const struct kt_device_report *own)
@@ -214,8 +227,7 @@ void kt_put_gaps(const struct kt_gpu_report *report, FILE *out)
 	for (size_t i = 0; i < report->devices.count; i++)
 		put_gaps_of(report, &report->devices.items[i], out);
 	if (report->gaps.count && !kt_trace_info(report->trace)->cpus)
-		fputs("This trace has no kernel events, which would tell computing from waiting for a CPU, faulting and blocking.\n"
-		      "To get them, run \"kutrace record --gpu\" as root with the module loaded, or \"kutrace merge\" this trace with a\n"
-		      "kernel trace that an administrator took at the same time.\n",
+		fputs("Only kernel events can tell whether a launcher computed, waited for a CPU, faulted or blocked, and this trace has none.\n"
+		      "To get them, run \"kutrace record --gpu\" as root with the module loaded, or merge in an administrator's trace.\n",
 		      out);
 }

@@ -7,10 +7,10 @@
 #include "postproc/report/table.h"
 
 #define OWNER_COLUMNS 46
-#define WORK_NAME_COLUMNS (KT_REPORT_COLUMNS - 55)
-#define TIMED_COLUMNS 10
+#define WORK_NAME_COLUMNS (KT_REPORT_COLUMNS - 44)
+#define CALL_NAME_COLUMNS (KT_REPORT_COLUMNS - 55)
+#define CELL_COLUMNS 11
 #define RUN_NAME_COLUMNS (KT_REPORT_COLUMNS - 51)
-#define BAR_COLUMNS 60
 
 static const char *plural(uint64_t count, const char *ending)
 {
@@ -97,13 +97,14 @@ static void put_devices(const struct kt_gpu_report *report, FILE *out)
 		return;
 	fprintf(out, "\n%-*s %12s %10s %8s %8s %8s %8s\n", OWNER_COLUMNS, "device and stream",
 		"runs", "busy for", "busy", "grouped", "idle", "unknown");
-	for (size_t i = 0; i < report->devices.count; i++) {
-		const struct kt_device_report *own = &report->devices.items[i];
+	for (size_t i = 0; i < report->devices.count; i++)
+		put_device(report, &report->devices.items[i], out);
+	for (size_t i = 0; i < report->streams.count; i++) {
+		const struct kt_use *use = &report->streams.items[i].use;
 
-		put_device(report, own, out);
-		grouped |= own->use.ns[KT_USE_GROUPED] != 0;
-		unseen |= own->unseen_ns != 0;
-		unfinished |= own->use.ns[KT_USE_UNKNOWN] > own->unseen_ns;
+		grouped |= use->ns[KT_USE_GROUPED] != 0;
+		unseen |= use->unseen_ns != 0;
+		unfinished |= use->ns[KT_USE_UNKNOWN] > use->unseen_ns;
 	}
 	if (grouped)
 		fputs("Grouped time holds launches that were not timed one by one, and any idle time between them.\n",
@@ -118,149 +119,72 @@ static void put_devices(const struct kt_gpu_report *report, FILE *out)
 		      out);
 }
 
-/* The width of the "timed" column, which is left out if it would only repeat the count. */
-static int timed_columns(const struct kt_gpu_report *report)
-{
-	int columns = 0;
-
-	for (size_t i = 0; i < report->works.count; i++) {
-		const struct kt_gpu_work *work = report->works.items[i];
-
-		if (work->timed < work->count)
-			columns = TIMED_COLUMNS;
-	}
-	return columns;
-}
+/* Columns that would say the same of every row are left out. */
+struct work_table {
+	uint64_t all_ns;
+	bool bounds;
+	bool timed;
+};
 
 static void put_work(const struct kt_gpu_report *report, const struct kt_gpu_work *work,
-		     uint64_t all_ns, int timed_columns, FILE *out)
+		     const struct work_table *table, FILE *out)
 {
 	int64_t timed = (int64_t)work->timed, ns = kt_work_device_ns(work);
+	bool bounded = timed && work->error_ns != KT_GPU_UNBOUNDED;
 
 	if (timed) {
 		put_estimate_cell(ns, work->timed < work->count || work->uncertain, out);
-		kt_put_share_cell(kt_max_ns(ns, 0), all_ns, out);
+		kt_put_share_cell(table->all_ns ? kt_max_ns(ns, 0) : 0, table->all_ns, out);
 		put_estimate_cell(work->measured_ns / timed, work->uncertain, out);
-		fprintf(out, " %10s",
-			work->error_ns == KT_GPU_UNBOUNDED ?
-				"unknown" :
-				KT_DURATION((work->error_ns + timed - 1) / timed));
 	} else {
-		fprintf(out, " %10s %8s %10s %10s", "unknown", "", "unknown", "");
+		fprintf(out, " %10s %8s %10s", "unknown", "", "unknown");
 	}
-	fprintf(out, " %10s%*s  ", KT_COUNT(work->count), timed_columns,
-		timed_columns ? KT_COUNT(work->timed) : "");
-	kt_put_work_name(report, work->name, WORK_NAME_COLUMNS - timed_columns, out);
+	if (table->bounds)
+		fprintf(out, " %10s",
+			bounded ? KT_DURATION(((uint64_t)work->error_ns + timed - 1) / timed) :
+				  "unknown");
+	fprintf(out, " %10s", KT_COUNT(work->count));
+	if (table->timed)
+		fprintf(out, " %10s", KT_COUNT(work->timed));
+	fputs("  ", out);
+	kt_put_work_name(report, work->name,
+			 WORK_NAME_COLUMNS - CELL_COLUMNS * (table->bounds + table->timed), out);
 	fputc('\n', out);
+}
+
+static void put_work_table(const struct kt_gpu_report *report, const struct kt_gpu_work **works,
+			   size_t count, FILE *out)
+{
+	struct work_table table = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		table.all_ns += kt_max_ns(kt_work_device_ns(works[i]), 0);
+		table.bounds |= works[i]->timed && works[i]->error_ns != KT_GPU_UNBOUNDED;
+		table.timed |= works[i]->timed < works[i]->count;
+	}
+	fprintf(out, "\ndevice time    share       mean%s      count%s  %s\n",
+		table.bounds ? "        +/-" : "", table.timed ? "      timed" : "",
+		kt_work_words[works[0]->kind].title);
+	for (size_t i = 0; i < kt_rows_to_show(count, report->options.all); i++)
+		put_work(report, works[i], &table, out);
+	kt_put_omitted(count, report->options.all, out);
 }
 
 static void put_works(const struct kt_gpu_report *report, FILE *out)
 {
 	const struct kt_gpu_work **works = report->works.items;
-	int timed = timed_columns(report);
-	bool estimates = timed;
-	uint64_t all_ns = 0;
-	size_t count;
+	bool estimates = false;
 
-	for (size_t i = 0; i < report->works.count; i++) {
-		all_ns += kt_max_ns(kt_work_device_ns(works[i]), 0);
-		estimates |= works[i]->uncertain != 0;
-	}
-	for (size_t first = 0; first < report->works.count; first += count) {
-		enum kt_gpu_kind kind = works[first]->kind;
-
-		for (count = 0;
-		     first + count < report->works.count && works[first + count]->kind == kind;)
-			count++;
-		fprintf(out, "\ndevice time %8s %10s %10s %10s%*s  %s\n", "share", "mean", "+/-",
-			"count", timed, timed ? "timed" : "", kt_work_words[kind].title);
-		for (size_t i = 0; i < kt_rows_to_show(count, report->options.all); i++)
-			put_work(report, works[first + i], all_ns, timed, out);
-		kt_put_omitted(count, report->options.all, out);
-	}
-	if (estimates && all_ns)
-		fputs("~ marks an estimate: a total scaled up from the launches that were timed, or a start or end that was not seen.\n",
-		      out);
-}
-
-static const char *bin_edge(unsigned int bin, char buffer[KT_NUMBER_BYTES])
-{
-	static const char *const units[] = { "ns", "us", "ms", "s" };
-	int64_t value = kt_latency_bin_end_ns(bin);
-	int unit = 0;
-
-	for (; unit < 3 && value >= 1000; unit++)
-		value /= 1000;
-	snprintf(buffer, KT_NUMBER_BYTES, "%d %s", (int)value, units[unit]);
-	return buffer;
-}
-
-static void put_bin(const struct kt_latency *latency, unsigned int index, uint64_t tallest,
-		    FILE *out)
-{
-	const struct kt_latency_bin *bin = &latency->bins[index];
-	uint64_t bar = (bin->count * BAR_COLUMNS + tallest - 1) / tallest;
-	uint64_t solid = bin->count ? bar * (bin->count - bin->estimated) / bin->count : 0;
-	char from[KT_NUMBER_BYTES], to[KT_NUMBER_BYTES];
-
-	if (index == KT_LATENCY_NEGATIVE_BIN)
-		fprintf(out, "%18s", "negative");
-	else if (index == KT_LATENCY_BINS - 1)
-		fprintf(out, "%8s %-9s", bin_edge(index - 1, from), "or more");
-	else
-		fprintf(out, "%8s to %6s", bin_edge(index - 1, from), bin_edge(index, to));
-	fprintf(out, " %10s", bin->count ? KT_COUNT(bin->count) : "-");
-	if (latency->all.estimated)
-		fprintf(out, " %10s", bin->estimated ? KT_COUNT(bin->estimated) : "-");
-	fputs(bar ? "  " : "", out);
-	for (uint64_t i = 0; i < bar; i++)
-		fputc(i < solid ? '#' : '~', out);
-	fputc('\n', out);
-}
-
-static void put_histogram(const struct kt_latency *latency, FILE *out)
-{
-	unsigned int first = KT_LATENCY_BINS, last = 0;
-	uint64_t tallest = 1;
-
-	for (unsigned int i = 0; i < KT_LATENCY_BINS; i++) {
-		tallest = kt_later(tallest, latency->bins[i].count);
-		if (i == KT_LATENCY_NEGATIVE_BIN || !latency->bins[i].count)
+	for (size_t i = 0, first = 0; i < report->works.count; i++) {
+		estimates |= works[i]->uncertain ||
+			     (works[i]->timed && works[i]->timed < works[i]->count);
+		if (i + 1 < report->works.count && works[i + 1]->kind == works[i]->kind)
 			continue;
-		first = i < first ? i : first;
-		last = i;
+		put_work_table(report, works + first, i + 1 - first, out);
+		first = i + 1;
 	}
-	if (latency->bins[KT_LATENCY_NEGATIVE_BIN].count)
-		put_bin(latency, KT_LATENCY_NEGATIVE_BIN, tallest, out);
-	for (unsigned int i = first; i <= last; i++)
-		put_bin(latency, i, tallest, out);
-}
-
-static void put_latency(const struct kt_gpu_report *report, FILE *out)
-{
-	const struct kt_latency *latency = &report->latency;
-
-	if (!latency->all.count && !report->unknown_latencies)
-		return;
-	fprintf(out, "\n%-18s %10s%s\n", "launch latency", "launches",
-		latency->all.estimated ? "  estimated" : "");
-	put_histogram(latency, out);
-	if (report->unknown_latencies)
-		fprintf(out, "%18s %10s\n", "unknown", KT_COUNT(report->unknown_latencies));
-	if (!latency->all.count)
-		return;
-	fprintf(out, "From call entry to start: least %s, median %s, p99 %s, most %s; ",
-		KT_SIGNED(latency->min_ns), KT_SIGNED(kt_latency_median_ns(latency)),
-		KT_SIGNED(kt_latency_p99_ns(latency)), KT_SIGNED(latency->max_ns));
-	if (report->latency_error_ns == KT_GPU_UNBOUNDED)
-		fputs("no known bound.\n", out);
-	else
-		fprintf(out, "+/- %s at worst.\n", KT_DURATION(report->latency_error_ns));
-	if (latency->all.estimated)
-		fputs("Estimated (~): the stream was ready before the launch returned. \"kutrace record --gpu=cupti\" sees true starts.\n",
-		      out);
-	if (latency->bins[KT_LATENCY_NEGATIVE_BIN].count)
-		fputs("No work starts before its call: a negative latency shows the error between the device's clock and the host's.\n",
+	if (estimates)
+		fputs("~ marks an estimate: a total scaled up from the launches that were timed, or a start or end that was not seen.\n",
 		      out);
 }
 
@@ -278,7 +202,7 @@ static void put_calls(const struct kt_gpu_report *report, FILE *out)
 		kt_put_duration_cell(api->longest_ns, out);
 		fprintf(out, " %10s %8s  ", KT_COUNT(api->count),
 			api->failed ? KT_COUNT(api->failed) : "-");
-		kt_put_work_name(report, api->name, WORK_NAME_COLUMNS, out);
+		kt_put_work_name(report, api->name, CALL_NAME_COLUMNS, out);
 		fputc('\n', out);
 	}
 	kt_put_omitted(report->apis.count, report->options.all, out);
@@ -365,7 +289,7 @@ bool kt_gpu_report_print_text(struct kt_gpu_report *report, FILE *out)
 		put_devices(report, out);
 		kt_put_gaps(report, out);
 		put_works(report, out);
-		put_latency(report, out);
+		kt_put_latency(report, out);
 		put_calls(report, out);
 		put_processes(report, out);
 	}

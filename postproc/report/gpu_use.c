@@ -51,9 +51,9 @@ struct kt_interval kt_use_add(struct kt_use *use, const struct kt_gpu_run *run,
 	return gap;
 }
 
-void kt_use_finish(struct kt_use *use, struct kt_interval window, uint64_t unseen_ns)
+void kt_use_finish(struct kt_use *use, struct kt_interval window)
 {
 	count_up_to(use, window, window.end);
-	use->ns[KT_USE_IDLE] -= unseen_ns;
-	use->ns[KT_USE_UNKNOWN] += unseen_ns;
+	use->ns[KT_USE_IDLE] -= use->unseen_ns;
+	use->ns[KT_USE_UNKNOWN] += use->unseen_ns;
 }

@@ -24,6 +24,7 @@ struct kt_interval {
 struct kt_use {
 	uint64_t ns[KT_USE_LEVELS];
 	uint64_t runs; /* a group counts as its launches */
+	uint64_t unseen_ns; /* at the window's start, which work from before the trace may fill */
 	int64_t first_ns; /* start of the first run */
 	int64_t counted_ns; /* @ns covers the window up to here */
 	int64_t until_ns[KT_USE_IDLE]; /* the latest end so far, at each level */
@@ -51,7 +52,7 @@ static inline uint64_t kt_busy_ns(const struct kt_use *use)
 struct kt_interval kt_use_add(struct kt_use *use, const struct kt_gpu_run *run,
 			      struct kt_interval window);
 
-/* Counts the rest of the window. Its first @unseen_ns, which had no run, read unknown. */
-void kt_use_finish(struct kt_use *use, struct kt_interval window, uint64_t unseen_ns);
+/* Counts the rest of the window. Set @use->unseen_ns first: that time had no run, and is unknown. */
+void kt_use_finish(struct kt_use *use, struct kt_interval window);
 
 #endif

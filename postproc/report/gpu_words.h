@@ -39,7 +39,8 @@ const char *kt_format_moment(const struct kt_gpu_report *report, int64_t ns,
 int kt_put_work_name(const struct kt_gpu_report *report, const char *name, int columns, FILE *out);
 int kt_put_process(const struct kt_gpu_process *process, FILE *out);
 
-/* The sections that are sentences. Each starts with a blank line. */
+/* Sections of the text. Each starts with a blank line. */
+void kt_put_latency(const struct kt_gpu_report *report, FILE *out);
 void kt_put_hangs(const struct kt_gpu_report *report, FILE *out);
 void kt_put_gaps(const struct kt_gpu_report *report, FILE *out);
 
