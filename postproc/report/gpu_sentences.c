@@ -181,6 +181,8 @@ static void put_gap(const struct kt_gpu_report *report, const struct kt_gap *gap
 			   KT_DURATION(kt_length_ns(gap->when)),
 			   KT_MOMENT(report, gap->when.start));
 
+	if (gap->next.call.kind == KT_GPU_GRAPH && work && work->kind != KT_GPU_GRAPH)
+		used += fprintf(out, "a graph's ");
 	kt_put_work_name(report, work ? work->name : "mixed or filtered work",
 			 KT_REPORT_COLUMNS - used, out);
 	fputc('\n', out);

@@ -6,7 +6,7 @@ import pytest
 
 from tools import BUILD, TOP, run
 
-COMMANDS = ["record", "mark", "summary", "check", "html"]
+COMMANDS = ["record", "mark", "summary", "gpu", "check", "html"]
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,7 @@ def test_help(words):
         ("kutrace summary", "missing TRACE"),
         ("kutrace summary a b", "'b'"),
         ("kutrace check --jsno a", "'--jsno'"),
+        ("kutrace gpu --gaps -1 a", "a whole number"),
         ("kutrace record", "missing COMMAND"),
         ("kutrace record -o", "needs a value"),
         ("kutrace record --buffer lots -- true", "'lots'"),
