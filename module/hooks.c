@@ -8,6 +8,7 @@
 #include <linux/fs.h>
 #include <linux/kutrace.h>
 
+#include "devices.h"
 #include "hooks.h"
 #include "recorder.h"
 #include "tasks.h"
@@ -125,11 +126,15 @@ static void on_swapin_exit(void)
 static void on_ioctl(struct file *file, unsigned int cmd)
 {
 	const struct inode *inode = file_inode(file);
-	struct kt_ioctl ioctl = { .command = cmd };
+	struct kt_gpu_ioctl ioctl = { .call.command = cmd };
+	u32 flags = 0;
 
 	if (S_ISCHR(inode->i_mode))
-		ioctl.device = new_encode_dev(inode->i_rdev);
-	kt_record_payload(KT_EV_IOCTL, 0, &ioctl, sizeof(ioctl));
+		ioctl.call.device = new_encode_dev(inode->i_rdev);
+	if (ioctl.call.device && kt_describe_gpu_ioctl(file, &ioctl, &flags))
+		kt_record_payload(KT_EV_GPU_IOCTL, flags, &ioctl, sizeof(ioctl));
+	else
+		kt_record_payload(KT_EV_IOCTL, 0, &ioctl.call, sizeof(ioctl.call));
 }
 
 #define set_hook(name, installed) static_call_update(kutrace_##name, (installed) ? on_##name : NULL)

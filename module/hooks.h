@@ -13,5 +13,7 @@ void kt_hooks_enable(void);
 void kt_hooks_disable(void);
 int kt_probes_attach(void);
 void kt_probes_detach(void);
+int kt_gpu_probes_attach(void);
+void kt_gpu_probes_detach(void);
 
 #endif

@@ -4,6 +4,7 @@
 #include <asm/irq_vectors.h>
 #include <asm/trapnr.h>
 
+#include "lexicon.h"
 #include "names.h"
 
 static const char *const calls[] = {
@@ -85,12 +86,12 @@ static const struct {
 	[KT_NAME_SOFTIRQ] = { softirqs, ARRAY_SIZE(softirqs) },
 };
 
-static struct kt_name *names;
+static struct kt_name *names; /* the fixed ones, and then the lexicon's */
 static size_t name_count;
 
 int kt_names_create(void)
 {
-	size_t room = 0;
+	size_t room = KT_LEXICON_NAMES;
 
 	for (u32 space = 0; space < ARRAY_SIZE(spaces); space++)
 		room += spaces[space].count;
@@ -115,8 +116,13 @@ void kt_names_destroy(void)
 	kvfree(names);
 }
 
+void kt_names_reset(void)
+{
+	kt_lexicon_reset(names + name_count);
+}
+
 const struct kt_name *kt_names(size_t *count)
 {
-	*count = name_count;
+	*count = name_count + kt_lexicon_count();
 	return names;
 }

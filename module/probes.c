@@ -10,7 +10,10 @@
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
+#include "devices.h"
 #include "hooks.h"
+#include "lexicon.h"
+#include "probe.h"
 #include "recorder.h"
 #include "tasks.h"
 
@@ -99,7 +102,7 @@ static void on_softirq_exit(void *data, unsigned int number)
 
 static void on_irq_handler_entry(void *data, int irq, struct irqaction *action)
 {
-	record_anywhere(KT_EV_HANDLER_ENTER, irq);
+	record_anywhere(KT_EV_HANDLER_ENTER, kt_lexicon_handler(irq, action->name, kt_irq_is_gpu));
 }
 
 static void on_irq_handler_exit(void *data, int irq, struct irqaction *action, int result)
@@ -152,23 +155,9 @@ static void on_task_rename(void *data, struct task_struct *task, const char *nam
 
 static void on_sched_process_exit(void *data, struct task_struct *task)
 {
+	kt_task_keep_long_name(task);
 	record_task(KT_TASK_EXIT, task, task->comm);
 }
-
-struct probe {
-	const char *name;
-	void *handler;
-	struct tracepoint *tracepoint;
-};
-
-/* Most tracepoints are found by name alone, so have the compiler compare the types. */
-#define CHECKED(event)                                                                  \
-	__builtin_choose_expr(sizeof(check_trace_callback_type_##event(on_##event), 0), \
-			      on_##event, 0)
-#define PROBE(event)                                      \
-	{                                                 \
-		.name = #event, .handler = CHECKED(event) \
-	}
 
 static struct probe probes[] = {
 	PROBE(sched_switch),	 PROBE(sched_waking),	    PROBE(sched_wakeup_new),

@@ -35,9 +35,16 @@ static int attach(void)
 		return hotplug_state;
 	err = kt_probes_attach();
 	if (err)
-		cpuhp_remove_state_nocalls(hotplug_state);
-	else
+		goto remove_state;
+	err = kt_gpu_probes_attach();
+	if (!err) {
 		kt_hooks_enable();
+		return 0;
+	}
+
+	kt_probes_detach();
+remove_state:
+	cpuhp_remove_state_nocalls(hotplug_state);
 	return err;
 }
 
@@ -48,7 +55,8 @@ static void detach(void)
 	kt_mark_set_running(false);
 	kt_recorder_set_running(false);
 	kt_hooks_disable();
-	/* Its grace period also covers the hooks and the marks. */
+	kt_gpu_probes_detach();
+	/* Its grace period also covers the hooks, the marks and the GPU probes. */
 	kt_probes_detach();
 	cpuhp_remove_state_nocalls(hotplug_state);
 	for_each_possible_cpu(cpu)
@@ -104,6 +112,7 @@ int kt_session_start(const struct kt_start *request)
 	};
 	kt_clock_choose(&session);
 	kt_recorder_reset();
+	kt_names_reset();
 	err = attach();
 	if (!err) {
 		err = open_window();
@@ -140,6 +149,7 @@ int kt_session_stop(u32 reason)
 	if (session.flags & KT_SESSION_RING)
 		kt_task_table_take(&tasks_at_stop);
 	mark_end(&session);
+	kt_tasks_keep_long_names();
 	detach();
 	add_up(&session);
 	session.flags |= reason;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/cgroup.h>
+#include <linux/completion.h>
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "lexicon.h"
 #include "tasks.h"
 
 #define FIRST_TABLE_ROOM 1024
@@ -31,6 +33,68 @@ void kt_task_identify(struct task_struct *task, const char *name, struct kt_task
 		identity->ns_pid = __task_pid_nr_ns(task, PIDTYPE_TGID, ns);
 		identity->pid_ns = ns->ns.inum;
 	}
+}
+
+/* The kernel exports neither this structure of kernel/kthread.c nor its getter. */
+struct kthread_layout {
+	unsigned long flags;
+	unsigned int cpu;
+	int result;
+	int (*threadfn)(void *data);
+	void *data;
+	struct completion parked;
+	struct completion exited;
+#ifdef CONFIG_BLK_CGROUP
+	void *blkcg_css;
+#endif
+	const char *full_name;
+};
+
+/* Should the layout change, nothing here faults, and what it finds is not the thread's name. */
+void kt_task_keep_long_name(struct task_struct *task)
+{
+	const struct kthread_layout *kthread = task->worker_private;
+	const size_t short_len = TASK_COMM_LEN - 1;
+	char name[KT_NAME_BYTES] = "";
+	const char *full_name;
+
+	if (!(task->flags & PF_KTHREAD) || strnlen(task->comm, short_len) < short_len ||
+	    get_kernel_nofault(full_name, &kthread->full_name))
+		return;
+	for (size_t i = 0; i < sizeof(name) - 1; i++)
+		if (get_kernel_nofault(name[i], full_name + i) || !name[i])
+			break;
+	if (name[short_len] && !strncmp(name, task->comm, short_len))
+		kt_lexicon_add_thread(task->pid, name);
+}
+
+/* RCU is held. Returns the first pid from *@tid on, or NULL, and moves past it. */
+static struct pid *next_pid(int *tid)
+{
+	struct pid *pid = find_ge_pid(*tid, &init_pid_ns);
+
+	if (pid)
+		*tid = pid_nr(pid) + 1;
+	return pid;
+}
+
+static bool keep_next_long_name(int *tid)
+{
+	struct task_struct *task;
+	struct pid *pid;
+
+	guard(rcu)();
+	pid = next_pid(tid);
+	task = pid_task(pid, PIDTYPE_PID);
+	if (task)
+		kt_task_keep_long_name(task);
+	return pid;
+}
+
+void kt_tasks_keep_long_names(void)
+{
+	for (int tid = 1; keep_next_long_name(&tid);)
+		cond_resched();
 }
 
 /* Preemption leaves any state behind, and a sleeper may linger on its run queue. */
@@ -63,10 +127,9 @@ static bool add_next(struct kt_task_table *table, int *tid)
 	struct pid *pid;
 
 	guard(rcu)();
-	pid = find_ge_pid(*tid, &init_pid_ns);
+	pid = next_pid(tid);
 	if (!pid)
 		return false;
-	*tid = pid_nr(pid) + 1;
 	table->count += describe(pid_task(pid, PIDTYPE_PID), &table->entries[table->count]);
 	return true;
 }

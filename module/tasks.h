@@ -15,6 +15,13 @@ struct kt_task_table {
 /* Any context but NMI; takes no lock. */
 void kt_task_identify(struct task_struct *task, const char *name, struct kt_task *identity);
 
+/*
+ * A kernel thread's whole name goes to the lexicon as the thread exits or the session stops.
+ * The first is for any context but NMI, and the second may sleep.
+ */
+void kt_task_keep_long_name(struct task_struct *task);
+void kt_tasks_keep_long_names(void);
+
 /* Lists every thread while they go on running. Returns 0 or -ENOMEM; free it either way. */
 int kt_task_table_take(struct kt_task_table *table);
 void kt_task_table_free(struct kt_task_table *table);
