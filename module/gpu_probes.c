@@ -135,8 +135,7 @@ static void attach(struct tracepoint *tracepoint, void *owner)
 		    (module && probes[i].module && strcmp(module->name, probes[i].module)))
 			continue;
 		if (tracepoint_probe_register(tracepoint, probe->handler, NULL))
-			pr_warn("kutrace: cannot attach to %s; the trace will lack it\n",
-				probe->name);
+			pr_warn("kutrace: cannot probe %s; the trace will lack it\n", probe->name);
 		else
 			probe->tracepoint = tracepoint;
 	}
