@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/html/timeline.h"
 
+#include "postproc/read/names.h"
+
 #define FLAGS_OF_ANY_SPAN (KT_SPAN_INFERRED | KT_SPAN_UNFINISHED)
 #define FLAGS_OF_A_RETURN (KT_SPAN_LAST | KT_SPAN_WIDE)
 
@@ -47,6 +49,11 @@ static struct kt_label label_of(const struct kt_span *span, struct kt_thread_row
 		thread->entered_call |= span->flags & KT_SPAN_FIRST;
 		label.flags |= span->flags & FLAGS_OF_A_RETURN;
 		label.flags |= thread->entered_call ? KT_LABEL_ARGUMENT : 0;
+	} else if (span->kind == KT_IOCTL) {
+		label.flags |= span->flags & FLAGS_OF_A_RETURN;
+	} else if (span->kind == KT_BLOCKED && kt_thread_ioctl(span->thread)) {
+		label.frame_kind = KT_IOCTL;
+		label.id = kt_thread_ioctl(span->thread)->id;
 	} else if (span->kind == KT_BLOCKED && span->thread->stack.depth) {
 		const struct kt_frame *outermost = &span->thread->stack.frames[0];
 
@@ -167,6 +174,7 @@ static void note_switch(struct kt_timeline *timeline, const struct kt_event *eve
 static void take_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread)
 {
 	struct kt_timeline *timeline = container_of(sink, struct kt_timeline, sink);
+	char xid[KT_XID_TEXT_BYTES];
 	struct kt_point here;
 
 	if (event->type == KT_ENTER || event->type == KT_LEAVE)
@@ -181,6 +189,9 @@ static void take_event(struct kt_sink *sink, const struct kt_event *event, struc
 	else if (event->type == KT_MARK)
 		kt_points_add_mark(&timeline->marks, &timeline->output.tiles, &here, event->payload,
 				   event->arg);
+	else if (kt_event_is_xid(event))
+		kt_points_add_mark(&timeline->marks, &timeline->output.tiles, &here, xid,
+				   strlen(kt_xid_text(event, xid)));
 }
 
 struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_ns, FILE *out)

@@ -3,6 +3,7 @@
 #ifndef KT_READ_INTERNAL_H
 #define KT_READ_INTERNAL_H
 
+#include "postproc/read/names.h"
 #include "postproc/read/slice.h"
 #include "postproc/read/trace.h"
 
@@ -32,13 +33,19 @@ struct kt_trace {
 	bool ended;
 
 	struct kt_packet_taker *taker;
-	char note[320];
+
+	uint64_t xid_count;
+	uint64_t first_xid_ns;
+	char first_xid[KT_XID_TEXT_BYTES];
+
+	char note[400];
 	char **added_notes;
 	size_t added_count;
 	size_t added_room;
 };
 
 void kt_names_sort(struct kt_trace *trace);
+void kt_notes_take_xid(struct kt_trace *trace, const struct kt_event *event);
 
 /* Each takes what is current: a KT_EV_GPU event, or a KT_CHUNK_GPU. */
 void kt_packets_from_event(struct kt_trace *trace, const struct kt_event *event);

@@ -25,6 +25,14 @@ static __attribute__((format(printf, 2, 3))) void note(struct search *search, co
 	va_end(args);
 }
 
+void kt_notes_take_xid(struct kt_trace *trace, const struct kt_event *event)
+{
+	if (trace->xid_count++)
+		return;
+	trace->first_xid_ns = event->time - trace->info.begin_ns;
+	kt_xid_text(event, trace->first_xid);
+}
+
 const char *kt_trace_note(struct kt_trace *trace, unsigned int index)
 {
 	const struct kt_trace_info *info = &trace->info;
@@ -33,6 +41,13 @@ const char *kt_trace_note(struct kt_trace *trace, unsigned int index)
 	if (info->faults)
 		note(&search, "The file is cut or damaged, and what it lacks reads unknown: %s.",
 		     info->first_fault);
+	if (trace->xid_count == 1)
+		note(&search, "NVIDIA's driver reported a GPU error at %s: %s",
+		     KT_DURATION(trace->first_xid_ns), trace->first_xid);
+	else if (trace->xid_count)
+		note(&search, "NVIDIA's driver reported %s GPU errors, the first at %s: %s",
+		     KT_COUNT(trace->xid_count), KT_DURATION(trace->first_xid_ns),
+		     trace->first_xid);
 	if (info->session_flags & KT_SESSION_FILLED)
 		note(&search,
 		     "The buffer filled up, which ended the trace; %s later events were lost. Use a larger --buffer, or a ring.",

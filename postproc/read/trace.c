@@ -232,6 +232,8 @@ static void play_slice(struct kt_trace *trace)
 			kt_packets_from_event(trace, &event);
 		else
 			trace->info.events += kt_event_counts(&event);
+		if (kt_event_is_xid(&event))
+			kt_notes_take_xid(trace, &event);
 		kt_machine_step(trace->machine, &event);
 	}
 	account_for_slice(trace);

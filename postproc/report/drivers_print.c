@@ -5,10 +5,10 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "postproc/report/drivers_rows.h"
+#include "postproc/report/table.h"
 
-#define TOP_ROWS 10
 #define NAME_COLUMNS 36
-#define MAX_COLUMNS 10
+#define ALWAYS 0
 
 enum unit {
 	PLAIN,
@@ -21,74 +21,74 @@ struct column {
 	const char *title; /* NULL if only the JSON has it */
 	enum unit unit;
 	size_t offset;
-	size_t samples_offset; /* the figure is unknown while this one is 0; 0 if it never is */
+	size_t samples_offset; /* the figure is unknown while this one is 0, or is ALWAYS known */
 };
 
 #define AT(field) offsetof(struct kt_driver_row, field)
-#define FIGURE(key, title, unit, field)        \
-	{                                      \
-		key, title, unit, AT(field), 0 \
-	}
-#define DURATION(key, title, of, field)                      \
-	{                                                    \
-		key, title, TIME, AT(of.field), AT(of.count) \
-	}
 
-#define IOCTL_COLUMNS                                                                      \
-	FIGURE("count", "count", COUNT, count), FIGURE("failed", "failed", COUNT, failed), \
-		FIGURE("unfinished", "unfinished", COUNT, unfinished),                     \
-		FIGURE("timed", NULL, COUNT, elapsed.count),                               \
-		DURATION("total_ns", "total", elapsed, total_ns),                          \
-		FIGURE("cpu_ns", "on CPU", TIME, cpu_ns),                                  \
-		DURATION("longest_ns", "longest", elapsed, longest_ns)
+/* Each list ends in a column with no key. */
+static const struct column ioctl_columns[] = {
+	{ "count", "count", COUNT, AT(count), ALWAYS },
+	{ "failed", "failed", COUNT, AT(failed), ALWAYS },
+	{ "unfinished", "unfinished", COUNT, AT(unfinished), ALWAYS },
+	{ "timed", NULL, COUNT, AT(elapsed.count), ALWAYS },
+	{ "total_ns", "total", TIME, AT(elapsed.total_ns), AT(elapsed.count) },
+	{ "cpu_ns", "on CPU", TIME, AT(cpu_ns), ALWAYS },
+	{ "longest_ns", "longest", TIME, AT(elapsed.longest_ns), AT(elapsed.count) },
+	{ 0 },
+};
+
+static const struct column interrupt_columns[] = {
+	{ "irq", NULL, PLAIN, AT(number), ALWAYS },
+	{ "count", "count", COUNT, AT(count), ALWAYS },
+	{ "cpu_ns", "on CPU", TIME, AT(cpu_ns), ALWAYS },
+	{ 0 },
+};
+
+static const struct column thread_columns[] = {
+	{ "tid", "tid", PLAIN, AT(number), ALWAYS },
+	{ "cpu_ns", "on CPU", TIME, AT(cpu_ns), ALWAYS },
+	{ "runnable_ns", "runnable", TIME, AT(runnable_ns), ALWAYS },
+	{ 0 },
+};
+
+static const struct column fence_columns[] = {
+	{ "created", "created", COUNT, AT(count), ALWAYS },
+	{ "emitted", NULL, COUNT, AT(emitted), ALWAYS },
+	{ "signalled", "signalled", COUNT, AT(done), ALWAYS },
+	{ "waits", "waits", COUNT, AT(waits), ALWAYS },
+	{ "unfinished", "unfinished", COUNT, AT(unfinished), ALWAYS },
+	{ "timed", NULL, COUNT, AT(elapsed.count), ALWAYS },
+	{ "wait_ns", "waited", TIME, AT(elapsed.total_ns), AT(elapsed.count) },
+	{ "longest_wait_ns", "longest", TIME, AT(elapsed.longest_ns), AT(elapsed.count) },
+	{ 0 },
+};
+
+static const struct column job_columns[] = {
+	{ "queued", "queued", COUNT, AT(count), ALWAYS },
+	{ "held", NULL, COUNT, AT(held), ALWAYS },
+	{ "started", NULL, COUNT, AT(started), ALWAYS },
+	{ "done", "done", COUNT, AT(done), ALWAYS },
+	{ "queue_timed", NULL, COUNT, AT(queued.count), ALWAYS },
+	{ "queue_ns", "in queue", TIME, AT(queued.total_ns), AT(queued.count) },
+	{ "longest_queue_ns", "longest", TIME, AT(queued.longest_ns), AT(queued.count) },
+	{ "run_timed", NULL, COUNT, AT(elapsed.count), ALWAYS },
+	{ "run_ns", "running", TIME, AT(elapsed.total_ns), AT(elapsed.count) },
+	{ "longest_run_ns", "longest", TIME, AT(elapsed.longest_ns), AT(elapsed.count) },
+	{ 0 },
+};
 
 static const struct table {
 	const char *key;
 	const char *title;
-	struct column columns[MAX_COLUMNS + 1];
+	const struct column *columns;
 } tables[KT_DRIVER_TABLES] = {
-	[KT_DRIVER_IOCTLS] = { "ioctls", "driver ioctl", { IOCTL_COLUMNS } },
-	[KT_DRIVER_REQUESTS] = { "requests", "by control command or class", { IOCTL_COLUMNS } },
-	[KT_DRIVER_INTERRUPTS] = { "interrupts",
-				   "GPU interrupt",
-				   {
-					   FIGURE("irq", NULL, PLAIN, number),
-					   FIGURE("count", "count", COUNT, count),
-					   FIGURE("cpu_ns", "on CPU", TIME, cpu_ns),
-				   } },
-	[KT_DRIVER_THREADS] = { "threads",
-				"driver thread",
-				{
-					FIGURE("tid", "tid", PLAIN, number),
-					FIGURE("cpu_ns", "on CPU", TIME, cpu_ns),
-					FIGURE("runnable_ns", "runnable", TIME, runnable_ns),
-				} },
-	[KT_DRIVER_FENCES] = { "fences",
-			       "fences by driver and timeline",
-			       {
-				       FIGURE("created", "created", COUNT, count),
-				       FIGURE("emitted", NULL, COUNT, emitted),
-				       FIGURE("signalled", "signalled", COUNT, done),
-				       FIGURE("waits", "waits", COUNT, waits),
-				       FIGURE("unfinished", "unfinished", COUNT, unfinished),
-				       FIGURE("timed", NULL, COUNT, elapsed.count),
-				       DURATION("wait_ns", "waited", elapsed, total_ns),
-				       DURATION("longest_wait_ns", "longest", elapsed, longest_ns),
-			       } },
-	[KT_DRIVER_JOBS] = { "jobs",
-			     "jobs by DRM scheduler",
-			     {
-				     FIGURE("queued", "queued", COUNT, count),
-				     FIGURE("held", NULL, COUNT, held),
-				     FIGURE("started", NULL, COUNT, started),
-				     FIGURE("done", "done", COUNT, done),
-				     FIGURE("queue_timed", NULL, COUNT, queued.count),
-				     DURATION("queue_ns", "in queue", queued, total_ns),
-				     DURATION("longest_queue_ns", "longest", queued, longest_ns),
-				     FIGURE("run_timed", NULL, COUNT, elapsed.count),
-				     DURATION("run_ns", "running", elapsed, total_ns),
-				     DURATION("longest_run_ns", "longest", elapsed, longest_ns),
-			     } },
+	[KT_DRIVER_IOCTLS] = { "ioctls", "driver ioctl", ioctl_columns },
+	[KT_DRIVER_REQUESTS] = { "requests", "by control command or class", ioctl_columns },
+	[KT_DRIVER_INTERRUPTS] = { "interrupts", "GPU interrupt", interrupt_columns },
+	[KT_DRIVER_THREADS] = { "threads", "driver thread", thread_columns },
+	[KT_DRIVER_FENCES] = { "fences", "fences by driver and timeline", fence_columns },
+	[KT_DRIVER_JOBS] = { "jobs", "jobs by DRM scheduler", job_columns },
 };
 
 static uint64_t figure_at(const struct kt_driver_row *row, size_t offset)
@@ -98,7 +98,7 @@ static uint64_t figure_at(const struct kt_driver_row *row, size_t offset)
 
 static bool is_known(const struct kt_driver_row *row, const struct column *column)
 {
-	return !column->samples_offset || figure_at(row, column->samples_offset);
+	return column->samples_offset == ALWAYS || figure_at(row, column->samples_offset);
 }
 
 static void put_cell(const struct kt_driver_row *row, const struct column *column, FILE *out)
@@ -116,7 +116,7 @@ static void put_cell(const struct kt_driver_row *row, const struct column *colum
 static void put_table(const struct table *table, const struct kt_driver_rows *rows, bool all,
 		      FILE *out)
 {
-	size_t shown = all || rows->count < TOP_ROWS ? rows->count : TOP_ROWS;
+	size_t shown = kt_rows_to_show(rows->count, all);
 	const struct column *column;
 
 	fprintf(out, "\n%-*s", NAME_COLUMNS, table->title);
@@ -126,23 +126,21 @@ static void put_table(const struct table *table, const struct kt_driver_rows *ro
 	fputc('\n', out);
 	for (size_t i = 0; i < shown; i++) {
 		const struct kt_driver_row *row = rows->rows[i];
-		int used = kt_put_printable(out, row->name, strlen(row->name));
 
-		fprintf(out, "%*s", used < NAME_COLUMNS ? NAME_COLUMNS - used : 0, "");
+		kt_put_padded(row->name, strlen(row->name), NAME_COLUMNS, out);
 		for (column = table->columns; column->key; column++)
 			if (column->title)
 				put_cell(row, column, out);
 		fputc('\n', out);
 	}
-	if (shown < rows->count)
-		fprintf(out, "... and %s more; --all lists them\n", KT_COUNT(rows->count - shown));
+	kt_put_omitted(rows->count, all, out);
 }
 
 #define WITH_LENGTH(text) text, strnlen(text, sizeof(text))
 
 static void put_xids(const struct kt_driver_report *report, bool all, FILE *out)
 {
-	size_t shown = all || report->listed_xids < TOP_ROWS ? report->listed_xids : TOP_ROWS;
+	size_t shown = kt_rows_to_show(report->listed_xids, all);
 
 	fprintf(out, "\n%10s %5s  GPU and error\n", "at", "Xid");
 	for (size_t i = 0; i < shown; i++) {
@@ -154,10 +152,10 @@ static void put_xids(const struct kt_driver_report *report, bool all, FILE *out)
 		kt_put_printable(out, WITH_LENGTH(xid->message));
 		fputc('\n', out);
 	}
-	if (shown < report->xid_count)
-		fprintf(out, "... and %s more; %s\n", KT_COUNT(report->xid_count - shown),
-			shown < report->listed_xids ? "--all lists them" :
-						      "the timeline has them all");
+	kt_put_omitted(report->listed_xids, all, out);
+	if (report->listed_xids < report->xid_count)
+		fprintf(out, "%s later ones are on the timeline alone\n",
+			KT_COUNT(report->xid_count - report->listed_xids));
 }
 
 bool kt_drivers_print_text(struct kt_drivers *drivers, bool all, FILE *out)

@@ -52,7 +52,7 @@ static void add_span(struct kt_sink *sink, const struct kt_span *span)
 		summary->cpus[span->cpu].times.ns[kind] += ns;
 	if (thread)
 		thread->times.ns[kind] += ns;
-	if (span->kind < KT_SCHED)
+	if (span->kind < KT_SCHED || span->kind == KT_IOCTL)
 		tally(summary, &summary->totals, span->kind, span->id, 0, ns);
 }
 
@@ -79,6 +79,9 @@ static void add_event(struct kt_sink *sink, const struct kt_event *event, struct
 
 	if (event->type == KT_ENTER && event->kind < KT_SCHED) {
 		add_entry(summary, event, summary_of(summary, running));
+	} else if (event->type == KT_ENTER && event->kind == KT_IOCTL) {
+		tally(summary, &summary->totals, KT_IOCTL, event->id, 1, 0);
+		summary->has_ioctls = true;
 	} else if (event->type == KT_MARK) {
 		summary->marks++;
 	} else if (event->type == KT_SWITCH) {

@@ -8,6 +8,7 @@
 #include "postproc/report/tally.h"
 
 #define KT_CALL_KINDS (KT_KIND_BIT(KT_CALL) | KT_KIND_BIT(KT_COMPAT_CALL))
+#define KT_IOCTL_KINDS KT_KIND_BIT(KT_IOCTL)
 #define KT_INTERRUPT_KINDS (KT_KIND_BIT(KT_IRQ) | KT_KIND_BIT(KT_HANDLER) | KT_KIND_BIT(KT_SOFTIRQ))
 
 /* Indexed by kind, with all frames under KT_KERNEL. */
@@ -40,6 +41,7 @@ struct kt_summary {
 	struct kt_tally totals; /* every frame, with the time spent in it and not deeper */
 	uint64_t switches;
 	uint64_t marks;
+	bool has_ioctls; /* of GPU drivers */
 	bool out_of_memory;
 };
 

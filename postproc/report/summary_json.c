@@ -92,7 +92,8 @@ bool kt_summary_print_json(const struct kt_summary *summary, FILE *out)
 	kt_print_heading_json(summary->trace, out);
 	fprintf(out, ",\n \"switches\": %" PRIu64 ", \"marks\": %" PRIu64, summary->switches,
 		summary->marks);
-	if (!put_counts(summary, "syscalls", &summary->totals, KT_CALL_KINDS, out))
+	if (!put_counts(summary, "syscalls", &summary->totals, KT_CALL_KINDS, out) ||
+	    !put_counts(summary, "ioctls", &summary->totals, KT_IOCTL_KINDS, out))
 		return false;
 	fputs(",\n \"cpus\": [", out);
 	for (uint32_t i = 0; i < kt_trace_info(summary->trace)->cpus; i++) {

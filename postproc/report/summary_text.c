@@ -85,5 +85,8 @@ bool kt_summary_print_text(const struct kt_summary *summary, bool all, FILE *out
 	put_cpus(summary, out);
 	put_threads(summary, all, out);
 	return put_totals(summary, "system call", KT_CALL_KINDS, all, out) &&
-	       put_totals(summary, "fault or interrupt", ~KT_CALL_KINDS, all, out);
+	       (!summary->has_ioctls ||
+		put_totals(summary, "in a GPU driver's ioctl", KT_IOCTL_KINDS, all, out)) &&
+	       put_totals(summary, "fault or interrupt", ~(KT_CALL_KINDS | KT_IOCTL_KINDS), all,
+			  out);
 }
