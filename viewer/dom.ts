@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Text from a trace reaches the document only as text nodes, never as markup.
-import { css, type Look } from "./palette";
+import { css, type Paint } from "./palette";
 
 export function byId<T extends HTMLElement = HTMLElement>(id: string): T {
 	return document.getElementById(id) as T;
@@ -13,11 +13,16 @@ export function make(tag: string, className: string, ...children: (Node | string
 	return element;
 }
 
-export function swatch({ color, stripes }: Pick<Look, "color" | "stripes">): HTMLElement {
+export function swatch({ color, stripes, shades }: Paint): HTMLElement {
 	const element = make("span", "swatch");
 	element.style.backgroundColor = css(color);
 	if (stripes !== undefined) {
 		element.style.backgroundImage = `repeating-linear-gradient(135deg, ${css(stripes)} 0 2px, #0000 0 5px)`;
+	}
+	if (shades) {
+		const stops = shades.map((shade, i) => `${css(shade)} 0 ${(100 * (i + 1)) / shades.length}%`);
+		element.style.backgroundImage = `linear-gradient(90deg, ${stops.join(", ")})`;
+		element.classList.add("shades");
 	}
 	return element;
 }

@@ -2,11 +2,13 @@
 // Marks: a lane under the axis, and a pin on the rows of the thread and CPU that made each.
 import { AXIS_HEIGHT } from "./draw-axis";
 import { count, printable } from "./format";
-import { BAND_HEIGHT } from "./layout";
-import { css, MARK_COLOR, THEME } from "./palette";
-import type { Mark } from "./point-tile";
+import { hangTitle } from "./gpu-hover";
+import type { Hang } from "./gpu-source";
+import { BAND_HEIGHT, type Row } from "./layout";
+import { css, HANG_COLOR, MARK_COLOR, THEME } from "./palette";
+import type { Mark, Range } from "./point-tile";
 import { bandMiddle, fitText, type Scene } from "./scene";
-import type { Extent } from "./source";
+import type { Extent, TileSource } from "./source";
 
 export const MARKS_HEIGHT = 28;
 const FLAG_TOP = AXIS_HEIGHT + 4;
@@ -18,22 +20,34 @@ const PIN_SIZE = 4;
 /** With more tiles than this in view, the lane shows only where they are. */
 const MOST_TILES = 24;
 
+type AnyMark = Mark | Range | { timeNs: number; text: string; hang: Hang };
+
 /** A label in the lane. It stands for every mark that lies under it. */
 export interface Flag {
 	left: number;
 	right: number;
-	marks: Mark[];
+	marks: AnyMark[];
+}
+
+export function hasMarks({ marks, ranges, manifest }: TileSource): boolean {
+	return marks.length + ranges.length + manifest.gpu.hangs.length > 0;
 }
 
 /** At the right edge it moves left, but not past `leastX`. */
-function drawFlag({ context, view }: Scene, x: number, text: string, leastX = 0): [number, number] {
+function drawFlag(
+	{ context, view }: Scene,
+	x: number,
+	text: string,
+	color = MARK_COLOR,
+	leastX = 0,
+): [number, number] {
 	const width = context.measureText(text).width + 2 * FLAG_PADDING;
 	const left = Math.max(leastX, Math.min(x, view.width - width));
-	context.fillStyle = css(MARK_COLOR);
+	context.fillStyle = css(color);
 	context.fillRect(left, FLAG_TOP, width, FLAG_HEIGHT);
 	context.fillStyle = css(THEME.paper);
 	context.fillText(text, left + FLAG_PADDING, FLAG_TOP + FLAG_HEIGHT / 2 + 1);
-	context.fillStyle = css(MARK_COLOR);
+	context.fillStyle = css(color);
 	return [left, left + width];
 }
 
@@ -41,13 +55,19 @@ function drawTicks({ context, headHeight }: Scene, left: number, right: number):
 	context.fillRect(left, headHeight - TICK_HEIGHT - 1, Math.max(1, right - left), TICK_HEIGHT);
 }
 
-function drawPins(scene: Scene, mark: Mark, x: number): void {
-	const { context, layout, headHeight, height } = scene;
+function rowsOf({ layout }: Scene, mark: AnyMark): (Row | undefined)[] {
+	if ("hang" in mark) return [layout.streams[mark.hang.stream][0]];
+	if ("caller" in mark) return [layout.callers[mark.caller][0]];
+	return [layout.cpus[mark.cpu], layout.threadRow(mark.who)];
+}
+
+function drawPins(scene: Scene, mark: AnyMark, x: number): void {
+	const { context, headHeight, height } = scene;
 	context.fillRect(x, FLAG_TOP, 1, headHeight - FLAG_TOP);
 	context.globalAlpha = 0.4;
 	for (let y = headHeight; y < height; y += 6) context.fillRect(x, y, 1, 3);
 	context.globalAlpha = 1;
-	for (const row of [layout.cpus[mark.cpu], layout.threadRow(mark.who)]) {
+	for (const row of rowsOf(scene, mark)) {
 		const top = (bandMiddle(scene, row) ?? 0) - BAND_HEIGHT / 2;
 		if (top < headHeight) continue;
 		context.beginPath();
@@ -58,9 +78,11 @@ function drawPins(scene: Scene, mark: Mark, x: number): void {
 	}
 }
 
-function drawFlags(scene: Scene, marks: Mark[]): Flag[] {
+function drawFlags(scene: Scene, marks: AnyMark[]): Flag[] {
 	const { context, view } = scene;
-	const xs = marks.map((mark) => Math.min(Math.floor(view.xOf(mark.timeNs)), view.width - 1));
+	const xs = marks.map((mark) =>
+		Math.max(0, Math.min(Math.floor(view.xOf(mark.timeNs)), view.width - 1)),
+	);
 	const extras = 2 * FLAG_PADDING + 2;
 	const flags: Flag[] = [];
 	let leastX = 0;
@@ -83,7 +105,8 @@ function drawFlags(scene: Scene, marks: Mark[]): Flag[] {
 				while (end < marks.length && xs[end] < right) end++;
 			}
 		}
-		const [left, right] = drawFlag(scene, xs[first], text, leastX);
+		const color = marks.slice(first, end).some((mark) => "hang" in mark) ? HANG_COLOR : MARK_COLOR;
+		const [left, right] = drawFlag(scene, xs[first], text, color, leastX);
 		leastX = right + 1;
 		drawPins(scene, marks[first], xs[first]);
 		flags.push({ left, right, marks: marks.slice(first, end) });
@@ -100,18 +123,42 @@ function drawCrowd(scene: Scene, extents: Extent[]): void {
 	drawFlag(scene, view.xOf(extents[0].startNs), `About ${count(total)} marks: zoom in to read`);
 }
 
-export function drawMarks(scene: Scene): Flag[] {
-	const { context, store, view } = scene;
-	const extents = store.source.marks.filter((extent) => view.overlaps(extent));
+/** A frame round the stream, from its last progress until the watchdog spoke. */
+function frameHang(scene: Scene, hang: Hang): void {
+	const { context, view, layout } = scene;
+	const top = (bandMiddle(scene, layout.streams[hang.stream][0]) ?? 0) - BAND_HEIGHT / 2;
+	const left = Math.round(Math.max(-2, view.xOf(hang.sinceNs)));
+	const right = Math.round(Math.min(view.width + 2, view.xOf(hang.noticedNs)));
+	if (top < scene.headHeight) return;
+	context.strokeStyle = css(HANG_COLOR);
+	context.lineWidth = 2;
+	context.strokeRect(left, top, right - left, BAND_HEIGHT);
+}
 
+export function drawMarks(scene: Scene): Flag[] {
+	const { context, store, view, manifest } = scene;
+	const points = store.source.marks.filter((extent) => view.overlaps(extent));
+	const ranges = store.source.ranges.filter((extent) => view.overlaps(extent));
+	const hangs = manifest.gpu.hangs.filter((hang) =>
+		view.overlaps({ startNs: hang.sinceNs, endNs: hang.noticedNs }),
+	);
+
+	for (const hang of hangs) frameHang(scene, hang);
 	context.fillStyle = css(MARK_COLOR);
-	if (extents.length > MOST_TILES) {
-		drawCrowd(scene, extents);
+	if (points.length + ranges.length > MOST_TILES) {
+		drawCrowd(
+			scene,
+			[...points, ...ranges].sort((a, b) => a.startNs - b.startNs),
+		);
 		return [];
 	}
-	const marks = extents.flatMap((extent) => store.marks(extent.tile) ?? []);
+	const marks: AnyMark[] = [
+		...points.flatMap(({ tile }) => store.marks(tile) ?? []),
+		...ranges.flatMap(({ tile }) => store.ranges(tile) ?? []),
+	].filter((mark) => view.contains(Math.max(0, mark.timeNs)));
+	marks.push(...hangs.map((hang) => ({ timeNs: hang.sinceNs, text: hangTitle(hang), hang })));
 	return drawFlags(
 		scene,
-		marks.filter((mark) => view.contains(mark.timeNs)),
+		marks.sort((a, b) => a.timeNs - b.timeNs),
 	);
 }

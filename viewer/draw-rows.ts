@@ -2,17 +2,21 @@
 // The rows: their spans, the threads on each CPU, and the names that fit.
 import type { Tick } from "./draw-axis";
 import { labelText, threadName, threadTitle } from "./format";
+import { spanTitles, workOf } from "./gpu-names";
 import { BAND_HEIGHT, type PlacedRow, STRIP_HEIGHT } from "./layout";
 import { BLANK_INK, css, inkOn, THEME } from "./palette";
 import { pixel, Raster } from "./raster";
 import { ITEM_SPAN } from "./row-tile";
 import { canvasY, fitText, type Scene } from "./scene";
+import type { Label } from "./source";
 import { walk } from "./walk";
 
 /** How far a summary may smear time before the level below it is needed. */
 const BLUR_PIXELS = 1.5;
 const NAMED_PIXELS = 24;
 const TEXT_MARGIN = 3;
+/** Calls and runs this wide are parted from the one before by a line. */
+const PARTED_PIXELS = 5;
 /** A full strip would suggest that the thread runs all the time. */
 const QUIET_STRIP_HEIGHT = 4;
 
@@ -49,7 +53,7 @@ export class RowPainter {
 		for (const row of rows) {
 			this.paintBand(row, canvasY(this.scene, row.bandTop));
 			if (row.thread) this.explainBlanks(row);
-			else this.paintStrip(canvasY(this.scene, row.top));
+			else if (row.cpu !== undefined) this.paintStrip(canvasY(this.scene, row.top));
 		}
 		this.scene.context.putImageData(this.image, 0, 0);
 		for (const caption of this.captions) this.drawCaption(caption);
@@ -67,28 +71,52 @@ export class RowPainter {
 	}
 
 	private paintBand(row: PlacedRow, top: number): void {
-		const { store, view, manifest, looks } = this.scene;
+		const { store, view, manifest, workLooks } = this.scene;
 		const blurNs = BLUR_PIXELS * view.nsPerPixel;
 		const namedNs = NAMED_PIXELS * view.nsPerPixel;
+		const seams: number[] = [];
+		let lastEndNs = -Infinity;
 
 		this.raster.clear();
 		walk(store, row.data, view.startNs, view.endNs, {
 			opens: (grainNs) => grainNs > blurNs,
 			visit: (tile, item, fromNs, toNs): void => {
 				this.raster.add(tile, item, fromNs, toNs);
-				if (toNs - fromNs < namedNs || tile.what[item] < ITEM_SPAN) return;
+				if (tile.what[item] < ITEM_SPAN) return;
 				const label = manifest.labels[tile.what[item] - ITEM_SPAN];
-				const busy = manifest.categories[label.category].busy;
+				if (label.gpu) {
+					const touches = fromNs - lastEndNs < view.nsPerPixel;
+					if (touches && toNs - fromNs >= PARTED_PIXELS * view.nsPerPixel) seams.push(fromNs);
+					lastEndNs = toNs;
+				}
+				if (toNs - fromNs < namedNs || (row.lane !== undefined && !label.gpu)) return;
 				this.captions.push({
-					texts: busy ? [labelText(label)] : [labelText(label), label.name, ""],
+					...this.wording(row, label, tile.who[item]),
 					left: view.xOf(fromNs),
 					right: view.xOf(toNs),
 					y: top + BAND_HEIGHT / 2,
-					ink: busy ? inkOn(looks[label.category].color) : THEME.faint,
 				});
 			},
 		});
-		this.raster.paint(this.pixels, this.line(top), this.line(top + BAND_HEIGHT));
+		const [firstLine, endLine] = [this.line(top), this.line(top + BAND_HEIGHT)];
+		this.raster.paint(this.pixels, firstLine, endLine, row.stream && workLooks.of);
+		for (const timeNs of seams) this.paintSeam(view.xOf(timeNs), firstLine, endLine);
+	}
+
+	private wording(row: PlacedRow, label: Label, who: number): Pick<Caption, "texts" | "ink"> {
+		const { manifest, looks, workLooks } = this.scene;
+		const look = row.stream ? workLooks.of(label.category, who) : looks[label.category];
+		const ink = inkOn(look.color);
+		if (label.gpu) return { texts: spanTitles(label, workOf(manifest.gpu, who)), ink };
+		if (manifest.categories[label.category].busy) return { texts: [labelText(label)], ink };
+		return { texts: [labelText(label), label.name, ""], ink: THEME.faint };
+	}
+
+	private paintSeam(x: number, firstLine: number, endLine: number): void {
+		const { width, height } = this.image;
+		for (let line = Math.max(0, firstLine); line < Math.min(endLine, height); line++) {
+			this.pixels[line * width + Math.round(x * this.ratio)] = pixel(THEME.paper);
+		}
 	}
 
 	/** A thread's row is blank outside its life. */

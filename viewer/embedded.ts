@@ -54,6 +54,9 @@ export function openEmbeddedSource(): TileSource {
 		manifest: readManifest(),
 		marks: readExtents(elements, "marks"),
 		wakeups: readExtents(elements, "wakeups"),
+		launches: readExtents(elements, "launches"),
+		waits: readExtents(elements, "waits"),
+		ranges: readExtents(elements, "ranges"),
 		async read(tile: number): Promise<Uint8Array> {
 			const bytes = fromBase64(elements[tile].textContent ?? "");
 			return bytes[0] === PACKING_STORED ? bytes.subarray(1) : inflate(bytes.subarray(1));

@@ -3,6 +3,7 @@
 import type { Label, Thread } from "./source";
 
 const UNITS = ["ns", "µs", "ms", "s"];
+const BYTE_UNITS = ["KiB", "MiB", "GiB"];
 const DIGITS_PER_UNIT = 3;
 const NARROW_SPACE = "\u202f";
 
@@ -21,6 +22,7 @@ export function roughTime(ns: number): string {
 
 /** Every digit down to `stepNs`, in the unit that suits `likeNs`: "12.345 678 ms". */
 export function exactTime(ns: number, stepNs = 1, likeNs = ns): string {
+	if (ns < 0) return `-${exactTime(-ns, stepNs, Math.abs(likeNs))}`;
 	const unit = unitOf(likeNs);
 	const places = unit * DIGITS_PER_UNIT;
 	const digits = String(ns).padStart(places + 1, "0");
@@ -32,6 +34,13 @@ export function exactTime(ns: number, stepNs = 1, likeNs = ns): string {
 
 export function count(value: number): string {
 	return value.toLocaleString("en-US");
+}
+
+/** "1,572,864 B (1.5 MiB)". */
+export function byteSize(bytes: number): string {
+	const unit = Math.min(Math.floor(Math.log2(bytes) / 10), BYTE_UNITS.length);
+	if (unit < 1) return `${count(bytes)} B`;
+	return `${count(bytes)} B (${(bytes / 1024 ** unit).toFixed(1)} ${BYTE_UNITS[unit - 1]})`;
 }
 
 export function percent(part: number, whole: number): string {

@@ -2,11 +2,15 @@
 // What is under the pointer, in words.
 import type { Fact } from "./dom";
 import { AXIS_HEIGHT } from "./draw-axis";
+import type { Arrow } from "./draw-links";
 import type { Flag } from "./draw-marks";
 import { errnoName } from "./errno";
 import { count, exactTime, labelText, percent, printable, roughTime, threadTitle } from "./format";
+import { describeGpuRow, describeHang } from "./gpu-hover";
+import { callerTitle, fullName, processTitle } from "./gpu-names";
 import type { PlacedRow } from "./layout";
-import { type Look, MARK_COLOR } from "./palette";
+import { MARK_COLOR, type Paint } from "./palette";
+import type { Range } from "./point-tile";
 import { type Span, spanAt, timeByCategory } from "./query";
 import { layoutY, type Position, type Scene } from "./scene";
 
@@ -14,9 +18,12 @@ const MOST_MARKS_LISTED = 8;
 
 export interface Hover {
 	title: string;
-	look?: Pick<Look, "color" | "stripes">;
+	look?: Paint;
 	facts: Fact[];
 	remark?: string;
+	/** Where the title has a short one. */
+	fullName?: string;
+	arrows?: Arrow[];
 	/** The stretch of a row that it speaks of. */
 	place?: { row: PlacedRow; startNs: number; endNs: number };
 }
@@ -87,7 +94,25 @@ function describePixel(
 	};
 }
 
-function describeFlag({ layout }: Scene, { marks }: Flag): Hover {
+function describeRange({ manifest, layout }: Scene, range: Range): Hover {
+	const { timeNs, lengthNs } = range;
+	const caller = manifest.gpu.callers[range.caller];
+	const row = layout.callers[range.caller][0] as PlacedRow | undefined;
+	return {
+		title: fullName(range.text),
+		look: { color: MARK_COLOR },
+		facts: [
+			["Kind", "Mark"],
+			["Thread", callerTitle(manifest, caller)],
+			["Process", processTitle(manifest.gpu.processes[caller.process])],
+			["Time", exactTime(timeNs)],
+			["Duration", exactTime(lengthNs)],
+		],
+		place: row?.top === undefined ? undefined : { row, startNs: timeNs, endNs: timeNs + lengthNs },
+	};
+}
+
+function describeFlag(scene: Scene, { marks }: Flag): Hover {
 	const look = { color: MARK_COLOR };
 	if (marks.length > 1) {
 		return {
@@ -99,8 +124,11 @@ function describeFlag({ layout }: Scene, { marks }: Flag): Hover {
 			remark: "Zoom in to see each.",
 		};
 	}
-	const [{ text, who, cpu, timeNs }] = marks;
-	const thread = layout.threadRow(who)?.thread;
+	const [mark] = marks;
+	if ("hang" in mark) return describeHang(scene, mark.hang);
+	if ("caller" in mark) return describeRange(scene, mark);
+	const { text, who, cpu, timeNs } = mark;
+	const thread = scene.layout.threadRow(who)?.thread;
 	return {
 		title: printable(text),
 		look,
@@ -120,6 +148,7 @@ export function hoverAt(scene: Scene, flags: Flag[], { x, y }: Position): Hover 
 		return flag && y >= AXIS_HEIGHT ? describeFlag(scene, flag) : undefined;
 	}
 	const [row] = layout.rowsBetween(layoutY(scene, y), layoutY(scene, y));
+	if (row?.lane !== undefined) return describeGpuRow(scene, row, x);
 	const span = row && spanAt(store, row.data, view.timeAt(Math.floor(x) + 0.5));
 	if (!span) return undefined;
 	if (span.endNs - span.startNs >= view.nsPerPixel) return describeSpan(scene, row, span);

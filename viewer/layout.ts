@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Which rows there are, and where. Heights are CSS pixels from the top of the first section.
+import { gpuSections, laneRows } from "./gpu-layout";
+import type { Caller, Stream } from "./gpu-source";
 import { threadColor } from "./palette";
 import type { Manifest, RowData, Thread } from "./source";
 
@@ -9,11 +11,17 @@ export const STRIP_HEIGHT = 15;
 export const SECTION_HEIGHT = 26;
 const CPU_GAP = 8;
 const THREAD_GAP = 3;
+/** Between a process's streams and its calls. */
+const ARROW_ROOM = 14;
 
 export interface Row {
 	data: RowData;
 	cpu?: number;
 	thread?: Thread;
+	stream?: Stream;
+	caller?: Caller;
+	/** A stream or a caller has further rows for what overlaps. */
+	lane?: number;
 	/** Both are undefined while its section is closed. */
 	top?: number;
 	bandTop?: number;
@@ -26,11 +34,15 @@ export interface Section {
 	rows: Row[];
 	open: boolean;
 	top: number;
+	gpu?: boolean;
 }
 
 export class Layout {
 	readonly cpus: Row[];
 	readonly threads: Row[];
+	/** The lanes of each. */
+	readonly streams: Row[][];
+	readonly callers: Row[][];
 	readonly sections: Section[];
 	readonly threadColors = new Map<Thread, number>();
 	height = 0;
@@ -39,6 +51,11 @@ export class Layout {
 	constructor(manifest: Manifest) {
 		this.cpus = manifest.cpus.map((data, cpu) => ({ data, cpu }));
 		this.threads = manifest.threads.map((thread) => ({ data: thread, thread }));
+
+		const { streams, callers, hangs } = manifest.gpu;
+		const hung = new Set(hangs.map((hang) => streams[hang.stream]));
+		this.streams = streams.map((stream) => laneRows(stream, { stream }, hung.has(stream)));
+		this.callers = callers.map((caller) => laneRows(caller, { caller }));
 
 		const alive = manifest.threads
 			.map((thread, index) => ({ thread, row: this.threads[index] }))
@@ -51,6 +68,7 @@ export class Layout {
 		const section = (title: string, members: Row[], open: boolean): Section[] =>
 			members.length ? [{ title, rows: members, open, top: 0 }] : [];
 		this.sections = [
+			...gpuSections(manifest, this),
 			...section("CPUs", this.cpus, true),
 			...section(
 				"Threads, busiest first",
@@ -66,8 +84,10 @@ export class Layout {
 		this.place();
 	}
 
-	toggle(section: Section): void {
-		section.open = !section.open;
+	/** With `all`, the other sections follow it. */
+	toggle(section: Section, all: boolean): void {
+		const open = !section.open;
+		for (const each of all ? this.sections : [section]) each.open = open;
 		this.place();
 	}
 
@@ -86,12 +106,14 @@ export class Layout {
 		for (const section of this.sections) {
 			section.top = y;
 			y += SECTION_HEIGHT;
-			for (const row of section.rows) {
+			for (const [i, row] of section.rows.entries()) {
 				row.top = row.bandTop = undefined;
 				if (!section.open) continue;
-				const bandTop = y + (row.thread ? 0 : STRIP_HEIGHT);
+				if (!row.stream && section.rows[i - 1]?.stream) y += ARROW_ROOM;
+				const isCpu = row.cpu !== undefined;
+				const bandTop = y + (isCpu ? STRIP_HEIGHT : 0);
 				this.placed.push(Object.assign(row, { top: y, bandTop }));
-				y = bandTop + BAND_HEIGHT + (row.thread ? THREAD_GAP : CPU_GAP);
+				y = bandTop + BAND_HEIGHT + (isCpu ? CPU_GAP : THREAD_GAP);
 			}
 		}
 		this.height = y;

@@ -18,6 +18,27 @@ export interface Wakeup {
 	to: Point;
 }
 
+/** A launch and the start of its run, or a sync's return and the end of what it waited for. */
+export interface Link {
+	callNs: number;
+	runNs: number;
+	caller: number;
+	stream: number;
+	lane: number;
+}
+
+/** A mark that has a length, made by a thread that calls CUDA. */
+export interface Range {
+	timeNs: number;
+	lengthNs: number;
+	caller: number;
+	text: string;
+}
+
+function readLines(details: Column): string[] {
+	return new TextDecoder().decode(details.bytes).split("\n");
+}
+
 function readPoint(timeNs: number, places: Column): Point {
 	return { timeNs, cpu: places.next(), who: places.next() };
 }
@@ -25,7 +46,7 @@ function readPoint(timeNs: number, places: Column): Point {
 export function decodeMarks(bytes: Uint8Array): Mark[] {
 	const { count, columns } = readFrame(bytes);
 	const [times, places, details] = columns;
-	const lines = new TextDecoder().decode(details.bytes).split("\n");
+	const lines = readLines(details);
 	let timeNs = 0;
 	return Array.from({ length: count }, (_, i) => {
 		timeNs += times.next();
@@ -40,5 +61,28 @@ export function decodeWakeups(bytes: Uint8Array): Wakeup[] {
 	return Array.from({ length: count }, () => {
 		timeNs += times.next();
 		return { to: readPoint(timeNs, places), from: readPoint(timeNs - delays.next(), places) };
+	});
+}
+
+export function decodeLinks(bytes: Uint8Array): Link[] {
+	const { count, columns } = readFrame(bytes);
+	const [times, places] = columns;
+	let callNs = 0;
+	return Array.from({ length: count }, () => {
+		callNs += times.nextSigned();
+		const runNs = callNs + times.nextSigned();
+		return { callNs, runNs, caller: places.next(), stream: places.next(), lane: places.next() };
+	});
+}
+
+export function decodeRanges(bytes: Uint8Array): Range[] {
+	const { count, columns } = readFrame(bytes);
+	const [times, places, details] = columns;
+	const lines = readLines(details);
+	let timeNs = 0;
+	return Array.from({ length: count }, (_, i) => {
+		timeNs += times.nextSigned();
+		const lengthNs = times.nextSigned();
+		return { timeNs, lengthNs, caller: places.next(), text: JSON.parse(lines[i]) };
 	});
 }

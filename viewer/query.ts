@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Exact answers about a row. They hold once the store is no longer waiting.
-import { ITEM_SPAN } from "./row-tile";
+import { ITEM_SPAN, type RowTile } from "./row-tile";
 import type { Label, RowData } from "./source";
 import type { Store } from "./store";
 import { walk } from "./walk";
@@ -9,12 +9,14 @@ export interface Span {
 	startNs: number;
 	endNs: number;
 	label: Label;
-	/** One more than the thread's index, for a span on a CPU; otherwise 0. */
+	/** One more than the thread's index, for a span on a CPU, or the work's; otherwise 0. */
 	who: number;
 	/** Set for a span that a thread's row has from a CPU's. */
 	cpu?: number;
 	argument: number;
 	result: number;
+	tile: RowTile;
+	item: number;
 }
 
 export function spanAt(store: Store, row: RowData, timeNs: number): Span | undefined {
@@ -31,6 +33,8 @@ export function spanAt(store: Store, row: RowData, timeNs: number): Span | undef
 				cpu,
 				argument: tile.argument[item],
 				result: tile.result[item],
+				tile,
+				item,
 			};
 		},
 	});

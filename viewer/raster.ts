@@ -16,7 +16,7 @@ export function pixel(color: number): number {
 }
 
 export class Raster {
-	/** The thread with most of each column's work, or 0. */
+	/** The thread, or the GPU's work, with most of each column's busy time, or 0. */
 	readonly owners: Uint32Array;
 	/** Set by paint() where a column has hardly any work. */
 	readonly quiet: Uint8Array;
@@ -71,8 +71,16 @@ export class Raster {
 		}
 	}
 
-	/** Paints lines [top, bottom) of an image as wide as this, which may lack some of them. */
-	paint(pixels: Int32Array, top: number, bottom: number): void {
+	/**
+	 * Paints lines [top, bottom) of an image as wide as this, which may lack some of them.
+	 * With `lookOf`, colours depend on each column's owner.
+	 */
+	paint(
+		pixels: Int32Array,
+		top: number,
+		bottom: number,
+		lookOf?: (category: number, who: number) => Look,
+	): void {
 		const categories = this.busy.length;
 		const lines = pixels.length / this.width;
 		for (let x = 0; x < this.width; x++) {
@@ -82,8 +90,9 @@ export class Raster {
 				if (!this.shares[base + category]) continue;
 				sum += this.shares[base + category];
 				const until = bottom - Math.round(((bottom - top) * sum) / total);
-				const color = this.colors[category];
-				const stripe = this.stripes[category];
+				const look = lookOf?.(category, this.owners[x]);
+				const color = look ? pixel(look.color) : this.colors[category];
+				const stripe = look ? pixel(look.stripes ?? look.color) : this.stripes[category];
 				for (let line = Math.max(until, 0); line < Math.min(y, lines); line++) {
 					const striped = stripe !== color && (x + line) % STRIPE_PERIOD < STRIPE_WIDTH;
 					pixels[line * this.width + x] = striped ? stripe : color;

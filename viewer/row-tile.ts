@@ -29,6 +29,8 @@ export class RowTile {
 	readonly argument: Uint16Array;
 	readonly result: Int32Array;
 	readonly children: Child[] = [];
+	/** For gpu-tile.ts. */
+	readonly gpuDetails: Uint8Array;
 
 	constructor(bytes: Uint8Array, labels: readonly Label[]) {
 		const { startNs, count, columns } = readFrame(bytes);
@@ -67,6 +69,8 @@ export class RowTile {
 				if (label.returns) this.result[i] = details.nextSigned();
 			}
 		}
+		// What is left unread above is the GPU's.
+		this.gpuDetails = details.done ? new Uint8Array() : details.bytes.slice();
 		this.shareNs = Float64Array.from(shareNs);
 		this.shareCategory = Uint8Array.from(shareCategory);
 

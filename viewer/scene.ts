@@ -6,6 +6,7 @@ import type { Look } from "./palette";
 import type { Manifest } from "./source";
 import type { Store } from "./store";
 import type { View } from "./view";
+import type { WorkLooks } from "./work-looks";
 
 export interface Scene {
 	readonly manifest: Manifest;
@@ -14,6 +15,7 @@ export interface Scene {
 	readonly layout: Layout;
 	/** By category. */
 	readonly looks: Look[];
+	readonly workLooks: WorkLooks;
 	/** Scaled so that it takes CSS pixels. */
 	readonly context: CanvasRenderingContext2D;
 	/** Of the axis and the marks, which do not scroll. */

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // All that the viewer knows of a trace comes through a TileSource.
 // Times are nanoseconds since the start of the trace's window.
+import type { Gpu, GpuLabel } from "./gpu-source";
 
 export interface TileSource {
 	readonly manifest: Manifest;
 	readonly marks: readonly Extent[];
 	readonly wakeups: readonly Extent[];
+	readonly launches: readonly Extent[];
+	readonly waits: readonly Extent[];
+	readonly ranges: readonly Extent[];
 	/** The uncompressed bytes of a tile. */
 	read(tile: number): Promise<Uint8Array>;
 }
 
-/** A tile of marks or wakeups. */
+/** A tile of one of those lists. */
 export interface Extent {
 	tile: number;
 	startNs: number;
@@ -24,7 +28,7 @@ export interface Manifest {
 	host: string;
 	kernel: string;
 	cpuModel: string;
-	wallMs: number;
+	wallMs?: number;
 	durationNs: number;
 	events: number;
 	spans: number;
@@ -35,6 +39,7 @@ export interface Manifest {
 	labels: Label[];
 	cpus: RowData[];
 	threads: Thread[];
+	gpu: Gpu;
 }
 
 export interface Category {
@@ -42,7 +47,7 @@ export interface Category {
 	busy: boolean;
 }
 
-export interface Label {
+export interface Label extends GpuLabel {
 	name: string;
 	/** The call or fault that a blocked thread is in. */
 	inside?: string;

@@ -1,6 +1,15 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Decoded tiles. Asking for one that is not here yet starts loading it.
-import { decodeMarks, decodeWakeups, type Mark, type Wakeup } from "./point-tile";
+import {
+	decodeLinks,
+	decodeMarks,
+	decodeRanges,
+	decodeWakeups,
+	type Link,
+	type Mark,
+	type Range,
+	type Wakeup,
+} from "./point-tile";
 import { RowTile } from "./row-tile";
 import type { TileSource } from "./source";
 
@@ -31,6 +40,14 @@ export class Store {
 
 	wakeups(id: number): Wakeup[] | undefined {
 		return this.get(id, decodeWakeups);
+	}
+
+	links(id: number): Link[] | undefined {
+		return this.get(id, decodeLinks);
+	}
+
+	ranges(id: number): Range[] | undefined {
+		return this.get(id, decodeRanges);
 	}
 
 	get waiting(): boolean {

@@ -3,7 +3,8 @@
 import { byId } from "./dom";
 import { drawArrows } from "./draw-arrows";
 import { AXIS_HEIGHT, drawAxis, ticksOf } from "./draw-axis";
-import { drawMarks, MARKS_HEIGHT } from "./draw-marks";
+import { drawHoveredLinks, drawLinks } from "./draw-links";
+import { drawMarks, hasMarks, MARKS_HEIGHT } from "./draw-marks";
 import { RowPainter } from "./draw-rows";
 import { roughTime } from "./format";
 import { type Hover, hoverAt } from "./hover";
@@ -15,6 +16,7 @@ import type { TileSource } from "./source";
 import { Store } from "./store";
 import { hideTooltip, showTooltip } from "./tooltip";
 import { View } from "./view";
+import { WorkLooks } from "./work-looks";
 
 const RIGHT_MARGIN = 12;
 const BOTTOM_MARGIN = 8;
@@ -43,17 +45,18 @@ export class Timeline {
 			view: new View(manifest.durationNs),
 			layout: new Layout(manifest),
 			looks: manifest.categories.map(({ name }) => LOOKS[name]),
+			workLooks: new WorkLooks(manifest),
 			context,
-			headHeight: AXIS_HEIGHT + (source.marks.length ? MARKS_HEIGHT : 0),
+			headHeight: AXIS_HEIGHT + (hasMarks(source) ? MARKS_HEIGHT : 0),
 			height: 0,
 			scrollTop: 0,
 		};
-		this.labels = new RowLabels(this.scene, (section) => {
-			this.scene.layout.toggle(section);
+		this.labels = new RowLabels(this.scene, (section, all) => {
+			this.scene.layout.toggle(section, all);
 			this.redraw();
 		});
 		byId("corner").style.height = `${this.scene.headHeight}px`;
-		byId("marks-title").hidden = !source.marks.length;
+		byId("marks-title").hidden = !hasMarks(source);
 	}
 
 	/** Waits for no animation frame, which a hidden or headless page may not get. */
@@ -108,14 +111,15 @@ export class Timeline {
 	/** Draws from the tiles at hand. False if it had to ask for more. */
 	private draw(): boolean {
 		const { canvas, scene, pointer } = this;
-		const { store, view, layout } = scene;
+		const { store, view, layout, manifest } = scene;
 		const painter = this.fitWindow();
 		const ticks = ticksOf(view);
 		const rows = layout.rowsBetween(layoutY(scene, scene.headHeight), layoutY(scene, scene.height));
 
 		this.labels.show(rows);
 		painter.draw(rows, ticks);
-		byId("arrows-status").textContent = drawArrows(scene);
+		byId("arrows-status").textContent = manifest.cpus.length ? drawArrows(scene) : "";
+		byId("links-status").textContent = manifest.gpu.callers.length ? drawLinks(scene) : "";
 		drawAxis(scene, ticks);
 		const flags = drawMarks(scene);
 		byId("scale").textContent = `Showing ${roughTime(Math.min(view.lengthNs, view.durationNs))}`;
@@ -124,6 +128,7 @@ export class Timeline {
 		// Until its tiles are here, a hover would be a guess.
 		if (!pointer || !store.waiting) {
 			this.hover = hover;
+			drawHoveredLinks(scene, hover?.arrows ?? []);
 			if (pointer && hover) showTooltip(scene, hover, pointer);
 			else hideTooltip();
 		}

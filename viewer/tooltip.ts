@@ -38,6 +38,7 @@ export function showTooltip(scene: Scene, hover: Hover, pointer: Position): void
 		make("h2", "", hover.look ? swatch(hover.look) : "", hover.title),
 		make("dl", "", ...factElements(hover.facts)),
 		hover.remark ? make("p", "", hover.remark) : "",
+		hover.fullName ? make("p", "full-name", hover.fullName) : "",
 	);
 	box.hidden = false;
 	// Measured at the left, where the window's edge does not squeeze it.

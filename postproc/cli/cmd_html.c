@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/message.h"
 #include "base/outfile.h"
 #include "base/usage.h"
@@ -18,7 +19,8 @@ static const char help[] =
 	"Write the timeline of TRACE as one HTML file that works offline, and print its path.\n"
 	"TRACE may be - for standard input.\n"
 	"\n"
-	"  -o, --output FILE  where to write; by default TRACE, with .html in place of .trace\n";
+	"  -o, --output FILE  where to write; by default TRACE, with .html in place of .trace,\n"
+	"                     .json or .json.gz\n";
 
 static bool is_stdin(const char *path)
 {
@@ -78,16 +80,28 @@ static int convert(const char *input, const char *output)
 	return status;
 }
 
+static int stem_length(const char *path)
+{
+	static const char *const endings[] = { ".trace", ".json", ".json.gz" };
+	size_t len = strlen(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		size_t ending_len = strlen(endings[i]);
+
+		if (len >= ending_len && !strcmp(path + len - ending_len, endings[i]))
+			return (int)(len - ending_len);
+	}
+	return (int)len;
+}
+
 static int convert_beside(const char *input)
 {
-	const char *dot = strrchr(input, '.');
-	int stem_len = dot && !strcmp(dot, ".trace") ? dot - input : (int)strlen(input);
 	char *output;
 	int status;
 
 	if (is_stdin(input))
 		return kt_usage_error(help, "a trace on standard input needs -o FILE");
-	if (asprintf(&output, "%.*s.html", stem_len, input) < 0) {
+	if (asprintf(&output, "%.*s.html", stem_length(input), input) < 0) {
 		kt_say("out of memory");
 		return KT_EXIT_FAILED;
 	}

@@ -6,8 +6,9 @@ enum kt_category kt_category_of(enum kt_kind kind, uint32_t id)
 	switch (kind) {
 	case KT_CALL:
 	case KT_COMPAT_CALL:
-	case KT_IOCTL:
 		return KT_CATEGORY_CALL;
+	case KT_IOCTL:
+		return KT_CATEGORY_IOCTL;
 	case KT_TRAP:
 		return id == KT_TRAP_NMI ? KT_CATEGORY_IRQ : KT_CATEGORY_FAULT;
 	case KT_SWAPIN:
@@ -42,12 +43,34 @@ enum kt_category kt_category_of(enum kt_kind kind, uint32_t id)
 const char *kt_category_name(enum kt_category category)
 {
 	static const char *const names[KT_CATEGORIES] = {
-		[KT_CATEGORY_USER] = "user",	   [KT_CATEGORY_CALL] = "call",
-		[KT_CATEGORY_KERNEL] = "kernel",   [KT_CATEGORY_FAULT] = "fault",
-		[KT_CATEGORY_SCHED] = "sched",	   [KT_CATEGORY_SOFTIRQ] = "softirq",
-		[KT_CATEGORY_IRQ] = "irq",	   [KT_CATEGORY_RUNNABLE] = "runnable",
-		[KT_CATEGORY_UNKNOWN] = "unknown", [KT_CATEGORY_OFFLINE] = "offline",
-		[KT_CATEGORY_BLOCKED] = "blocked", [KT_CATEGORY_IDLE] = "idle",
+		[KT_CATEGORY_USER] = "user",
+		[KT_CATEGORY_CALL] = "call",
+		[KT_CATEGORY_IOCTL] = "ioctl",
+		[KT_CATEGORY_KERNEL] = "kernel",
+		[KT_CATEGORY_FAULT] = "fault",
+		[KT_CATEGORY_SCHED] = "sched",
+		[KT_CATEGORY_SOFTIRQ] = "softirq",
+		[KT_CATEGORY_IRQ] = "irq",
+		[KT_CATEGORY_RUNNABLE] = "runnable",
+		[KT_CATEGORY_UNKNOWN] = "unknown",
+		[KT_CATEGORY_OFFLINE] = "offline",
+		[KT_CATEGORY_BLOCKED] = "blocked",
+		[KT_CATEGORY_IDLE] = "idle",
+		[KT_CATEGORY_GPU_KERNEL] = "gpuKernel",
+		[KT_CATEGORY_GRAPH] = "graph",
+		[KT_CATEGORY_COPY] = "copy",
+		[KT_CATEGORY_MEMSET] = "memset",
+		[KT_CATEGORY_HOST_FUNCTION] = "hostFunction",
+		[KT_CATEGORY_ESTIMATED] = "estimated",
+		[KT_CATEGORY_GROUP] = "group",
+		[KT_CATEGORY_NO_END] = "noEnd",
+		[KT_CATEGORY_LAUNCH] = "launch",
+		[KT_CATEGORY_SYNC] = "sync",
+		[KT_CATEGORY_MEMORY] = "memory",
+		[KT_CATEGORY_OTHER_CALL] = "otherCall",
+		[KT_CATEGORY_FAILED_CALL] = "failedCall",
+		[KT_CATEGORY_STREAM_IDLE] = "streamIdle",
+		[KT_CATEGORY_BLANK] = "blank",
 	};
 
 	return names[category];

@@ -40,6 +40,12 @@ static inline uint64_t kt_varint_take(const uint8_t **next)
 	}
 }
 
+/* Gives small numbers of either sign a short code. */
+static inline uint64_t kt_zigzag(int64_t value)
+{
+	return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
+}
+
 static inline void kt_column_put(struct kt_column *column, uint64_t number)
 {
 	if (kt_reserve(column->bytes, column->room, column->len + KT_VARINT_MAX_BYTES))

@@ -10,6 +10,7 @@
 /* Beside KT_SPAN_*: the call's entry was recorded, so its argument is known. */
 #define KT_LABEL_ARGUMENT 0x80U
 
+/* gpu_rows.h says what the fields mean in a category of the GPU's. */
 struct kt_label {
 	uint32_t id;
 	uint8_t kind;

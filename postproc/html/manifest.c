@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "postproc/html/gpu_manifest.h"
 
 #define NS_PER_MS 1000000
 
@@ -23,8 +24,9 @@ static void put_facts(FILE *out, struct kt_trace *trace, uint64_t spans)
 	put_string(out, ",\"host\":", info->host);
 	put_string(out, ",\"kernel\":", info->kernel);
 	put_string(out, ",\"cpuModel\":", info->cpu_model);
-	fprintf(out, ",\"wallMs\":%" PRId64,
-		info->wall_ns / NS_PER_MS + (int64_t)(info->begin_ns / NS_PER_MS));
+	if (info->wall_ns)
+		fprintf(out, ",\"wallMs\":%" PRId64,
+			info->wall_ns / NS_PER_MS + (int64_t)(info->begin_ns / NS_PER_MS));
 	fprintf(out, ",\"durationNs\":%" PRIu64, info->end_ns - info->begin_ns);
 	fprintf(out, ",\"events\":%" PRIu64 ",\"spans\":%" PRIu64, info->events, spans);
 	if (info->lost_known)
@@ -94,18 +96,22 @@ static void put_thread(FILE *out, const struct kt_thread *thread)
 	fputc('}', out);
 }
 
-void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline *timeline)
+void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline *timeline,
+		     const struct kt_gpu_rows *gpu_rows)
 {
 	const struct kt_labels *labels = &timeline->output.labels;
 	const struct kt_machine *machine = timeline->machine;
 
 	fputc('{', out);
-	put_facts(out, trace, timeline->spans);
+	put_facts(out, trace, timeline->spans + gpu_rows->spans);
 	put_categories(out);
 	fputs(",\n\"labels\":[", out);
 	for (size_t i = 0; i < labels->count; i++) {
 		fputs(i ? ",\n" : "", out);
-		put_label(out, trace, &labels->items[i]);
+		if (kt_category_is_gpu(labels->items[i].category))
+			kt_put_gpu_label(out, gpu_rows, &labels->items[i]);
+		else
+			put_label(out, trace, &labels->items[i]);
 	}
 	fputs("],\n\"cpus\":[", out);
 	for (uint32_t i = 0; i < machine->cpu_count; i++) {
@@ -118,5 +124,7 @@ void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline
 		fputs(i ? ",\n" : "", out);
 		put_thread(out, machine->threads[i]);
 	}
-	fputs("]}", out);
+	fputs("],\n\"gpu\":", out);
+	kt_put_gpu_manifest(out, gpu_rows);
+	fputc('}', out);
 }

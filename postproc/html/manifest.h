@@ -3,10 +3,12 @@
 #ifndef KT_HTML_MANIFEST_H
 #define KT_HTML_MANIFEST_H
 
+#include "postproc/html/gpu_rows.h"
 #include "postproc/html/timeline.h"
 #include "postproc/read/trace.h"
 
-/* Call after kt_timeline_finish(). */
-void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline *timeline);
+/* Call once both are finished. */
+void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline *timeline,
+		     const struct kt_gpu_rows *gpu_rows);
 
 #endif

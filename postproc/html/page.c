@@ -27,24 +27,40 @@ static int say_out_of_memory(const struct kt_trace *trace)
 	return -1;
 }
 
+static int play(FILE *out, struct kt_trace *trace, struct kt_gpu *gpu, struct kt_timeline *timeline,
+		struct kt_gpu_rows *gpu_rows)
+{
+	fputs(kt_viewer_text, out);
+	if (kt_trace_play(trace, &timeline->sink) || kt_gpu_play(gpu, &gpu_rows->sink))
+		return -1;
+	kt_gpu_rows_finish(gpu_rows);
+	if (!kt_timeline_finish(timeline))
+		return say_out_of_memory(trace);
+
+	/* It comes last, so a page that has it is whole. */
+	fputs("<script type=\"application/json\" id=\"manifest\">", out);
+	kt_put_manifest(out, trace, timeline, gpu_rows);
+	fputs("</script>\n", out);
+	return 0;
+}
+
 int kt_page_write(FILE *out, struct kt_trace *trace)
 {
-	struct kt_timeline *timeline;
+	const struct kt_trace_info *info = kt_trace_info(trace);
+	struct kt_timeline *timeline =
+		kt_timeline_new(kt_trace_machine(trace), info->begin_ns, out);
+	struct kt_gpu *gpu = kt_gpu_new(trace);
+	struct kt_gpu_rows gpu_rows;
 	int err;
 
-	timeline = kt_timeline_new(kt_trace_machine(trace), kt_trace_info(trace)->begin_ns, out);
-	if (!timeline)
-		return say_out_of_memory(trace);
-	fputs(kt_viewer_text, out);
-	err = kt_trace_play(trace, &timeline->sink);
-	if (!err && !kt_timeline_finish(timeline))
+	if (timeline && gpu) {
+		kt_gpu_rows_init(&gpu_rows, gpu, info, &timeline->output);
+		err = play(out, trace, gpu, timeline, &gpu_rows);
+		kt_gpu_rows_free(&gpu_rows);
+	} else {
 		err = say_out_of_memory(trace);
-	if (!err) {
-		/* It comes last, so a page that has it is whole. */
-		fputs("<script type=\"application/json\" id=\"manifest\">", out);
-		kt_put_manifest(out, trace, timeline);
-		fputs("</script>\n", out);
 	}
+	kt_gpu_free(gpu);
 	kt_timeline_free(timeline);
 	return err;
 }

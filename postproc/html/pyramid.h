@@ -34,7 +34,7 @@ struct kt_item {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint32_t what; /* KT_ITEM_* */
-	uint32_t who; /* one more than the thread's index (CPU rows) or the CPU (threads), or 0 */
+	uint32_t who; /* 0, or one more than its thread (CPU rows), CPU (threads) or work (GPU) */
 	const struct kt_shares *shares; /* NULL for a span */
 };
 
@@ -60,6 +60,18 @@ struct kt_pyramid_output {
 	struct kt_tiles tiles;
 	struct kt_labels labels;
 };
+
+/* Makes @item a span with this label. False if memory has run out, now or earlier. */
+static inline bool kt_pyramid_label(struct kt_pyramid_output *output, struct kt_label label,
+				    struct kt_item *item)
+{
+	long index = kt_labels_intern(&output->labels, label);
+
+	item->what = KT_ITEM_SPAN + index;
+	if (index < 0)
+		output->tiles.out_of_memory = true;
+	return !output->tiles.out_of_memory;
+}
 
 void kt_pyramid_add(struct kt_pyramid *level, struct kt_pyramid_output *output,
 		    const struct kt_item *item);

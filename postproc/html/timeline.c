@@ -33,6 +33,12 @@ static bool is_call(enum kt_kind kind)
 	return kind == KT_CALL || kind == KT_COMPAT_CALL;
 }
 
+/* What a blocked thread waits in: its call or fault, or the driver's own part of a call. */
+static const struct kt_frame *frame_of_wait(const struct kt_stack *stack)
+{
+	return &stack->frames[stack->depth > 1 && stack->frames[1].kind == KT_IOCTL];
+}
+
 static struct kt_label label_of(const struct kt_span *span, struct kt_thread_row *thread)
 {
 	struct kt_label label = {
@@ -55,12 +61,12 @@ static struct kt_label label_of(const struct kt_span *span, struct kt_thread_row
 		label.frame_kind = KT_IOCTL;
 		label.id = kt_thread_ioctl(span->thread)->id;
 	} else if (span->kind == KT_BLOCKED && span->thread->stack.depth) {
-		const struct kt_frame *outermost = &span->thread->stack.frames[0];
+		const struct kt_frame *frame = frame_of_wait(&span->thread->stack);
 
-		if (outermost->id != KT_NO_ID &&
-		    (is_call(outermost->kind) || outermost->kind == KT_TRAP)) {
-			label.frame_kind = outermost->kind;
-			label.id = outermost->id;
+		if (frame->id != KT_NO_ID &&
+		    (is_call(frame->kind) || frame->kind == KT_TRAP || frame->kind == KT_IOCTL)) {
+			label.frame_kind = frame->kind;
+			label.id = frame->id;
 		}
 	}
 	return label;
@@ -87,29 +93,20 @@ static void extend_run(struct kt_timeline *timeline, struct kt_thread_row *threa
 	kt_shares_add(&thread->run_shares, category, item->end_ns - item->start_ns);
 }
 
-static uint32_t zigzag(int32_t value)
-{
-	return (uint32_t)value << 1 ^ (value < 0 ? UINT32_MAX : 0);
-}
-
 /* A span on a CPU is stored once, in that CPU's row. The thread's row refers to it. */
 static void take_span(struct kt_sink *sink, const struct kt_span *span)
 {
 	struct kt_timeline *timeline = container_of(sink, struct kt_timeline, sink);
 	struct kt_thread_row *thread = row_of(timeline, span->thread);
 	struct kt_label label = label_of(span, thread);
-	long index = kt_labels_intern(&timeline->output.labels, label);
 	uint64_t busy_ns = kt_category_is_busy(label.category) ? span->end - span->start : 0;
 	struct kt_item item = {
 		.start_ns = span->start - timeline->begin_ns,
 		.end_ns = span->end - timeline->begin_ns,
-		.what = KT_ITEM_SPAN + index,
 	};
 	struct kt_row *cpu;
 
-	if (index < 0)
-		timeline->output.tiles.out_of_memory = true;
-	if (timeline->output.tiles.out_of_memory)
+	if (!kt_pyramid_label(&timeline->output, label, &item))
 		return;
 	timeline->spans++;
 	if (span->cpu == KT_NO_CPU) {
@@ -127,7 +124,7 @@ static void take_span(struct kt_sink *sink, const struct kt_span *span)
 	if (label.flags & KT_LABEL_ARGUMENT)
 		kt_pyramid_add_detail(&cpu->pyramid, span->arg);
 	if (label.flags & KT_SPAN_LAST)
-		kt_pyramid_add_detail(&cpu->pyramid, zigzag(span->value));
+		kt_pyramid_add_detail(&cpu->pyramid, kt_zigzag(span->value));
 	if (thread) {
 		thread->row.busy_ns += busy_ns;
 		extend_run(timeline, thread, span->cpu, &item, label.category);
@@ -209,7 +206,7 @@ struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_n
 		.marks.extent.list = "marks",
 		.wakeups.extent.list = "wakeups",
 	};
-	if (timeline->output.tiles.packer && timeline->cpus)
+	if (timeline->output.tiles.packer && (timeline->cpus || !machine->cpu_count))
 		return timeline;
 	kt_timeline_free(timeline);
 	return NULL;
