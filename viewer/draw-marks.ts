@@ -63,7 +63,7 @@ function rowsOf({ layout }: Scene, mark: AnyMark): (Row | undefined)[] {
 
 function drawPins(scene: Scene, mark: AnyMark, x: number): void {
 	const { context, headHeight, height } = scene;
-	context.fillRect(x, FLAG_TOP, 1, headHeight - FLAG_TOP);
+	context.fillRect(x, FLAG_TOP + FLAG_HEIGHT, 1, headHeight - FLAG_TOP - FLAG_HEIGHT);
 	context.globalAlpha = 0.4;
 	for (let y = headHeight; y < height; y += 6) context.fillRect(x, y, 1, 3);
 	context.globalAlpha = 1;

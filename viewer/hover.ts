@@ -38,26 +38,31 @@ function resultText({ label, result }: Span): string {
 	return errno ? `${result} ${errno}` : String(result);
 }
 
-function callFacts(span: Span): Fact[] {
-	const { label, argument } = span;
-	const pending = label.unfinished ? "not within the trace" : "after this part of the call";
+function argumentFact({ label, argument }: Span): Fact {
 	return [
-		["Argument", label.hasArgument ? `${argument} (${hex(argument)}, low 16 bits)` : "unknown"],
-		["Returns", label.returns ? resultText(span) : pending],
+		"Argument",
+		label.hasArgument ? `${argument} (${hex(argument)}, low 16 bits)` : "unknown",
 	];
+}
+
+function returnFact(span: Span): Fact {
+	const pending = span.label.unfinished ? "not within the trace" : "after this part of the call";
+	return ["Returns", span.label.returns ? resultText(span) : pending];
 }
 
 function describeSpan({ layout, looks, manifest }: Scene, row: PlacedRow, span: Span): Hover {
 	const { label, startNs, endNs } = span;
 	const thread = row.thread ?? layout.threadRow(span.who)?.thread;
 	const cpu = row.cpu ?? span.cpu;
+	const category = manifest.categories[label.category].name;
 	const facts: Fact[] = [["Kind", looks[label.category].title]];
 	const remarks: string[] = [];
 
 	if (thread) facts.push(["Thread", threadTitle(thread)]);
 	if (cpu !== undefined) facts.push(["CPU", String(cpu)]);
 	facts.push(["Start", exactTime(startNs)], ["Duration", exactTime(endNs - startNs)]);
-	if (manifest.categories[label.category].name === "call") facts.push(...callFacts(span));
+	if (category === "call") facts.push(argumentFact(span));
+	if (category === "call" || category === "ioctl") facts.push(returnFact(span));
 	if (label.inferred) remarks.push("Inferred from what came after.");
 	if (label.unfinished) remarks.push("Still going on when the trace ended.");
 	return {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "postproc/html/gpu_manifest.h"
+#include "postproc/read/names.h"
 
 #define NS_PER_MS 1000000
 
@@ -81,15 +82,21 @@ static void put_row_fields(FILE *out, const struct kt_row *row)
 		fprintf(out, ",\"tile\":%" PRIu64, row->top_tile);
 }
 
-static void put_thread(FILE *out, const struct kt_thread *thread)
+static void put_thread(FILE *out, const struct kt_trace *trace, const struct kt_thread *thread)
 {
 	const struct kt_thread_row *seen = thread->data;
 	const struct kt_task *task = &thread->task;
 
 	fprintf(out, "{\"tid\":%u,", task->tid);
 	if (thread->named) {
+		const char *long_name = kt_trace_long_name(trace, task);
+
 		fprintf(out, "\"pid\":%u,\"name\":", task->pid);
-		kt_put_json_string(out, task->name, strnlen(task->name, sizeof(task->name)));
+		if (long_name)
+			put_string(out, "", long_name);
+		else
+			kt_put_json_string(out, task->name,
+					   strnlen(task->name, sizeof(task->name)));
 		fputc(',', out);
 	}
 	put_row_fields(out, seen ? &seen->row : NULL);
@@ -122,7 +129,7 @@ void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline
 	fputs("],\n\"threads\":[", out);
 	for (size_t i = 0; i < machine->thread_count; i++) {
 		fputs(i ? ",\n" : "", out);
-		put_thread(out, machine->threads[i]);
+		put_thread(out, trace, machine->threads[i]);
 	}
 	fputs("],\n\"gpu\":", out);
 	kt_put_gpu_manifest(out, gpu_rows);

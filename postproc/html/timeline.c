@@ -33,12 +33,6 @@ static bool is_call(enum kt_kind kind)
 	return kind == KT_CALL || kind == KT_COMPAT_CALL;
 }
 
-/* What a blocked thread waits in: its call or fault, or the driver's own part of a call. */
-static const struct kt_frame *frame_of_wait(const struct kt_stack *stack)
-{
-	return &stack->frames[stack->depth > 1 && stack->frames[1].kind == KT_IOCTL];
-}
-
 static struct kt_label label_of(const struct kt_span *span, struct kt_thread_row *thread)
 {
 	struct kt_label label = {
@@ -61,12 +55,12 @@ static struct kt_label label_of(const struct kt_span *span, struct kt_thread_row
 		label.frame_kind = KT_IOCTL;
 		label.id = kt_thread_ioctl(span->thread)->id;
 	} else if (span->kind == KT_BLOCKED && span->thread->stack.depth) {
-		const struct kt_frame *frame = frame_of_wait(&span->thread->stack);
+		const struct kt_frame *outermost = &span->thread->stack.frames[0];
 
-		if (frame->id != KT_NO_ID &&
-		    (is_call(frame->kind) || frame->kind == KT_TRAP || frame->kind == KT_IOCTL)) {
-			label.frame_kind = frame->kind;
-			label.id = frame->id;
+		if (outermost->id != KT_NO_ID &&
+		    (is_call(outermost->kind) || outermost->kind == KT_TRAP)) {
+			label.frame_kind = outermost->kind;
+			label.id = outermost->id;
 		}
 	}
 	return label;

@@ -1,6 +1,7 @@
 """One headless Chromium for all the tests of the page."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -29,11 +30,13 @@ def driver(chromium):
 
 @pytest.fixture
 def open_trace(driver, tmp_path):
-    """Opens the page of a trace, or of a file's bytes. Any console error fails the test."""
+    """Opens the page of a trace, a path or a file's bytes. Any console error fails the test."""
     pages = []
 
     def open_page(trace, status=0):
         path = tmp_path / f"run{len(pages)}.trace"
+        if isinstance(trace, Path):
+            trace = trace.read_bytes()
         path.write_bytes(trace if isinstance(trace, bytes) else trace.encode())
         run("kutrace", "html", path, status=status)
         pages.append(Page(driver, path.with_suffix(".html")))

@@ -161,14 +161,18 @@ class Page:
             return None
         return {"title": self.texts("#tooltip h2")[0], **self.facts("#tooltip")}
 
-    def click(self, place, count=1):
+    def hover_on_mark(self, time_ns):
+        title = self.box("#marks-title")
+        return self.hover((self.x_of(time_ns) + 3, title["top"] + title["height"] / 2))
+
+    def click(self, place, count=1, shift=False):
         self.mouse("mouseMoved", place)
         for kind in ("mousePressed", "mouseReleased"):
-            self.mouse(kind, place, button="left", clickCount=count)
+            self.mouse(kind, place, button="left", clickCount=count, modifiers=8 * shift)
 
-    def click_on(self, selector, text=""):
+    def click_on(self, selector, text="", shift=False):
         box = self.box(selector, text)
-        self.click((box["left"] + 5, box["top"] + 5))
+        self.click((box["left"] + 5, box["top"] + 5), shift=shift)
 
     def drag(self, start, end):
         self.mouse("mousePressed", start, button="left", clickCount=1)

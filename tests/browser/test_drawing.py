@@ -3,16 +3,8 @@
 import pytest
 
 from browser.page import BAND_HEIGHT
-from browser.traces import story
+from browser.traces import HOSTILE, story
 from tracegen import BIRTH, FILLED, READ, Trace
-
-HOSTILE = {
-    b"</script><b>'\"\\": "</script><b>'\"\\",
-    b"<!--<script>": "<!--<script>",
-    b"two\nlines": "two\\x0alines",
-    b"\xff\xfe": "\\xff\\xfe",
-    "é漢".encode(): "é漢",
-}
 
 
 @pytest.fixture
@@ -223,20 +215,15 @@ def test_no_arrow_crosses_time_in_which_the_thread_may_have_run(open_trace):
     assert open_trace(trace).texts("#arrows-status") == ["No wakeups in view"]
 
 
-def hover_on_mark(page, time_ns):
-    title = page.box("#marks-title")
-    return page.hover((page.x_of(time_ns) + 3, title["top"] + title["height"] / 2))
-
-
 def test_mark(page):
-    assert hover_on_mark(page, 5250) == {
+    assert page.hover_on_mark(5250) == {
         "title": "half way",
         "Kind": "Mark",
         "Thread": "client (20)",
         "CPU": "0",
         "Time": "5.250 µs",
     }
-    assert hover_on_mark(page, 5000) is None
+    assert page.hover_on_mark(5000) is None
 
 
 @pytest.mark.parametrize(
@@ -250,7 +237,7 @@ def test_crowded_marks_are_counted_until_there_is_room(open_trace, count, captio
     assert caption in page.captions()
     last_ns = 1000 + 10 * (count - 1)
     page.show(last_ns - 15, last_ns + 15)
-    assert hover_on_mark(page, last_ns)["title"] == f"mark {count - 1}"
+    assert page.hover_on_mark(last_ns)["title"] == f"mark {count - 1}"
 
 
 def test_names_and_marks_stay_text(open_trace):
@@ -263,5 +250,5 @@ def test_names_and_marks_stay_text(open_trace):
     assert page.row_names()[len(HOSTILE) :] == list(HOSTILE.values())
     for cpu, text in enumerate(HOSTILE.values()):
         assert page.hover(page.place(f"CPU {cpu}", 50))["Thread"] == f"{text} ({cpu + 1})"
-        assert hover_on_mark(page, 100 + 180 * cpu)["title"] == text
+        assert page.hover_on_mark(100 + 180 * cpu)["title"] == text
         assert page.texts("b") == []

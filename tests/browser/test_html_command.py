@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+import gpugen
+from browser.gpu_traces import launcher
 from browser.page import Page
 from browser.traces import calls, ping_pong, story
 from tools import BUILD, TOP, run
@@ -16,7 +18,15 @@ def trace(tmp_path):
     return story().write(tmp_path / "run.trace")
 
 
-@pytest.mark.parametrize(("name", "page"), [("a.trace", "a.html"), ("a.html", "a.html.html")])
+@pytest.mark.parametrize(
+    ("name", "page"),
+    [
+        ("a.trace", "a.html"),
+        ("a.json", "a.html"),
+        ("a.json.gz", "a.html"),
+        ("a.html", "a.html.html"),
+    ],
+)
 def test_writes_beside_the_trace_and_prints_the_path(tmp_path, name, page):
     story().write(tmp_path / name)
     assert run("kutrace", "html", name, cwd=tmp_path).stdout == f"{page}\n".encode()
@@ -53,7 +63,16 @@ def test_says_why_it_cannot_write(trace, tmp_path):
         assert cause in done.stderr and done.stdout == b""
 
 
-def test_memory_does_not_grow_with_events(tmp_path):
+def write_turns(path, size):
+    return ping_pong(20_000 * size).write(path)
+
+
+def write_launches(path, size):
+    return gpugen.write(path, [launcher(10_000 * size)])
+
+
+@pytest.mark.parametrize("write", [write_turns, write_launches])
+def test_memory_does_not_grow_with_events(tmp_path, write):
     """The reader holds a slice, which is all of these traces, so summary is the baseline."""
     gnu_time = shutil.which("time") or pytest.skip("GNU time is not on PATH")
 
@@ -61,11 +80,11 @@ def test_memory_does_not_grow_with_events(tmp_path):
         command = [gnu_time, "-f", "%M", BUILD / "bin" / "kutrace", *args]
         return int(subprocess.run(command, capture_output=True, check=True).stderr)
 
-    def extra_kib(turns):
-        trace = ping_pong(turns).write(tmp_path / "run.trace")
+    def extra_kib(size):
+        trace = write(tmp_path / "run.trace", size)
         return peak_kib("html", trace) - peak_kib("summary", trace)
 
-    assert extra_kib(200_000) < extra_kib(20_000) + 1024
+    assert extra_kib(10) < extra_kib(1) + 1024
 
 
 def test_builds_without_esbuild_or_zlib_and_picks_them_up(driver, tmp_path):

@@ -4,6 +4,15 @@ from tracegen import GETPID, READ, WRITE, Trace
 
 SERVER, CLIENT, SLEEPER, KWORKER = 4_000_001, 20, 30, 40
 
+# Names, and how they read.
+HOSTILE = {
+    b"</script><b>'\"\\": "</script><b>'\"\\",
+    b"<!--<script>": "<!--<script>",
+    b"two\nlines": "two\\x0alines",
+    b"\xff\xfe": "\\xff\\xfe",
+    "é漢".encode(): "é漢",
+}
+
 
 def story():
     """In 10 us, a client on CPU 0 wakes a server onto CPU 1, and a timer wakes a kernel thread."""
