@@ -71,9 +71,9 @@ def write_launches(path, size):
     return gpugen.write(path, [launcher(10_000 * size)])
 
 
-@pytest.mark.parametrize("write", [write_turns, write_launches])
-def test_memory_does_not_grow_with_events(tmp_path, write):
-    """The reader holds a slice, which is all of these traces, so summary is the baseline."""
+@pytest.mark.parametrize(("write", "baseline"), [(write_turns, "summary"), (write_launches, "gpu")])
+def test_memory_does_not_grow_with_events(tmp_path, write, baseline):
+    """The reader holds a slice, and the GPU's model a few megabytes, as they do for a report."""
     gnu_time = shutil.which("time") or pytest.skip("GNU time is not on PATH")
 
     def peak_kib(*args):
@@ -82,7 +82,7 @@ def test_memory_does_not_grow_with_events(tmp_path, write):
 
     def extra_kib(size):
         trace = write(tmp_path / "run.trace", size)
-        return peak_kib("html", trace) - peak_kib("summary", trace)
+        return peak_kib("html", trace) - peak_kib(baseline, trace)
 
     assert extra_kib(10) < extra_kib(1) + 1024
 
