@@ -27,20 +27,24 @@ static uint64_t time_in_window(const struct kt_gpu_rows *rows, int64_t ns)
 /* 0 for no text, and if memory runs out. */
 static uint32_t text_number(struct kt_gpu_rows *rows, const char *text)
 {
+	uint32_t *number;
 	void **slot;
 
 	if (!text)
 		return 0;
 	slot = kt_map_slot(&rows->text_numbers, &text, sizeof(text));
-	if (!slot || !kt_reserve(rows->texts.items, rows->texts.room, rows->texts.count + 1)) {
+	if (slot && !*slot)
+		*slot = calloc(1, sizeof(*number));
+	number = slot ? *slot : NULL;
+	if (!number || !kt_reserve(rows->texts.items, rows->texts.room, rows->texts.count + 1)) {
 		rows->output->tiles.out_of_memory = true;
 		return 0;
 	}
-	if (!*slot) {
+	if (!*number) {
 		rows->texts.items[rows->texts.count++] = text;
-		*slot = (void *)rows->texts.count;
+		*number = rows->texts.count;
 	}
-	return (uintptr_t)*slot;
+	return *number;
 }
 
 /* NULL once memory has run out. */
@@ -303,6 +307,6 @@ void kt_gpu_rows_free(struct kt_gpu_rows *rows)
 	kt_points_free(&rows->launches);
 	kt_points_free(&rows->waits);
 	kt_points_free(&rows->marks);
-	kt_map_clear(&rows->text_numbers, NULL);
+	kt_map_clear(&rows->text_numbers, free);
 	free((void *)rows->texts.items);
 }

@@ -1,10 +1,12 @@
 """What the page shows at a place equals the trace's spans there."""
 
+import struct
+
 import pytest
 
 from browser.page import BAND_HEIGHT
 from browser.traces import HOSTILE, story
-from tracegen import BIRTH, FILLED, READ, Trace
+from tracegen import BIRTH, FILLED, NAME_TABLE, READ, Trace
 
 
 @pytest.fixture
@@ -75,6 +77,31 @@ def test_colours(page):
     }
     assert {place: page.kind_at(*place) for place in expected} == expected
     assert "Offline" in page.kinds_in_column("CPU 2", 9000)
+
+
+def test_a_gpu_driver_has_its_own_colour_and_names(open_trace, monkeypatch):
+    names = {
+        (0, 16): "ioctl",
+        (6, 1): "nvidia",
+        (6, 2): "RM_FREE",
+        (7, 9): "UVM deferred release queue",
+    }
+    for key, name in names.items():
+        monkeypatch.setitem(NAME_TABLE, key, name)
+    trace = Trace(cpus=1, end=1000)
+    trace.thread(7, "worker", cpu=0)
+    trace.thread(9, "UVM deferred re", kthread=True)
+    cpu = trace.cpu(0).call(100, 16).record(110, 0x348, 0, struct.pack("<4I", 0, 0, 1 << 16 | 2, 0))
+    cpu.schedule(280, 300, 320, 9, blocked=True).wakeup(550, 7)
+    cpu.schedule(580, 600, 620, 7, blocked=True).ret(800, -5)
+    cpu.record(850, 0x34B, 0, struct.pack("<I20s200s", 79, b"0000:3b:00.0", b"fell off"))
+
+    page = open_trace(trace)
+    assert page.row_names() == ["CPU 0", "worker", "UVM deferred release queue"]
+    assert page.kind_at("worker", 200) == "GPU driver"
+    assert page.hover(page.place("worker", 400))["title"] == "blocked in nvidia RM_FREE"
+    assert page.hover(page.place("worker", 700))["Returns"] == "-5 EIO"
+    assert page.hover_on_mark(850)["title"] == "Xid 79 on 0000:3b:00.0: fell off"
 
 
 def test_lost_time_reads_unknown(open_trace):
