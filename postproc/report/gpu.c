@@ -77,7 +77,7 @@ static struct kt_api_total *total_of(struct kt_gpu_report *report, const char *a
 
 static bool has_latency(const struct kt_gpu_call *call)
 {
-	return call->thread && (call->kind == KT_GPU_KERNEL || call->kind == KT_GPU_GRAPH);
+	return call->kind == KT_GPU_KERNEL || call->kind == KT_GPU_GRAPH;
 }
 
 /* Launches from before the window have a latency if they ran in it, but are never missed. */
@@ -133,7 +133,7 @@ static void add_mark(struct kt_gpu_sink *sink, const struct kt_gpu_mark *mark)
 
 static void add_latency(struct kt_gpu_report *report, const struct kt_gpu_run *run)
 {
-	if ((run->flags & (KT_RUN_FIRST | KT_RUN_GROUP)) != KT_RUN_FIRST ||
+	if ((run->flags & (KT_RUN_FIRST | KT_RUN_GROUP)) != KT_RUN_FIRST || !run->call.thread ||
 	    !has_latency(&run->call))
 		return;
 	kt_latency_add(&report->latency, run->start.ns - run->call.enter_ns,
