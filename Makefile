@@ -17,7 +17,7 @@ postproc_objects := $(call objects,postproc/read/*.c postproc/import/*.c postpro
 
 .PHONY: all
 all: $(addprefix $(BUILD)/bin/,$(programs)) $(BUILD)/lib/libkutrace.so $(BUILD)/lib/libkutrace.a \
-	$(BUILD)/include/kutrace.h
+	$(BUILD)/lib/libkutrace_cuda.so $(BUILD)/include/kutrace.h
 
 -include viewer/viewer.mk
 
@@ -37,8 +37,14 @@ $(BUILD)/lib/libkutrace.so: $(control_objects) $(common_objects) control/lib/lib
 	$(call step,LD)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F).1,-z,defs \
-		-Wl,--version-script=$(filter %.map,$^) -o $@.1 $(filter %.o,$^) -pthread
+		-Wl,--version-script=$(filter %.map,$^) -o $@.1 $(filter %.o,$^) -pthread -ldl
 	$(Q)ln -sf $(@F).1 $@
+
+# Its threads outlive any dlclose().
+$(BUILD)/lib/libkutrace_cuda.so: $(call objects,gpu-shim/*.c) $(BUILD)/lib/libkutrace.a
+	$(call step,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs,-z,nodelete,-Bsymbolic-functions \
+		-Wl,--exclude-libs,ALL -o $@ $^ -pthread -ldl
 
 $(BUILD)/include/kutrace.h: control/kutrace.h
 	@mkdir -p $(@D)

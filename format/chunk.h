@@ -14,6 +14,10 @@ struct kt_chunk_writer {
 	int err; /* the first failure, as a negative errno; nothing is written after it */
 };
 
+struct kt_signature kt_signature(void);
+struct kt_chunk_header kt_chunk_header(enum kt_chunk_type type, uint32_t slice, const void *payload,
+ size_t bytes);
+
 void kt_write_signature(struct kt_chunk_writer *writer);
 void kt_write_chunk(struct kt_chunk_writer *writer, enum kt_chunk_type type, const void *payload,
 		    size_t bytes);
@@ -21,5 +25,8 @@ void kt_write_chunk(struct kt_chunk_writer *writer, enum kt_chunk_type type, con
 /* Spreads an array over as many chunks as it needs. */
 void kt_write_array(struct kt_chunk_writer *writer, enum kt_chunk_type type, const void *items,
 		    size_t count, size_t item_bytes);
+
+/* The index, and the end chunk. */
+void kt_write_ending(struct kt_chunk_writer *writer, const struct kt_index_entry *index, size_t slices);
 
 #endif

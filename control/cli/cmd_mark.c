@@ -7,7 +7,7 @@
 #include "control/cli/command.h"
 #include "control/cli/recording.h"
 #include "control/lib/error.h"
-#include "module/uapi/kutrace_ioctl.h"
+#include "control/lib/mark_device.h"
 
 static const char help[] =
 	"Usage: kutrace mark LABEL\n"
@@ -29,6 +29,6 @@ int kt_cmd_mark(int argc, char **argv)
 	err = kutrace_mark(label);
 	/* The library keeps this failure cheap; we have the time to find its cause. */
 	if (err == -ENOENT)
-		kt_fail_to_open(ENOENT, "/dev/" KT_MARK_DEVICE_NAME);
+		kt_fail_to_open(ENOENT, KT_MARK_DEVICE);
 	return err ? kt_report_failure() : KT_EXIT_DONE;
 }

@@ -212,7 +212,6 @@ static int write_all(struct slicer *s)
 {
 	uint64_t end = s->dump.status->end_ticks;
 	uint64_t time = s->m->begin;
-	struct kt_end_chunk last;
 
 	s->dump.block_done = block_done;
 	do {
@@ -224,9 +223,7 @@ static int write_all(struct slicer *s)
 		write_slice(s);
 	} while (time < end && !s->dump.err && !s->writer->err);
 
-	last = (struct kt_end_chunk){ s->writer->offset, s->index_count };
-	kt_write_array(s->writer, KT_CHUNK_INDEX, s->index, s->index_count, sizeof(*s->index));
-	kt_write_chunk(s->writer, KT_CHUNK_END, &last, sizeof(last));
+	kt_write_ending(s->writer, s->index, s->index_count);
 	if (s->m->out_of_memory)
 		fail(s);
 	return s->dump.err ? s->dump.err : s->writer->err;

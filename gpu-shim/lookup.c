@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Hands out wrappers to a program that asks dlsym(), or the driver's resolver, for a function. */
+#include <dlfcn.h>
+#include <string.h>
+
+#include "gpu-shim/hook.h"
+#include "gpu-shim/output.h"
+#include "gpu-shim/settings.h"
+
+#define for_each_hook(hook) \
+	for (const struct kt_hook *hook = kt_hooks; hook < kt_hooks + kt_hook_count; hook++)
+
+static bool is_ours(const void *function)
+{
+	Dl_info its, ours;
+
+	return dladdr(function, &its) && dladdr(kt_hooks, &ours) && its.dli_fbase == ours.dli_fbase;
+}
+
+/*
+ * A wrapper leads to one function for good. Should another turn up, that is most likely an
+ * interposer's, which ends in our wrapper anyway.
+ */
+static void *wrap(const struct kt_hook *hook, enum kt_route route, void *function)
+{
+	void *target = NULL;
+
+	if (is_ours(function))
+		return function;
+	if (atomic_compare_exchange_strong(&hook->targets[route], &target, function))
+		kt_driver_pin(function);
+	else if (target != function)
+		return function;
+	return hook->wrappers[route];
+}
+
+static const struct kt_hook *hook_by_name(const char *name, int version, uint64_t flags)
+{
+	bool per_thread = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+	enum kt_twin twin = per_thread ? KT_PER_THREAD_TWIN : KT_LEGACY_TWIN;
+	const struct kt_hook *best = NULL;
+
+	for_each_hook(hook)
+		if (hook->since <= version && (hook->twin == twin || hook->twin == KT_NO_TWIN) &&
+		    (!best || hook->since > best->since) && !strcmp(hook->name, name))
+			best = hook;
+	return best;
+}
+
+/* A later release's function has an ABI that we know if it is also the one for our release. */
+static bool has_known_abi(kt_resolver resolver, const char *name, const void *function, int version,
+			  uint64_t flags)
+{
+	CUdriverProcAddressQueryResult status;
+	void *known = NULL;
+
+	return version <= KT_KNOWN_CUDA_VERSION ||
+	       (!resolver(name, &known, KT_KNOWN_CUDA_VERSION, flags, &status) && known == function);
+}
+
+void kt_wrap_resolved(kt_resolver resolver, const char *name, void **function, int version,
+		      uint64_t flags)
+{
+	const struct kt_hook *hook = *function ? hook_by_name(name, version, flags) : NULL;
+
+	if (hook && has_known_abi(resolver, name, *function, version, flags))
+		*function = wrap(hook, KT_RESOLVED, *function);
+	else if (hook)
+		kt_output_loss(KT_GPU_LOST_FUNCTIONS, 1);
+	if (kt_shim_is_verbose())
+		kt_shim_say("resolver: %s %d %u%s", name, version, (unsigned int)flags,
+			    *function && is_ours(*function) ? " wrapped" : "");
+}
+
+static const struct kt_hook *hook_by_symbol(const char *symbol)
+{
+	if (!symbol || symbol[0] != 'c' || symbol[1] != 'u')
+		return NULL;
+	for_each_hook(hook)
+		if (!strcmp(hook->symbol, symbol))
+			return hook;
+	return NULL;
+}
+
+static void *find_wrapper(void *handle, const char *symbol)
+{
+	const struct kt_hook *hook = hook_by_symbol(symbol);
+	void *function = kt_real_dlsym()(handle, symbol);
+
+	/* Our export must not pass for a driver that is not there. This fails with a message. */
+	if (function == hook->wrappers[KT_LINKED] && !kt_driver_next(symbol))
+		return kt_real_dlsym()(RTLD_NEXT, symbol);
+	return function ? wrap(hook, KT_DLSYM, function) : NULL;
+}
+
+/* Whoever asks for the next definition either finds our export, or was called by it. */
+static __attribute__((used)) kt_dlsym_fn choose_dlsym(void *handle, const char *symbol)
+{
+	return handle != RTLD_NEXT && hook_by_symbol(symbol) ? find_wrapper : kt_real_dlsym();
+}
+
+/* The real dlsym() goes by its return address, so it takes a jump that no compiler can undo. */
+__asm__(".pushsection .text\n"
+	".globl dlsym\n"
+	".type dlsym, %function\n"
+	"dlsym:\n"
+#if defined(__x86_64__)
+	"	endbr64\n"
+	"	push %rdi\n"
+	"	push %rsi\n"
+	"	push %rax\n"
+	"	call choose_dlsym\n"
+	"	pop %rcx\n"
+	"	pop %rsi\n"
+	"	pop %rdi\n"
+	"	jmp *%rax\n"
+#elif defined(__aarch64__)
+	"	hint 34\n"
+	"	stp x29, x30, [sp, -32]!\n"
+	"	stp x0, x1, [sp, 16]\n"
+	"	bl choose_dlsym\n"
+	"	mov x16, x0\n"
+	"	ldp x0, x1, [sp, 16]\n"
+	"	ldp x29, x30, [sp], 32\n"
+	"	br x16\n"
+#else
+#error "The CUDA shim is for x86-64 and arm64"
+#endif
+	".size dlsym, . - dlsym\n"
+	".popsection");

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/*
+ * The kernel's buffer may be a ring, which keeps only the latest packets. So every use of a
+ * name is followed by the name again: at once while there are few, and in turn otherwise.
+ */
+#include "gpu-shim/output.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "gpu-shim/settings.h"
+#include "gpu-shim/sink.h"
+
+#define REPEAT_BYTES_PER_FLUSH 4096
+#define LONG_CALL_NS (5 * KT_MS)
+#define ANNOUNCE_PERIOD_NS (100 * KT_MS)
+
+static struct output {
+	pthread_mutex_t lock;
+	struct kt_sink_of_packets sink;
+	uint32_t audience; /* whoever has the names whose sent_to is this */
+	struct kt_shim_name *first_owed;
+	struct kt_shim_name **last_owed;
+	uint32_t devices_sent_to[KT_MAX_DEVICES];
+	bool has_news;
+} output;
+
+static _Atomic uint64_t losses[KT_GPU_LOSSES];
+
+void kt_output_start(void)
+{
+	output = (struct output){ PTHREAD_MUTEX_INITIALIZER, .last_owed = &output.first_owed };
+	kt_sink_open(&output.sink);
+	/* From now on a reader knows of this process, however soon it is killed. */
+	kt_output_record(&(struct kt_gpu_loss_record){
+		.head = KT_GPU_HEAD(KT_GPU_LOSS, struct kt_gpu_loss_record) }.head);
+	kt_output_flush(false);
+}
+
+const volatile uint32_t *kt_output_gate(void)
+{
+	return kt_sink_gate(&output.sink);
+}
+
+static void lock(void)
+{
+	pthread_mutex_lock(&output.lock);
+	output.audience = kt_sink_audience(&output.sink);
+}
+
+static void unlock(void)
+{
+	pthread_mutex_unlock(&output.lock);
+}
+
+static size_t send_name(struct kt_shim_name *name)
+{
+	size_t bytes = strlen(name->text);
+
+	name->sent_to = output.audience;
+	kt_packet_add_name(&output.sink.builder, name->id, name->text, bytes);
+	return bytes;
+}
+
+static __attribute__((noinline)) void introduce(struct kt_shim_name *name)
+{
+	if (name->sent_to != output.audience)
+		send_name(name);
+	if (name->owed)
+		return;
+	name->owed = true;
+	name->next_owed = NULL;
+	*output.last_owed = name;
+	output.last_owed = &name->next_owed;
+}
+
+static inline void mention(uint32_t id)
+{
+	struct kt_shim_name *name = kt_names[id];
+
+	if (!name->owed || name->sent_to != output.audience)
+		introduce(name);
+}
+
+static void repeat_names(size_t allowed_bytes)
+{
+	for (size_t bytes = 0; output.first_owed && bytes < allowed_bytes;) {
+		struct kt_shim_name *name = output.first_owed;
+
+		output.first_owed = name->next_owed;
+		name->owed = false;
+		if (kt_sink_forgets(&output.sink) || name->sent_to != output.audience)
+			bytes += send_name(name);
+	}
+	if (!output.first_owed)
+		output.last_owed = &output.first_owed;
+}
+
+static void put(const struct kt_gpu_head *record)
+{
+	kt_packet_add(&output.sink.builder, record);
+	output.has_news = true;
+}
+
+static inline void put_call(const struct kt_gpu_call_record *call)
+{
+	mention(call->api);
+	mention(call->head.name);
+	put(&call->head);
+}
+
+void kt_output_record(const struct kt_gpu_head *record)
+{
+	const struct kt_gpu_hang_record *hang = (const void *)record;
+
+	lock();
+	mention(record->name);
+	if (record->type == KT_GPU_HANG) {
+		mention(hang->last_suspect);
+		mention(hang->last_finished);
+	}
+	put(record);
+	unlock();
+}
+
+void kt_output_loss(enum kt_gpu_loss reason, uint64_t count)
+{
+	losses[reason] += count;
+}
+
+static void take_calls(struct kt_shim_thread *thread)
+{
+	uint32_t closed = thread->closed;
+
+	for (uint32_t at = thread->taken; at != closed; at++)
+		put_call(&thread->ring[at % KT_RING_CALLS]);
+	thread->taken = closed;
+}
+
+void kt_output_take_calls(struct kt_shim_thread *thread)
+{
+	int saved_errno = errno, cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	lock();
+	take_calls(thread);
+	unlock();
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved_errno;
+}
+
+/* A call that never returns must be in the trace too. Returns whether there is one. */
+static bool announce_open_call(struct kt_shim_thread *thread, bool is_last)
+{
+	struct kt_gpu_call_record call;
+	uint64_t now = kt_now();
+
+	if (!kt_thread_open_call(thread, &call))
+		return false;
+	if (is_last || (thread->announced_ns < call.enter_ns ?
+				now > call.enter_ns + LONG_CALL_NS :
+				now > thread->announced_ns + ANNOUNCE_PERIOD_NS)) {
+		call.head.flags |= KT_GPU_CALL_UNFINISHED;
+		call.return_ns = now;
+		thread->announced_ns = now;
+		put_call(&call);
+	}
+	return true;
+}
+
+static void put_devices(void)
+{
+	for (size_t i = 0; i < KT_MAX_DEVICES; i++) {
+		if (!kt_peek(kt_devices[i]) ||
+		    (output.devices_sent_to[i] == output.audience && !kt_sink_forgets(&output.sink)))
+			continue;
+		put(&kt_devices[i]->head);
+		output.devices_sent_to[i] = output.audience;
+	}
+}
+
+static void put_losses(void)
+{
+	struct kt_gpu_loss_record loss = { KT_GPU_HEAD(KT_GPU_LOSS, loss), 0 };
+
+	for (; output.audience && loss.head.kind < KT_GPU_LOSSES; loss.head.kind++) {
+		loss.count = atomic_exchange(&losses[loss.head.kind], 0);
+		if (loss.count)
+			put(&loss.head);
+	}
+}
+
+bool kt_output_flush(bool is_last)
+{
+	bool busy = false;
+
+	lock();
+	kt_for_each_thread(thread) {
+		take_calls(thread);
+		busy |= announce_open_call(thread, is_last);
+	}
+	if (output.has_news)
+		put_devices();
+	repeat_names(is_last ? SIZE_MAX : REPEAT_BYTES_PER_FLUSH);
+	kt_sink_flush(&output.sink);
+
+	/* These go apart, since a full disk may still have room for them. */
+	if (output.has_news || is_last)
+		put_losses();
+	if (is_last)
+		put(&KT_GPU_HEAD(KT_GPU_EXIT, struct kt_gpu_head));
+	kt_sink_flush(&output.sink);
+	if (is_last)
+		kt_sink_report(&output.sink);
+	busy |= output.has_news || output.first_owed;
+	output.has_news = false;
+	unlock();
+	return busy;
+}
