@@ -7,46 +7,53 @@ import { BAND_HEIGHT, type Row } from "./layout";
 import { LAUNCH_ARROW, WAIT_ARROW } from "./palette";
 import type { Link } from "./point-tile";
 import { bandMiddle, type Position, type Scene } from "./scene";
-import type { Extent } from "./source";
 
 /** Arrows stop short of the middle of a band, where its names are. */
 const END_OFFSET = BAND_HEIGHT / 2 - 3;
 const HOVERED_WIDTH = 2;
-/** A sync may wait for every stream, and a crowd of equal times is no answer. */
-const MOST_HOVERED = 64;
+const TOO_MANY = "Zoom in or point for GPU arrows";
 
 export interface Arrow {
 	link: Link;
 	isWait: boolean;
 }
 
-/** Those in the tiles that touch a stretch of time, or undefined if the tiles are too many. */
-function arrowsNear({ store }: Scene, startNs: number, endNs: number): Arrow[] | undefined {
-	const near = (extent: Extent): boolean => extent.endNs >= startNs && extent.startNs <= endNs;
-	const [launches, waits] = [store.source.launches.filter(near), store.source.waits.filter(near)];
-	const read = (extents: Extent[], isWait: boolean): Arrow[] =>
-		extents.flatMap(({ tile }) => (store.links(tile) ?? []).map((link) => ({ link, isWait })));
-	if (launches.length + waits.length > MOST_TILES) return undefined;
-	return [...read(launches, false), ...read(waits, true)];
+/** Those of one sort that are `wanted`, from the tiles that touch a stretch of time. */
+function findArrows(
+	{ store, manifest }: Scene,
+	isWait: boolean,
+	{ startNs, endNs }: { startNs: number; endNs: number },
+	wanted: (link: Link) => boolean,
+): Arrow[] | undefined {
+	const extents = (isWait ? store.source.waits : store.source.launches).filter(
+		(extent) => extent.endNs >= startNs && extent.startNs <= Math.max(0, endNs),
+	);
+	// Each process has its own tiles of waits.
+	if (extents.length > MOST_TILES + manifest.gpu.processes.length) return undefined;
+	return extents
+		.flatMap(({ tile }) => store.links(tile)?.filter(wanted) ?? [])
+		.map((link) => ({ link, isWait }));
 }
 
 /** The arrows of one call or run. A run's own launch needs no tile, so it is always there. */
 export function arrowsOf(scene: Scene, row: Row, span: Call | Run): Arrow[] {
 	const { streams, callers } = scene.manifest.gpu;
 	const { startNs, endNs } = span;
-	const arrows = (arrowsNear(scene, Math.max(0, startNs), endNs) ?? []).filter(
-		({ link, isWait }) =>
+	const endingAt = (isWait: boolean, timeNs: number): Arrow[] =>
+		findArrows(scene, isWait, { startNs: timeNs, endNs: timeNs }, (link) =>
 			row.stream
-				? isWait && link.runNs === endNs && streams[link.stream] === row.stream
-				: link.callNs === (isWait ? endNs : startNs) && callers[link.caller] === row.caller,
-	);
+				? link.runNs === timeNs && streams[link.stream] === row.stream
+				: link.callNs === timeNs && callers[link.caller] === row.caller,
+		) ?? [];
+	const arrows = [...(row.stream ? [] : endingAt(false, startNs)), ...endingAt(true, endNs)];
+
 	if (row.stream && "launch" in span && span.launch) {
 		const { caller, latencyNs } = span.launch;
 		const place = { caller, stream: streams.indexOf(row.stream), lane: row.lane ?? 0 };
 		const link = { ...place, callNs: startNs - latencyNs, runNs: startNs };
-		arrows.unshift({ link, isWait: false });
+		arrows.push({ link, isWait: false });
 	}
-	return arrows.slice(0, MOST_HOVERED);
+	return arrows;
 }
 
 /** Undefined if its rows are closed or scrolled away. */
@@ -91,14 +98,14 @@ function isCrowded({ store, view }: Scene, most: number): boolean {
 export function drawLinks(scene: Scene): string {
 	const { view } = scene;
 	const most = view.width / PIXELS_PER_ARROW;
-	const near = isCrowded(scene, most) ? undefined : arrowsNear(scene, view.startNs, view.endNs);
-	const inView = near?.filter(
-		({ link }) => view.contains(link.callNs) || view.contains(link.runNs),
-	);
-	const onShow = inView?.filter((arrow) => endsOf(scene, arrow));
+	const inView = (link: Link): boolean => view.contains(link.callNs) || view.contains(link.runNs);
+	const launches = isCrowded(scene, most) ? undefined : findArrows(scene, false, view, inView);
+	const waits = launches && findArrows(scene, true, view, inView);
+	if (!launches || !waits) return TOO_MANY;
+
+	const onShow = [...launches, ...waits].filter((arrow) => endsOf(scene, arrow));
 	// Behind a deep queue, arrows would only run along the rows.
-	const short = onShow?.filter(({ link }) => Math.abs(link.runNs - link.callNs) <= view.lengthNs);
-	if (!onShow || !short) return "Zoom in or point for GPU arrows";
+	const short = onShow.filter(({ link }) => Math.abs(link.runNs - link.callNs) <= view.lengthNs);
 
 	// Each process has rows of its own to fill.
 	const byProcess = new Map<number, Arrow[]>();
@@ -109,7 +116,7 @@ export function drawLinks(scene: Scene): string {
 	const drawn = [...byProcess.values()].filter(({ length }) => length <= most).flat();
 	for (const arrow of drawn) draw(scene, arrow);
 
-	if (!drawn.length && short.length) return "Zoom in or point for GPU arrows";
+	if (!drawn.length && short.length) return TOO_MANY;
 	const more = onShow.length - drawn.length;
 	return `GPU arrows: ${count(drawn.length)} in view${more ? `; point for ${count(more)} more` : ""}`;
 }

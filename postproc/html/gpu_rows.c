@@ -253,6 +253,10 @@ static void take_wait(struct kt_gpu_sink *sink, const struct kt_gpu_wait *wait)
 		.run_ns = kt_gpu_rows_time(rows, wait->run_end_ns),
 	};
 
+	/* Time starts again with each process, so a tile of two would span the whole trace. */
+	if (rows->waiter != wait->thread->process)
+		kt_points_flush(&rows->waits, &rows->output->tiles);
+	rows->waiter = wait->thread->process;
 	kt_points_add_link(&rows->waits, &rows->output->tiles, &link);
 }
 

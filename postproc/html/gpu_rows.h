@@ -44,6 +44,7 @@ struct kt_gpu_rows {
 	struct kt_gpu_row_list threads;
 	struct kt_points launches;
 	struct kt_points waits;
+	const struct kt_gpu_process *waiter; /* of all in the unfinished tile of those */
 	struct kt_points marks;
 	KT_GPU_LIST(const char) texts; /* names of functions, and remarks; they count from 1 */
 	struct kt_map text_numbers;

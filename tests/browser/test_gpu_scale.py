@@ -45,6 +45,16 @@ def test_eight_ranks_come_in_order_and_fold(open_trace, tmp_path):
     assert page.texts("#links-status") == ["GPU arrows: 8 in view"]
 
 
+def test_the_waits_of_many_ranks_all_have_arrows(open_trace, tmp_path):
+    ranks = [launcher(1, pid=1 + rank, rank=rank) for rank in range(64)]
+    for rank in ranks:
+        rank.call(g.STREAM_SYNC, "cuStreamSynchronize", 2000, 9000, stream=0)
+    page = open_trace(g.write(tmp_path / "gpu", ranks))
+    page.click_on(".section", "CUDA: rank 0", shift=True)
+    page.click_on(".section", "CUDA: rank 5")
+    assert page.texts("#links-status") == ["GPU arrows: 2 in view"]
+
+
 def nanoseconds(text):
     number, unit = text.replace("\u202f", "").split()[:2]
     return Decimal(number) * 1000 ** ["ns", "µs", "ms", "s"].index(unit)
