@@ -15,6 +15,7 @@ import { walk } from "./walk";
 const BLUR_PIXELS = 1.5;
 const NAMED_PIXELS = 24;
 const TEXT_MARGIN = 3;
+const TEXT_HEIGHT = 12;
 /** Calls and runs this wide are parted from the one before by a line. */
 const PARTED_PIXELS = 5;
 /** A full strip would suggest that the thread runs all the time. */
@@ -27,7 +28,11 @@ interface Caption {
 	right: number;
 	y: number;
 	ink: number;
+	/** Covers the hatching under the text. */
+	backing?: number;
 }
+
+type Wording = Pick<Caption, "texts" | "ink" | "backing">;
 
 export class RowPainter {
 	private readonly image: ImageData;
@@ -103,11 +108,14 @@ export class RowPainter {
 		for (const timeNs of seams) this.paintSeam(view.xOf(timeNs), firstLine, endLine);
 	}
 
-	private wording(row: PlacedRow, label: Label, who: number): Pick<Caption, "texts" | "ink"> {
+	private wording(row: PlacedRow, label: Label, who: number): Wording {
 		const { manifest, looks, workLooks } = this.scene;
 		const look = row.stream ? workLooks.of(label.category, who) : looks[label.category];
 		const ink = inkOn(look.color);
-		if (label.gpu) return { texts: spanTitles(label, workOf(manifest.gpu, who)), ink };
+		if (label.gpu) {
+			const backing = look.stripes === undefined ? undefined : look.color;
+			return { texts: spanTitles(label, workOf(manifest.gpu, who)), ink, backing };
+		}
 		if (manifest.categories[label.category].busy) return { texts: [labelText(label)], ink };
 		return { texts: [labelText(label), label.name, ""], ink: THEME.faint };
 	}
@@ -160,15 +168,21 @@ export class RowPainter {
 		}
 	}
 
-	private drawCaption({ texts, left, right, y, ink }: Caption): void {
+	private drawCaption({ texts, left, right, y, ink, backing }: Caption): void {
 		const { context } = this.scene;
 		const room = right - left - 2 * TEXT_MARGIN;
 		const whole = texts.find((text) => context.measureText(text).width <= room);
+		const text = whole ?? fitText(context, texts[texts.length - 1], room);
+		if (text && backing !== undefined) {
+			context.fillStyle = css(backing);
+			context.fillRect(
+				left + TEXT_MARGIN - 1,
+				y - TEXT_HEIGHT / 2,
+				context.measureText(text).width + 2,
+				TEXT_HEIGHT,
+			);
+		}
 		context.fillStyle = css(ink);
-		context.fillText(
-			whole ?? fitText(context, texts[texts.length - 1], room),
-			left + TEXT_MARGIN,
-			y + 1,
-		);
+		context.fillText(text, left + TEXT_MARGIN, y + 1);
 	}
 }

@@ -12,7 +12,7 @@ export const SECTION_HEIGHT = 26;
 const CPU_GAP = 8;
 const THREAD_GAP = 3;
 /** Between a process's streams and its calls. */
-const ARROW_ROOM = 14;
+const ARROW_ROOM = 22;
 
 export interface Row {
 	data: RowData;
