@@ -85,6 +85,7 @@ help:
 	@echo "make test [TESTS=ARGUMENTS]       the tests; ARGUMENTS go to pytest"
 	@echo "make test-matrix                  the slow tests, on the debug kernel"
 	@echo "make bench                        the cost of recording, beside ftrace, perf and eBPF"
+	@echo "make gpu-check                    try the CUDA shim on this machine's GPU"
 	@echo "make lint                         formatters, linters and type checkers"
 	@echo "make clean                        remove $(BUILD)/; guest kernels stay in their cache"
 

@@ -50,8 +50,9 @@ static void *resolve(const char *name, int version, bool per_thread)
 		    !new_resolver)
 			errx(1, "the driver has no cuGetProcAddress_v2");
 	}
-	if (new_resolver(name, &function, version, flags, &status) ||
-	    !function != (status != CU_GET_PROC_ADDRESS_SUCCESS))
+	if (new_resolver(name, &function, version, flags, &status))
+		return NULL;
+	if (function && status != CU_GET_PROC_ADDRESS_SUCCESS)
 		errx(1, "asked for '%s', the resolver gave %p with status %d", name, function,
 		     status);
 	return function;
