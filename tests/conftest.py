@@ -2,6 +2,8 @@
 
 import pytest
 
+pytest.register_assert_rewrite("fakecuda")
+
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", default="6.12", help="the guest kernel of tests/guest")

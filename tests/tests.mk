@@ -51,8 +51,8 @@ demo:
 	@scripts/install-packages guest demo
 	@mkdir -p $(BUILD)/demo
 	@tests/vm/build-kernel 6.12 >/dev/null
-	@$(MAKE) --no-print-directory $(JOBS) all
-	@echo "Tracing Redis under its benchmark, in an emulated guest"
+	@$(MAKE) --no-print-directory $(JOBS) all fake-cuda
+	@echo "Tracing Redis and a training loop on a simulated GPU, in an emulated guest"
 	@tests/vm/run --share $(BUILD)/demo -- "$(CURDIR)/tests/demo/workload" demo 2000
 	@$(BUILD)/bin/kutrace check $(BUILD)/demo/demo.trace
 	@echo "Open the timeline in a browser:"

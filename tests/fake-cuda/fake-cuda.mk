@@ -7,7 +7,7 @@ fake_headers := $(wildcard $(addprefix $(fake_source)/,*.h *.def */*.h */*.def))
 fake_driver := $(call objects,$(filter-out %/entry.c,$(wildcard $(fake_source)/driver/*.c)) base/map.c)
 fake_script := $(call objects,$(fake_source)/programs/script.c $(fake_source)/programs/commands.c base/map.c)
 fake_routes := $(fake_source)/programs/routes.c
-fake_old_drivers := $(fake)/11080/libcuda.so.1 $(fake)/9020/libcuda.so.1
+fake_other_drivers := $(foreach version,9020 11080 99000,$(fake)/$(version)/libcuda.so.1)
 
 $(BUILD)/obj/$(fake_source)/%.o: WARNINGS += -Wno-unused-parameter
 
@@ -32,7 +32,15 @@ $(fake)/cuda_script: $(fake_script) $(fake_routes) $(fake_headers)
 $(fake)/cuda_script_linked: $(fake_script) $(fake_routes) $(fake)/libcuda.so.1 $(fake_headers)
 	$(call link_fake,-DLINKED)
 
+$(fake)/libneighbour-%.so: $(fake_source)/programs/neighbour.c $(fake_headers)
+	$(call link_fake,-shared -fPIC -DNAME='"$*"')
+$(fake)/lookups: $(fake_source)/programs/lookups.c $(fake_routes) $(fake_headers)
+	$(call link_fake)
+$(BUILD)/tests/launches: tests/bench/launches.c $(fake_routes) $(fake_headers) $(test_headers)
+	$(call link_fake)
+
 .PHONY: fake-cuda
-fake-cuda: $(addprefix $(fake)/,libcuda.so.1 libcupti.so.13 cuda_script cuda_script_linked) \
-	$(fake_old_drivers)
+fake-cuda: $(addprefix $(fake)/,libcuda.so.1 libcupti.so.13 cuda_script cuda_script_linked lookups \
+	libneighbour-first.so libneighbour-second.so) $(fake_other_drivers)
 test-programs bench-programs: fake-cuda
+bench-programs: $(BUILD)/tests/launches

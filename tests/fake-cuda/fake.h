@@ -43,6 +43,9 @@ EXPORTED void fake_cuda_plan(const struct fake_plan *plan);
 /* Keeps a stream from doing anything more until @ns from now, as unseen work would. */
 EXPORTED void fake_cuda_hold(CUstream stream, int64_t ns);
 
+/* How often a function has been called, in any of its versions. */
+EXPORTED int64_t fake_cuda_calls(const char *name);
+
 enum fake_work_kind {
 	FAKE_KERNEL,
 	FAKE_GRAPH,

@@ -156,6 +156,24 @@ CUresult fake_cuDriverGetVersion(int *version)
 	return CUDA_SUCCESS;
 }
 
+#if FAKE_CUDA_VERSION >= 99000
+CUresult fake_cuLaunchHostFunc_v99(long a, long b, long c, long d, long e, long f, double g,
+				   long *sum)
+{
+	*sum = a + b + c + d + e + f + (long)g;
+	return CUDA_SUCCESS;
+}
+#endif
+
+int64_t fake_cuda_calls(const char *name)
+{
+	int64_t calls = 0;
+
+	for (struct function *function = functions; function < functions + FUNCTIONS; function++)
+		calls += strcmp(function->name, name) ? 0 : function->calls;
+	return calls;
+}
+
 void log_calls(void)
 {
 	for (struct function *function = functions; function < functions + FUNCTIONS; function++)

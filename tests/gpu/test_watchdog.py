@@ -1,0 +1,138 @@
+"""The hang watchdog, and the variables that it shares with CUTracer."""
+
+import time
+
+import pytest
+
+from fakecuda import TIMING_MODES, counts, gpu_report
+from tools import run
+
+STUCK = """device 0; stream a; stream b; kernel earlier stream=a; kernel _Z4lastv stream=a; sync stream=a
+    sleep 100ms; kernel _Z5stuckv stream=a time=forever grid=7,3; kernel behind stream=a
+    kernel elsewhere stream=b; sync stream=a"""
+
+
+def first_report(stream):
+    """The program hangs for good, so only pytest's patience limits the wait."""
+    return next(line for line in stream if "suspected hang" in line)
+
+
+def hangs_in_file(trial):
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline:
+        for trace in trial.folder.glob("gpu-*.trace"):
+            if b'"suspect"' in run("kutrace", "gpu", "--json", trace, status=None).stdout:
+                trial.process.kill()
+                return gpu_report(trace, status=None)
+        time.sleep(0.05)
+    pytest.fail("no hang reached the file")
+
+
+@pytest.mark.parametrize("mode", ["budget", "cupti"])
+def test_a_hang_names_kernel_stream_rank_and_the_last_to_finish(cuda, mode):
+    trial = cuda.start(STUCK, mode, DEADLOCK_TIMEOUT=0.5, RANK=3)
+    report = hangs_in_file(trial)
+    (hang,) = report["hangs"]
+    assert (hang["suspect"], hang["last_finished"], hang["rank"]) == ("stuck()", "last()", 3)
+    assert {r["stream"] for r in report["runs"] if r["name"] == "last()"} == {hang["stream"]}
+    assert hang["duration_ns"] >= 500_000_000
+    assert any(call["name"] == "cuStreamSynchronize" and call["count"] == 2 for call in report["calls"])
+
+    line = first_report(trial.finish().err.splitlines())
+    assert line.startswith("kutrace: ") and trial.out == ""
+    for part in "stuck", "last", "rank 3", f"stream {hang['stream']}":
+        assert part in line
+
+
+def test_a_hang_is_found_with_no_trace_running(cuda):
+    trial = cuda.start(STUCK, "budget", DEADLOCK_TIMEOUT=0.2, KUTRACE_GPU_DIR=None)
+    line = first_report(trial.process.stderr)
+    assert "stuck" in line and "rank 0" not in line
+
+
+def test_a_hang_is_found_while_the_driver_blocks(cuda):
+    trial = cuda.start(STUCK, DEADLOCK_TIMEOUT=0.5, FAKE_CUDA_BLOCK="cuEventQuery")
+    assert "stuck" in first_report(trial.process.stderr)
+
+
+def test_a_hang_among_untimed_launches_lists_its_suspects(cuda):
+    script = """device 0; kernel fine count=5000 time=0; sync; kernel fine count=5000 time=0
+        kernel stuck time=forever; kernel behind count=3; sync"""
+    trial = cuda.start(script, "budget", DEADLOCK_TIMEOUT=0.5, KUTRACE_GPU_BUDGET=0.01)
+    (hang,) = hangs_in_file(trial)["hangs"]
+    assert hang["suspects"] > 1 or hang["suspect"] == "stuck"
+    assert hang["last_finished"] == "fine"
+
+
+def test_the_default_timeout_is_ten_seconds(cuda):
+    (hang,) = hangs_in_file(cuda.start(STUCK))["hangs"]
+    assert hang["duration_ns"] >= 10e9
+
+
+@pytest.mark.parametrize("mode", TIMING_MODES)
+def test_a_slow_kernel_is_reported_once_and_never_killed(cuda, mode):
+    trial = cuda.unchanged("device 0; kernel slow time=2s; sync; result", mode, DEADLOCK_TIMEOUT=0.2)
+    assert trial.err.count("suspected hang") == len(trial.report["hangs"]) == 1
+
+
+@pytest.mark.parametrize("mode", ["budget", "markers", "cupti"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "kernel deep_queue time=10ms count=300; sync",
+        "kernel then_idle; sleep 3s",
+        "kernel untimed count=20000 time=0; sleep 3s",
+        "stream a; capture stream=a; kernel captured stream=a; sleep 3s; end-capture g stream=a",
+    ],
+)
+def test_progress_and_idleness_are_no_hang(cuda, mode, script):
+    trial = cuda(f"device 0; {script}", mode, DEADLOCK_TIMEOUT=1.5)
+    assert (trial.err, trial.report["hangs"]) == ("", [])
+
+
+def test_a_timeout_of_zero_turns_the_watchdog_off(cuda):
+    trial = cuda("device 0; kernel slow time=500ms; sync", DEADLOCK_TIMEOUT=0)
+    assert (trial.err, trial.report["hangs"]) == ("", [])
+
+
+def test_messages_reach_stdout_only_when_asked(cuda):
+    script, noisy = "device 0; kernel slow time=1s; sync", {"DEADLOCK_TIMEOUT": 0.1, "TOOL_VERBOSE": 1}
+    for unasked in None, 0:
+        trial = cuda(script, LOG_TO_STDOUT=unasked, **noisy)
+        assert trial.out == "" and "suspected hang" in trial.err
+    trial = cuda(script, LOG_TO_STDOUT=1, **noisy)
+    assert trial.err == "" and "suspected hang" in trial.out
+    assert all(line.startswith("kutrace: ") for line in trial.out.splitlines())
+
+
+def test_verbose_logs_launches_and_resolver_requests(cuda):
+    lines = cuda("device 0; kernel chatty count=2; sync", TOOL_VERBOSE=1).err.splitlines()
+    assert sum("chatty" in line for line in lines) >= 2
+    assert any("cuLaunchKernelEx" in line and "11060" in line for line in lines)
+
+
+@pytest.mark.parametrize("mode", TIMING_MODES)
+@pytest.mark.parametrize(
+    "settings, kept",
+    [
+        ({"FUNC_NAME_FILTER": "gemm"}, {"sgemm": 5}),
+        ({"FUNC_NAME_FILTER": "gemm,,_Z3add"}, {"sgemm": 5, "void add<float>(float*)": 3}),
+        ({"FUNC_NAME_FILTER": "add<float>"}, {"void add<float>(float*)": 3}),
+        ({"FUNC_NAME_FILTER": "nothing"}, {}),
+        ({"KERNEL_ITER_BEGIN": 2}, {"sgemm": 3, "void add<float>(float*)": 1}),
+        ({"KERNEL_ITER_BEGIN": 4, "FUNC_NAME_FILTER": "gemm"}, {"sgemm": 1}),
+    ],
+)
+def test_filters_leave_out_kernels_and_say_how_many(cuda, mode, settings, kept):
+    script = """device 0; kernel sgemm count=5; kernel _Z3addIfEvPT_ count=3; kernel other
+        sync; result"""
+    report = cuda.unchanged(script, mode, **settings).report
+    assert counts(report) == kept
+    assert report["filtered_launches"] == 9 - sum(kept.values())
+
+
+@pytest.mark.parametrize("name", ["INSTRS", "INSTR_BEGIN", "INSTR_END"])
+def test_instruction_level_variables_get_a_notice(cuda, name):
+    trial = cuda.unchanged("device 0; kernel k; sync; result", **{name: 1})
+    (line,) = trial.err.splitlines()
+    assert name in line and "not supported" in line
