@@ -36,9 +36,9 @@ void kt_activity_expect(const struct kt_shim_thread *self)
 	if (!self->on_stream)
 		return;
 	pthread_mutex_lock(&kt_lock);
-	launches[call->id % REMEMBERED_LAUNCHES] = (struct launch){
-		call->id, self->stream, call->stream, call->device, call->head.kind == KT_GPU_GRAPH
-	};
+	launches[call->id % REMEMBERED_LAUNCHES] =
+		(struct launch){ call->id, self->stream, call->stream, call->device,
+				 call->head.kind == KT_GPU_GRAPH };
 	pthread_mutex_unlock(&kt_lock);
 }
 

@@ -52,7 +52,8 @@ static bool try_anchor(struct kt_anchors *anchors, uint64_t patience_ns)
 		trial->event = NULL;
 		return false;
 	}
-	if (anchors->trial_is_queued && kt_driver.cuEventQuery(trial->event) == CUDA_ERROR_NOT_READY)
+	if (anchors->trial_is_queued &&
+	    kt_driver.cuEventQuery(trial->event) == CUDA_ERROR_NOT_READY)
 		return false;
 	trial->from_ns = kt_now();
 	if (kt_driver.cuEventRecord(trial->event, anchors->stream))

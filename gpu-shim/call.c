@@ -104,7 +104,8 @@ hot bool is_live(struct kt_shim_thread *self, CUstream handle)
 {
 	CUstreamCaptureStatus capture = 0;
 
-	if (likely(kt_driver.cuStreamIsCapturing) && kt_driver.cuStreamIsCapturing(handle, &capture))
+	if (likely(kt_driver.cuStreamIsCapturing) &&
+	    kt_driver.cuStreamIsCapturing(handle, &capture))
 		return false;
 	if (unlikely(capture))
 		self->call->head.flags |= KT_GPU_CALL_CAPTURED;
@@ -123,10 +124,12 @@ static cold void screen(struct kt_gpu_call_record *call, struct kt_shim_name *na
 	}
 	text = kt_settings.verbose ? kt_name_demangled(name) : NULL;
 	if (text)
-		kt_shim_say("launch %" PRIu64 " of %s: device %u, stream %u, grid %u,%u,%u, block %u,%u,%u, %u registers, %u bytes shared",
-			    iteration, text, call->device, call->stream, detail->grid[0],
-			    detail->grid[1], detail->grid[2], detail->block[0], detail->block[1],
-			    detail->block[2], detail->registers, detail->shared_bytes);
+		kt_shim_say(
+			"launch %" PRIu64
+			" of %s: device %u, stream %u, grid %u,%u,%u, block %u,%u,%u, %u registers, %u bytes shared",
+			iteration, text, call->device, call->stream, detail->grid[0],
+			detail->grid[1], detail->grid[2], detail->block[0], detail->block[1],
+			detail->block[2], detail->registers, detail->shared_bytes);
 	free(text);
 }
 
@@ -162,7 +165,8 @@ hot void launch(struct kt_shim_thread *self, CUfunction handle, CUstream stream)
 	union kt_gpu_detail *detail = &self->call->detail;
 
 	if (unlikely(function->handle != handle || !handle))
-		*function = kt_kernel_of(handle, self->stream ? self->stream->device : 0, self->symbol ? *self->symbol : NULL);
+		*function = kt_kernel_of(handle, self->stream ? self->stream->device : 0,
+					 self->symbol ? *self->symbol : NULL);
 	detail->registers = function->registers;
 	detail->shared_bytes += function->shared_bytes;
 	begin_work(self, KT_GPU_KERNEL, function->name, stream);

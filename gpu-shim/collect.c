@@ -19,7 +19,8 @@ void kt_collect_start(void)
 }
 
 #define for_each_busy_stream(stream, owner) \
-	kt_for_each_stream(stream) if (stream->pending && stream->context == (owner))
+	kt_for_each_stream(stream)          \
+		if (stream->pending && stream->context == (owner))
 
 static void note(void (*what)(struct kt_shim_stream *, struct kt_pending *),
 		 struct kt_shim_stream *stream, struct kt_pending *pending)
@@ -34,8 +35,8 @@ static bool ask_driver(struct kt_shim_stream *stream)
 {
 	struct kt_pending *pending = stream->pending;
 
-	while (pending &&
-	       (pending->finished || kt_driver.cuEventQuery(pending->after) != CUDA_ERROR_NOT_READY)) {
+	while (pending && (pending->finished ||
+			   kt_driver.cuEventQuery(pending->after) != CUDA_ERROR_NOT_READY)) {
 		if (!pending->finished)
 			note(kt_pending_finished, stream, pending);
 		pending = pending->next;
@@ -53,8 +54,8 @@ static bool place_start(const struct kt_anchors *anchors, struct kt_pending *pen
 	struct kt_gpu_run_record *run = &pending->run;
 
 	if (!pending->start_is_placed)
-		pending->start_is_placed = kt_anchors_place(anchors, pending->before, &run->start_ns,
-							    &run->start_error_ns);
+		pending->start_is_placed = kt_anchors_place(anchors, pending->before,
+							    &run->start_ns, &run->start_error_ns);
 	return pending->start_is_placed;
 }
 
@@ -150,7 +151,8 @@ static void abandon(struct kt_context *context, enum kt_gpu_loss reason)
 	pthread_mutex_lock(&kt_lock);
 	for_each_busy_stream(stream, context) {
 		for (; stream->pending; kt_pending_pop(stream))
-			kt_output_loss(stream->pending->finished ? KT_GPU_LOST_TO_DRIVER_ERROR : reason,
+			kt_output_loss(stream->pending->finished ? KT_GPU_LOST_TO_DRIVER_ERROR :
+								   reason,
 				       stream->pending->after &&
 					       stream->pending->run.head.kind != KT_GPU_FENCE);
 	}

@@ -33,7 +33,7 @@ static const char *load(void)
 {
 	void *library = open_library();
 
-#define LOAD(name, ...) \
+#define LOAD(name, ...)                                                     \
 	if (!library || !(kt_cupti.name = kt_real_dlsym()(library, #name))) \
 		return dlerror();
 	KT_CUPTI_FUNCTIONS(LOAD)
@@ -47,8 +47,9 @@ static int enable(void)
 						    KT_CUPTI_MEMCPY2, KT_CUPTI_MEMSET };
 	int err = kt_cupti.cuptiActivityRegisterTimestampCallback(kt_now);
 
-	err = err ?: kt_cupti.cuptiActivityRegisterCallbacks(kt_activity_lend_buffer,
-							     kt_activity_take_buffer);
+	err = err   ?:
+		      kt_cupti.cuptiActivityRegisterCallbacks(kt_activity_lend_buffer,
+							      kt_activity_take_buffer);
 	err = err ?: kt_cupti.cuptiEnableDomain(1, subscriber, KT_CUPTI_DRIVER_API);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(kinds); i++)
 		err = kt_cupti.cuptiActivityEnable(kinds[i]);

@@ -67,16 +67,16 @@ typedef void (*kt_cupti_wants_buffer)(uint8_t **buffer, size_t *bytes, size_t *m
 typedef void (*kt_cupti_gives_buffer)(CUcontext context, uint32_t stream, uint8_t *buffer,
 				      size_t bytes, size_t used_bytes);
 
-#define KT_CUPTI_FUNCTIONS(X) \
-	X(cuptiSubscribe, void **, kt_cupti_callback, void *) \
-	X(cuptiUnsubscribe, void *) \
-	X(cuptiEnableDomain, uint32_t, void *, int) \
-	X(cuptiEnableCallback, uint32_t, void *, int, uint32_t) \
-	X(cuptiActivityRegisterTimestampCallback, uint64_t (*)(void)) \
+#define KT_CUPTI_FUNCTIONS(X)                                                           \
+	X(cuptiSubscribe, void **, kt_cupti_callback, void *)                           \
+	X(cuptiUnsubscribe, void *)                                                     \
+	X(cuptiEnableDomain, uint32_t, void *, int)                                     \
+	X(cuptiEnableCallback, uint32_t, void *, int, uint32_t)                         \
+	X(cuptiActivityRegisterTimestampCallback, uint64_t (*)(void))                   \
 	X(cuptiActivityRegisterCallbacks, kt_cupti_wants_buffer, kt_cupti_gives_buffer) \
-	X(cuptiActivityEnable, enum kt_cupti_kind) \
-	X(cuptiActivityGetNextRecord, uint8_t *, size_t, void **) \
-	X(cuptiActivityGetNumDroppedRecords, CUcontext, uint32_t, size_t *) \
+	X(cuptiActivityEnable, enum kt_cupti_kind)                                      \
+	X(cuptiActivityGetNextRecord, uint8_t *, size_t, void **)                       \
+	X(cuptiActivityGetNumDroppedRecords, CUcontext, uint32_t, size_t *)             \
 	X(cuptiActivityFlushAll, uint32_t)
 
 #define KT_CUPTI_MEMBER(name, ...) int (*name)(__VA_ARGS__);

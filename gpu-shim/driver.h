@@ -7,26 +7,26 @@
 
 #include "gpu-shim/cuda_api.h"
 
-#define KT_DRIVER_FUNCTIONS(X) \
-	X(cuCtxGetCurrent, CUcontext *) \
-	X(cuCtxGetDevice, CUdevice *) \
-	X(cuCtxSetCurrent, CUcontext) \
-	X(cuDeviceGetName, char *, int, CUdevice) \
-	X(cuDeviceGetUuid, CUuuid *, CUdevice) \
-	X(cuDeviceGetUuid_v2, CUuuid *, CUdevice) \
-	X(cuDevicePrimaryCtxGetState, CUdevice, unsigned int *, int *) \
-	X(cuEventCreate, CUevent *, unsigned int) \
-	X(cuEventElapsedTime, float *, CUevent, CUevent) \
-	X(cuEventQuery, CUevent) \
-	X(cuEventRecord, CUevent, CUstream) \
-	X(cuFuncGetAttribute, int *, CUfunction_attribute, CUfunction) \
-	X(cuFuncGetName, const char **, CUfunction) \
+#define KT_DRIVER_FUNCTIONS(X)                                                   \
+	X(cuCtxGetCurrent, CUcontext *)                                          \
+	X(cuCtxGetDevice, CUdevice *)                                            \
+	X(cuCtxSetCurrent, CUcontext)                                            \
+	X(cuDeviceGetName, char *, int, CUdevice)                                \
+	X(cuDeviceGetUuid, CUuuid *, CUdevice)                                   \
+	X(cuDeviceGetUuid_v2, CUuuid *, CUdevice)                                \
+	X(cuDevicePrimaryCtxGetState, CUdevice, unsigned int *, int *)           \
+	X(cuEventCreate, CUevent *, unsigned int)                                \
+	X(cuEventElapsedTime, float *, CUevent, CUevent)                         \
+	X(cuEventQuery, CUevent)                                                 \
+	X(cuEventRecord, CUevent, CUstream)                                      \
+	X(cuFuncGetAttribute, int *, CUfunction_attribute, CUfunction)           \
+	X(cuFuncGetName, const char **, CUfunction)                              \
 	X(cuKernelGetAttribute, int *, CUfunction_attribute, CUkernel, CUdevice) \
-	X(cuKernelGetName, const char **, CUkernel) \
-	X(cuStreamCreate, CUstream *, unsigned int) \
-	X(cuStreamGetCtx, CUstream, CUcontext *) \
-	X(cuStreamGetId, CUstream, unsigned long long *) \
-	X(cuStreamIsCapturing, CUstream, CUstreamCaptureStatus *) \
+	X(cuKernelGetName, const char **, CUkernel)                              \
+	X(cuStreamCreate, CUstream *, unsigned int)                              \
+	X(cuStreamGetCtx, CUstream, CUcontext *)                                 \
+	X(cuStreamGetId, CUstream, unsigned long long *)                         \
+	X(cuStreamIsCapturing, CUstream, CUstreamCaptureStatus *)                \
 	X(cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode *)
 
 #define KT_DRIVER_MEMBER(name, ...) CUresult (*name)(__VA_ARGS__);

@@ -30,13 +30,17 @@
 
 /* Twins are two traced functions. The includer defines ONE_TRACED(symbol, name, per_thread, ...). */
 #define TRACED(name, abi, ...) ONE_TRACED(name##abi, name, KT_NO_TWIN, __VA_ARGS__)
-#define TWINS(name, abi, twin, ...) \
+#define TWINS(name, abi, twin, ...)                              \
 	ONE_TRACED(name##abi, name, KT_LEGACY_TWIN, __VA_ARGS__) \
 	ONE_TRACED(name##abi##twin, name, KT_PER_THREAD_TWIN, __VA_ARGS__)
 
 /* Wrappers and callbacks both count through functions.h, and so agree on each index. */
-#define KT_API(name, twin) { #name, __COUNTER__, (twin) == KT_PER_THREAD_TWIN }
-#define KT_CHECK_API_COUNT() _Static_assert(__COUNTER__ <= KT_MAX_APIS, "each has a place for its name")
+#define KT_API(name, twin)                                       \
+	{                                                        \
+#name, __COUNTER__, (twin) == KT_PER_THREAD_TWIN \
+	}
+#define KT_CHECK_API_COUNT() \
+	_Static_assert(__COUNTER__ <= KT_MAX_APIS, "each has a place for its name")
 
 enum kt_twin {
 	KT_NO_TWIN,

@@ -55,7 +55,8 @@ static bool has_known_abi(kt_resolver resolver, const char *name, const void *fu
 	void *known = NULL;
 
 	return version <= KT_KNOWN_CUDA_VERSION ||
-	       (!resolver(name, &known, KT_KNOWN_CUDA_VERSION, flags, &status) && known == function);
+	       (!resolver(name, &known, KT_KNOWN_CUDA_VERSION, flags, &status) &&
+		known == function);
 }
 
 void kt_wrap_resolved(kt_resolver resolver, const char *name, void **function, int version,

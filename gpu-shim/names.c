@@ -14,13 +14,13 @@
 struct kt_shim_name *kt_names[KT_MAX_NAMES];
 
 const struct kt_plain_work kt_plain_works[KT_WORK_NAMES] = {
-		[KT_COPY_ANY] = { "Memcpy", KT_GPU_COPY },
-		[KT_COPY_TO_DEVICE] = { "Memcpy HtoD", KT_GPU_COPY },
-		[KT_COPY_TO_HOST] = { "Memcpy DtoH", KT_GPU_COPY },
-		[KT_COPY_ON_DEVICE] = { "Memcpy DtoD", KT_GPU_COPY },
-		[KT_COPY_TO_PEER] = { "Memcpy PtoP", KT_GPU_COPY },
-		[KT_MEMSET] = { "Memset", KT_GPU_MEMSET },
-		[KT_HOST_FUNCTION] = { "host function", KT_GPU_HOST_FUNCTION },
+	[KT_COPY_ANY] = { "Memcpy", KT_GPU_COPY },
+	[KT_COPY_TO_DEVICE] = { "Memcpy HtoD", KT_GPU_COPY },
+	[KT_COPY_TO_HOST] = { "Memcpy DtoH", KT_GPU_COPY },
+	[KT_COPY_ON_DEVICE] = { "Memcpy DtoD", KT_GPU_COPY },
+	[KT_COPY_TO_PEER] = { "Memcpy PtoP", KT_GPU_COPY },
+	[KT_MEMSET] = { "Memset", KT_GPU_MEMSET },
+	[KT_HOST_FUNCTION] = { "host function", KT_GPU_HOST_FUNCTION },
 };
 
 static struct table {
@@ -70,7 +70,8 @@ struct kt_shim_name *kt_name(const char *text)
 	if (table.count < KT_MAX_NAMES)
 		slot = kt_map_slot(&table.by_text, text, strlen(text));
 	if (slot && !*slot && (name = malloc(sizeof(*name)))) {
-		*name = (struct kt_shim_name){ kt_map_key(slot), table.count, .excluded = excluded };
+		*name = (struct kt_shim_name){ kt_map_key(slot), table.count,
+					       .excluded = excluded };
 		kt_names[table.count++] = name;
 		*slot = name;
 	}

@@ -33,7 +33,8 @@ void kt_output_start(void)
 	kt_sink_open(&output.sink);
 	/* From now on a reader knows of this process, however soon it is killed. */
 	kt_output_record(&(struct kt_gpu_loss_record){
-		.head = KT_GPU_HEAD(KT_GPU_LOSS, struct kt_gpu_loss_record) }.head);
+		.head = KT_GPU_HEAD(KT_GPU_LOSS, struct kt_gpu_loss_record) }
+				  .head);
 	kt_output_flush(false);
 }
 
@@ -171,8 +172,8 @@ static bool announce_open_call(struct kt_shim_thread *thread, bool is_last)
 static void put_devices(void)
 {
 	for (size_t i = 0; i < KT_MAX_DEVICES; i++) {
-		if (!kt_peek(kt_devices[i]) ||
-		    (output.devices_sent_to[i] == output.audience && !kt_sink_forgets(&output.sink)))
+		if (!kt_peek(kt_devices[i]) || (output.devices_sent_to[i] == output.audience &&
+						!kt_sink_forgets(&output.sink)))
 			continue;
 		put(&kt_devices[i]->head);
 		output.devices_sent_to[i] = output.audience;

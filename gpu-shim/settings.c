@@ -86,7 +86,8 @@ static int32_t rank_of(const char *variable, const char *alternative)
 {
 	double rank = number_of(variable, INT32_MAX, true, KT_GPU_NO_RANK);
 
-	return (int32_t)(rank >= 0 ? rank : number_of(alternative, INT32_MAX, true, KT_GPU_NO_RANK));
+	return (int32_t)(rank >= 0 ? rank :
+				     number_of(alternative, INT32_MAX, true, KT_GPU_NO_RANK));
 }
 
 static void refuse_instruction_level(void)
@@ -106,8 +107,9 @@ static void refuse_instruction_level(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		if (text_of(variables[i]))
-			kt_shim_say("%s is not supported: this tracer sees launches, not instructions; use CUTracer for those",
-				    variables[i]);
+			kt_shim_say(
+				"%s is not supported: this tracer sees launches, not instructions; use CUTracer for those",
+				variables[i]);
 }
 
 /* The program may change its environment later. */
@@ -132,8 +134,9 @@ void kt_settings_read(void)
 		.verbose = kt_shim_is_verbose(),
 		.launches_block = is_on("CUDA_LAUNCH_BLOCKING"),
 	};
-	kt_settings.picky = kt_settings.verbose || kt_settings.filter || kt_settings.skipped_launches;
-	kt_settings.always_on =
-		kt_settings.verbose || (text_of("DEADLOCK_TIMEOUT") && kt_settings.timeout_ns);
+	kt_settings.picky = kt_settings.verbose || kt_settings.filter ||
+			    kt_settings.skipped_launches;
+	kt_settings.always_on = kt_settings.verbose ||
+				(text_of("DEADLOCK_TIMEOUT") && kt_settings.timeout_ns);
 	refuse_instruction_level();
 }

@@ -117,8 +117,9 @@ static void start_worker(struct worker *worker)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	worker->running = !err;
 	if (err)
-		kt_shim_say("cannot start a thread: %s; markers will be late or missing, so raise the limit on tasks",
-			    strerror(err));
+		kt_shim_say(
+			"cannot start a thread: %s; markers will be late or missing, so raise the limit on tasks",
+			strerror(err));
 	else
 		pthread_detach(thread);
 }
@@ -126,7 +127,8 @@ static void start_worker(struct worker *worker)
 /* The worker does the work, so that nothing can hold up the exit for long. */
 static void finish_worker(struct worker *worker)
 {
-	if (started_in != getpid() || !worker->running || atomic_exchange(&worker->must_finish, true))
+	if (started_in != getpid() || !worker->running ||
+	    atomic_exchange(&worker->must_finish, true))
 		return;
 	sem_post(&worker->wake);
 	await(&worker->finished, EXIT_PATIENCE_NS);

@@ -59,8 +59,9 @@ static void send_packet(struct kt_packet_builder *builder)
 		return;
 	header->sent_ns = kt_now();
 	if (!sink->to_file) {
-		err = kt_mark_ioctl(KT_IOC_PACKET, &(struct kt_packet){ (uintptr_t)header, header->bytes,
-									header->markers });
+		err = kt_mark_ioctl(
+			KT_IOC_PACKET,
+			&(struct kt_packet){ (uintptr_t)header, header->bytes, header->markers });
 		if (err)
 			lose(sink, header, header->bytes, err);
 		return;
@@ -133,8 +134,9 @@ static void open_file(struct kt_sink_of_packets *sink)
 
 	sink->file_audience = !err;
 	if (err)
-		kt_shim_say("cannot write GPU markers in %s: %s; this process is not traced, so set %s to a folder that it can write to",
-			    kt_settings.folder, strerror(err), KT_GPU_DIR_VARIABLE);
+		kt_shim_say(
+			"cannot write GPU markers in %s: %s; this process is not traced, so set %s to a folder that it can write to",
+			kt_settings.folder, strerror(err), KT_GPU_DIR_VARIABLE);
 }
 
 void kt_sink_open(struct kt_sink_of_packets *sink)
@@ -145,8 +147,9 @@ void kt_sink_open(struct kt_sink_of_packets *sink)
 	if (sink->to_file)
 		open_file(sink);
 	else if (kt_settings.verbose && kt_mark_connect())
-		kt_shim_say("cannot open %s, so markers go nowhere; use 'kutrace record --gpu', or set %s",
-			    KT_MARK_DEVICE, KT_GPU_DIR_VARIABLE);
+		kt_shim_say(
+			"cannot open %s, so markers go nowhere; use 'kutrace record --gpu', or set %s",
+			KT_MARK_DEVICE, KT_GPU_DIR_VARIABLE);
 }
 
 const volatile uint32_t *kt_sink_gate(const struct kt_sink_of_packets *sink)
@@ -169,7 +172,8 @@ void kt_sink_report(const struct kt_sink_of_packets *sink)
 		return;
 	kt_shim_say("%s GPU markers were lost, writing to %s: %s; %s", KT_COUNT(sink->lost_markers),
 		    sink->to_file ? sink->file.path : KT_MARK_DEVICE, strerror(sink->first_error),
-		    sink->to_file		 ? "make room there" :
-		    sink->first_error == ENOBUFS ? "raise the module's mark_rate" :
-						   "rebuild the module and the shim from one source");
+		    sink->to_file ? "make room there" :
+		    sink->first_error == ENOBUFS ?
+				    "raise the module's mark_rate" :
+				    "rebuild the module and the shim from one source");
 }

@@ -186,7 +186,8 @@ void kt_timing_fence(struct kt_shim_thread *self, struct kt_context *context)
 	bool fenced = false;
 
 	if (!uses_events() || self->paid_until_ns > now + KT_OVERDRAFT_NS ||
-	    (self->paid_until_ns > now + KT_BURST_NS / 2 && now < self->fenced_ns + FENCE_PERIOD_NS))
+	    (self->paid_until_ns > now + KT_BURST_NS / 2 &&
+	     now < self->fenced_ns + FENCE_PERIOD_NS))
 		return;
 	if (self->stream) {
 		fenced = fence(self, self->stream);
@@ -195,7 +196,8 @@ void kt_timing_fence(struct kt_shim_thread *self, struct kt_context *context)
 		for (size_t i = 0; i < ARRAY_SIZE(self->cache.streams); i++) {
 			struct kt_shim_stream *stream = self->cache.streams[i].stream;
 
-			if (stream && stream->context == context && self->generation == kt_generation)
+			if (stream && stream->context == context &&
+			    self->generation == kt_generation)
 				fenced |= fence(self, stream);
 		}
 		pthread_mutex_unlock(&fence_lock);

@@ -143,7 +143,8 @@ static void say(const struct kt_gpu_hang_record *hang, bool is_over)
 		fprintf(out, "rank %d", kt_settings.rank);
 	fprintf(out, ", pid %d, device %u, stream %u", getpid(), hang->device, hang->stream);
 	if (!is_over) {
-		fprintf(out, ": no progress for %s", KT_DURATION(hang->noticed_ns - hang->since_ns));
+		fprintf(out, ": no progress for %s",
+			KT_DURATION(hang->noticed_ns - hang->since_ns));
 		put_suspects(out, hang);
 		put_name(out, "; last finished: ", hang->last_finished);
 	}
