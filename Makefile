@@ -13,7 +13,7 @@ programs := kutrace kutrace_control rawtoevent eventtospan
 common_objects := $(call objects,base/*.c format/*.c)
 control_objects := $(call objects,control/lib/*.c)
 postproc_objects := $(call objects,postproc/read/*.c postproc/import/*.c postproc/gpu/*.c \
-	postproc/report/*.c postproc/html/*.c postproc/classic/*.c)
+	postproc/edit/*.c postproc/report/*.c postproc/html/*.c postproc/classic/*.c)
 
 .PHONY: all
 all: $(addprefix $(BUILD)/bin/,$(programs)) $(BUILD)/lib/libkutrace.so $(BUILD)/lib/libkutrace.a \
@@ -28,6 +28,7 @@ $(BUILD)/obj/%.o: %.c
 
 $(BUILD)/lib/libkutrace.a: $(control_objects) $(common_objects)
 $(BUILD)/obj/libpostproc.a: $(postproc_objects) $(common_objects)
+$(BUILD)/obj/libcommands.a: $(filter-out %/kutrace_control.o,$(call objects,control/cli/*.c))
 $(BUILD)/%.a:
 	$(call step,AR)
 	@mkdir -p $(@D)
@@ -50,10 +51,10 @@ $(BUILD)/include/kutrace.h: control/kutrace.h
 	@mkdir -p $(@D)
 	$(Q)cp $< $@
 
-$(BUILD)/bin/kutrace: $(call objects,postproc/cli/kutrace.c postproc/cli/cmd_*.c control/cli/cmd_*.c \
-	control/cli/recording.c) $(BUILD)/obj/libpostproc.a $(BUILD)/lib/libkutrace.a
-$(BUILD)/bin/kutrace_control: $(call objects,control/cli/kutrace_control.c control/cli/recording.c) \
-	$(BUILD)/lib/libkutrace.a
+$(BUILD)/bin/kutrace: $(call objects,postproc/cli/kutrace.c postproc/cli/cmd_*.c) \
+	$(BUILD)/obj/libcommands.a $(BUILD)/obj/libpostproc.a $(BUILD)/lib/libkutrace.a
+$(BUILD)/bin/kutrace_control: $(call objects,control/cli/kutrace_control.c) \
+	$(BUILD)/obj/libcommands.a $(BUILD)/lib/libkutrace.a
 $(BUILD)/bin/rawtoevent: $(call objects,postproc/cli/rawtoevent.c) $(BUILD)/obj/libpostproc.a
 $(BUILD)/bin/eventtospan: $(call objects,postproc/cli/eventtospan.c) $(BUILD)/obj/libpostproc.a
 $(addprefix $(BUILD)/bin/,$(programs)):

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/message.h"
+
 #define FILE_MODE 0600
 #define NAME_TRIES 100
 
@@ -66,6 +68,14 @@ bool kt_is_stdout(const char *path)
 	struct stat out;
 
 	return !strcmp(path, "-") || (!fstat(STDOUT_FILENO, &out) && kt_is_same_file(path, &out));
+}
+
+bool kt_is_stream(const char *path)
+{
+	struct stat st;
+
+	return kt_is_stdout(path) ||
+	       (!stat(path, &st) && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode));
 }
 
 static int open_descriptor(struct kt_outfile *out, const char *path)
@@ -160,4 +170,18 @@ void kt_outfile_abort(struct kt_outfile *out)
 	free(out->temporary);
 	free(out->path);
 	*out = (struct kt_outfile){ 0 };
+}
+
+int kt_outfile_end(struct kt_outfile *out, int err)
+{
+	if (!err)
+		return kt_outfile_commit(out);
+	kt_outfile_abort(out);
+	return err;
+}
+
+int kt_say_cannot_write(const char *path, int err)
+{
+	kt_say("cannot write %s: %s; choose another place with -o", path, strerror(-err));
+	return KT_EXIT_FAILED;
 }

@@ -22,9 +22,18 @@ bool kt_is_same_file(const char *path, const struct stat *other);
 /* Whether @path is "-", or any name of the file that standard output goes to. */
 bool kt_is_stdout(const char *path);
 
+/* Whether @path is that, a pipe or a device, rather than a place for a file. */
+bool kt_is_stream(const char *path);
+
 /* These two return 0 or a negative errno. Either way, a commit ends the outfile. */
 int kt_outfile_open(struct kt_outfile *out, const char *path);
 int kt_outfile_commit(struct kt_outfile *out);
 void kt_outfile_abort(struct kt_outfile *out);
+
+/* Commits, unless writing gave the error @err. Returns the first error. */
+int kt_outfile_end(struct kt_outfile *out, int err);
+
+/* For a command that takes -o. Returns KT_EXIT_FAILED. */
+int kt_say_cannot_write(const char *path, int err);
 
 #endif

@@ -125,4 +125,11 @@ static inline uint64_t kt_ticks_to_ns(const struct kt_basis *basis, uint64_t tic
 	return (unsigned __int128)(ticks - basis->origin.ticks) * basis->tick_ns_q32 >> 32;
 }
 
+static inline uint64_t kt_ticks_to_raw_ns(const struct kt_basis *basis, uint64_t ticks)
+{
+	double ns = (double)(ticks - basis->origin.ticks) * basis->tick_raw_ns;
+
+	return basis->origin.raw_ns + (ns < 0x1p63 ? (uint64_t)ns : 1ULL << 63);
+}
+
 #endif

@@ -20,7 +20,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <time.h>
+
+#include "base/clock.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -29,10 +30,6 @@
 
 #define kt_peek(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
 #define kt_poke(atomic, value) atomic_store_explicit(&(atomic), value, memory_order_relaxed)
-
-#define KT_US 1000ULL
-#define KT_MS 1000000ULL
-#define KT_SECOND 1000000000ULL
 
 /* Each points to a word that is not zero while its path must record, or has yet to start. */
 extern const volatile uint32_t *_Atomic kt_wrapper_gate KT_HIDDEN;
@@ -46,14 +43,6 @@ extern _Atomic uint32_t kt_generation KT_HIDDEN;
 
 /* The sender is about to sleep for long, and a new marker must call kt_shim_wake(). */
 extern _Atomic bool kt_dozing KT_HIDDEN;
-
-static inline uint64_t kt_read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * KT_SECOND + now.tv_nsec;
-}
 
 static inline uint64_t kt_now(void)
 {

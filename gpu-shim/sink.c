@@ -97,21 +97,10 @@ static uint32_t pid_namespace(void)
 	return st.st_ino;
 }
 
-/* How far a time namespace has moved this process's clocks. */
-static int64_t clock_offset_ns(void)
-{
-	char text[64] = "", *rest;
-	int64_t seconds;
-
-	kt_read_field("/proc/self/timens_offsets", "monotonic", text, sizeof(text));
-	seconds = strtoll(text, &rest, 10);
-	return seconds * (int64_t)KT_SECOND + strtoll(rest, NULL, 10);
-}
-
 static void identify(struct kt_gpu_packet *header)
 {
 	*header = (struct kt_gpu_packet){
-		.shift_ns = -clock_offset_ns(),
+		.shift_ns = kt_clock_shift_ns(),
 		.ns_pid = getpid(),
 		.pid_ns = pid_namespace(),
 		.rank = kt_settings.rank,
@@ -124,13 +113,8 @@ static void identify(struct kt_gpu_packet *header)
 
 static void open_file(struct kt_sink_of_packets *sink)
 {
-	const struct kt_gpu_packet *header = &sink->builder.header;
-	struct kt_clocks origin = {
-		.monotonic_ns = kt_read_clock(CLOCK_MONOTONIC) + header->shift_ns,
-		.wall_ns = (int64_t)kt_read_clock(CLOCK_REALTIME),
-		.raw_ns = kt_now() + header->shift_ns,
-	};
-	int err = kt_gpu_file_create(&sink->file, kt_settings.folder, header->instance, origin);
+	int err =
+		kt_gpu_file_create(&sink->file, kt_settings.folder, sink->builder.header.instance);
 
 	sink->file_audience = !err;
 	if (err)

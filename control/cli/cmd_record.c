@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +12,7 @@
 #include "base/outfile.h"
 #include "base/usage.h"
 #include "control/cli/command.h"
+#include "control/cli/gpu_run.h"
 #include "control/cli/recording.h"
 
 #define SIGNAL_STATUS_BASE 128
@@ -21,27 +22,31 @@ static const char help[] =
 	"Traces the whole machine while COMMAND runs, and exits with its status.\n\n"
 	"  -o, --output FILE  where the trace goes (default: ku_DATE_TIME_HOST_PID.trace)\n" KT_BUFFER_HELP
 	"      --ring         keep the latest events, rather than end when the buffer is full\n"
-	"      --html         make the timeline too\n";
+	"      --html         make the timeline too\n"
+	"      --gpu[=cupti]  add CUDA's calls and work; this needs no privileges. With cupti,\n"
+	"                     device times come from CUPTI, and not from events\n";
 
 struct request {
 	struct kutrace_options options;
 	const char *output;
 	bool html;
+	enum kt_gpu_mode gpu;
 	char **command;
+	sigset_t signals; /* that we wait for */
+	sigset_t mask; /* as we were started with */
 };
 
 /* Better to refuse now than after a long command. Opening a pipe would disturb it. */
 static bool can_write(const char *path)
 {
 	struct kt_outfile out;
-	struct stat st;
 	int err;
 
-	if (!stat(path, &st) && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
+	if (kt_is_stream(path))
 		return true;
 	err = kt_outfile_open(&out, path);
 	if (err)
-		kt_say("cannot write %s: %s; choose another place with -o", path, strerror(-err));
+		kt_say_cannot_write(path, err);
 	else
 		kt_outfile_abort(&out);
 	return !err;
@@ -89,34 +94,79 @@ static int await(pid_t child, const sigset_t *signals)
 	return WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static int record(struct kutrace_session *session, const struct request *request)
+static void hold_signals(struct request *request)
 {
-	sigset_t signals, before;
-	int command_status, status;
-	pid_t child;
+	sigset_t *signals = &request->signals;
 
 	signal(SIGCHLD, SIG_DFL);
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	sigaddset(&signals, SIGHUP);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGQUIT);
-	sigaddset(&signals, SIGTERM);
-	sigprocmask(SIG_BLOCK, &signals, &before);
+	sigemptyset(signals);
+	sigaddset(signals, SIGCHLD);
+	sigaddset(signals, SIGHUP);
+	sigaddset(signals, SIGINT);
+	sigaddset(signals, SIGQUIT);
+	sigaddset(signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, signals, &request->mask);
+}
+
+/* Returns the command's status, or -1 having said why it could not be run. */
+static int run_command(const struct request *request)
+{
+	pid_t child = launch(request->command, &request->mask);
+
+	if (child > 0)
+		return await(child, &request->signals);
+	kt_say("cannot run %s: %s; nothing was recorded", request->command[0], strerror(-child));
+	return -1;
+}
+
+/* Paths are printed on stderr, since standard output is the command's. */
+static int record_machine(struct kutrace_session *session, const struct request *request)
+{
+	int command_status;
 
 	if (kutrace_session_start(session, &request->options))
 		return kt_report_failure();
-	child = launch(request->command, &before);
-	if (child < 0) {
-		kt_say("cannot run %s: %s; nothing was recorded", request->command[0],
-		       strerror(-child));
-		kutrace_session_discard(session);
-		return KT_EXIT_FAILED;
+	command_status = run_command(request);
+	if (command_status >= 0)
+		return kt_finish_recording(session, request->output, request->html, stderr) ?:
+			       command_status;
+	kutrace_session_discard(session);
+	return KT_EXIT_FAILED;
+}
+
+static int record_gpu_alone(const struct request *request)
+{
+	int command_status, status = KT_EXIT_FAILED;
+	char *folder;
+
+	kt_say("recording the GPU alone, with no kernel events: %s", kutrace_error());
+	folder = kt_gpu_folder_make(request->output);
+	if (!folder)
+		return status;
+	command_status = run_command(request);
+	if (command_status < 0)
+		kt_gpu_folder_remove(folder);
+	else
+		status = kt_gpu_folder_merge(folder, request->output);
+	free(folder);
+	if (!status && request->html)
+		status = kt_make_timeline(request->output, stderr);
+	return status ?: command_status;
+}
+
+static int record(struct request *request)
+{
+	struct kutrace_session *session = kutrace_session_open();
+	int status = KT_EXIT_FAILED;
+
+	if (!session && !request->gpu)
+		return kt_report_failure();
+	if (can_write(request->output) && (!request->gpu || kt_gpu_load_shim(request->gpu))) {
+		hold_signals(request);
+		status = session ? record_machine(session, request) : record_gpu_alone(request);
 	}
-	command_status = await(child, &signals);
-	/* Standard output is the command's. */
-	status = kt_finish_recording(session, request->output, request->html, stderr);
-	return status ? status : command_status;
+	kutrace_session_close(session);
+	return status;
 }
 
 int kt_cmd_record(int argc, char **argv)
@@ -126,12 +176,12 @@ int kt_cmd_record(int argc, char **argv)
 		{ "buffer", required_argument, NULL, 'b' },
 		{ "ring", no_argument, NULL, 'r' },
 		{ "html", no_argument, NULL, 'H' },
+		{ "gpu", optional_argument, NULL, 'g' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
 	struct request request = { .options.size = sizeof(request.options) };
-	struct kutrace_session *session;
-	int option, status;
+	int option;
 
 	while ((option = getopt_long(argc, argv, "+:o:b:h", options, NULL)) != -1) {
 		if (option == 'o')
@@ -140,6 +190,11 @@ int kt_cmd_record(int argc, char **argv)
 			request.options.ring = true;
 		else if (option == 'H')
 			request.html = true;
+		else if (option == 'g' && optarg && strcmp(optarg, "cupti") != 0)
+			return kt_usage_error(help, "--gpu takes 'cupti' or nothing, not '%s'",
+					      optarg);
+		else if (option == 'g')
+			request.gpu = optarg ? KT_GPU_CUPTI : KT_GPU_EVENTS;
 		else if (option != 'b')
 			return kt_usage_option(help, option, argv);
 		else if (!kt_parse_buffer(help, optarg, &request.options.buffer_bytes))
@@ -150,11 +205,5 @@ int kt_cmd_record(int argc, char **argv)
 	request.command = argv + optind;
 	if (!request.output)
 		request.output = kt_default_trace_name();
-
-	session = kutrace_session_open();
-	if (!session)
-		return kt_report_failure();
-	status = can_write(request.output) ? record(session, &request) : KT_EXIT_FAILED;
-	kutrace_session_close(session);
-	return status;
+	return record(&request);
 }

@@ -2,14 +2,10 @@
 #include "control/cli/recording.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <limits.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,6 +13,7 @@
 #include "base/outfile.h"
 #include "base/text.h"
 #include "base/usage.h"
+#include "control/cli/sibling.h"
 
 #define MIN_BUFFER_BYTES (1ULL << 20)
 #define MAX_BUFFER_BYTES (1ULL << 50)
@@ -64,36 +61,12 @@ const char *kt_default_trace_name(void)
 	return name;
 }
 
-/* The kutrace beside this program, or else the one on PATH. */
-static const char *find_kutrace(char path[PATH_MAX])
-{
-	static const char name[] = "kutrace";
-	ssize_t len = readlink("/proc/self/exe", path, PATH_MAX - sizeof(name));
-	char *slash = len > 0 ? memrchr(path, '/', len) : NULL;
-
-	if (!slash)
-		return name;
-	memcpy(slash + 1, name, sizeof(name));
-	return access(path, X_OK) ? name : path;
-}
-
 /* "kutrace html" names the page and prints its path. */
-static int make_timeline(const char *trace, FILE *report)
+int kt_make_timeline(const char *trace, FILE *report)
 {
-	char *argv[] = { "kutrace", "html", "--", (char *)trace, NULL };
-	posix_spawn_file_actions_t actions;
-	char path[PATH_MAX];
-	int status, err;
-	pid_t child;
+	const char *const words[] = { "kutrace", "html", "--", trace, NULL };
 
-	fflush(report);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, fileno(report), STDOUT_FILENO);
-	err = posix_spawnp(&child, find_kutrace(path), &actions, NULL, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	if (err)
-		kt_say("cannot run kutrace: %s", strerror(err));
-	else if (waitpid(child, &status, 0) == child && !status)
+	if (kt_is_stream(trace) || kt_run_kutrace(words, report))
 		return KT_EXIT_DONE;
 	kt_say("the trace is saved, but its timeline is not; try 'kutrace html %s'", trace);
 	return KT_EXIT_FAILED;
@@ -102,8 +75,6 @@ static int make_timeline(const char *trace, FILE *report)
 int kt_finish_recording(struct kutrace_session *session, const char *path, bool html, FILE *report)
 {
 	struct kutrace_status status = { .size = sizeof(status) };
-	struct stat st;
-	bool regular;
 
 	/* A file size limit is then an error that we can explain. */
 	signal(SIGXFSZ, SIG_IGN);
@@ -117,7 +88,6 @@ int kt_finish_recording(struct kutrace_session *session, const char *path, bool 
 	else if (status.lost_events)
 		kt_say("%s events were lost; 'kutrace summary' says why",
 		       KT_COUNT(status.lost_events));
-	regular = !kt_is_stdout(path) && !stat(path, &st) && S_ISREG(st.st_mode);
-	fprintf(regular ? report : stderr, "%s\n", path);
-	return html && regular ? make_timeline(path, report) : KT_EXIT_DONE;
+	fprintf(kt_is_stream(path) ? stderr : report, "%s\n", path);
+	return html ? kt_make_timeline(path, report) : KT_EXIT_DONE;
 }

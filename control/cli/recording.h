@@ -24,4 +24,7 @@ const char *kt_default_trace_name(void);
  */
 int kt_finish_recording(struct kutrace_session *session, const char *path, bool html, FILE *report);
 
+/* Returns an exit status. A trace that went to a pipe gets no timeline. */
+int kt_make_timeline(const char *trace, FILE *report);
+
 #endif

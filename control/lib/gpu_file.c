@@ -67,9 +67,9 @@ int kt_gpu_file_append(struct kt_gpu_file *file, const void *packets, size_t byt
 	return append(file, KT_CHUNK_GPU, packets, bytes);
 }
 
-static int write_head(struct kt_gpu_file *file, struct kt_clocks origin)
+static int write_head(struct kt_gpu_file *file)
 {
-	struct kt_session_chunk session = { .basis = kt_basis_without_cpus(origin, 0) };
+	struct kt_session_chunk session = { .basis = kt_basis_without_cpus(kt_read_clocks(), 0) };
 	struct kt_signature signature = kt_signature();
 
 	kt_describe_host(&session);
@@ -83,8 +83,7 @@ static int write_head(struct kt_gpu_file *file, struct kt_clocks origin)
 	return append(file, KT_CHUNK_SESSION, &session, sizeof(session));
 }
 
-int kt_gpu_file_create(struct kt_gpu_file *file, const char *folder, uint64_t instance,
-		       struct kt_clocks origin)
+int kt_gpu_file_create(struct kt_gpu_file *file, const char *folder, uint64_t instance)
 {
 	char *place;
 	int err;
@@ -102,7 +101,7 @@ int kt_gpu_file_create(struct kt_gpu_file *file, const char *folder, uint64_t in
 	file->fd = kt_open_aside(file->path, O_WRONLY | O_CREAT | O_EXCL);
 	if (file->fd < 0)
 		return errno;
-	err = write_head(file, origin);
+	err = write_head(file);
 	if (err) {
 		unlink(file->path);
 		close(file->fd);

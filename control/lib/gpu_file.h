@@ -18,8 +18,7 @@ struct kt_gpu_file {
 };
 
 /* These return 0 or an errno. */
-int kt_gpu_file_create(struct kt_gpu_file *file, const char *folder, uint64_t instance,
-		       struct kt_clocks origin);
+int kt_gpu_file_create(struct kt_gpu_file *file, const char *folder, uint64_t instance);
 int kt_gpu_file_append(struct kt_gpu_file *file, const void *packets, size_t bytes);
 
 #endif

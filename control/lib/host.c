@@ -2,8 +2,11 @@
 #include "control/lib/host.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+
+#include "base/clock.h"
 
 void kt_read_field(const char *path, const char *prefix, char *text, size_t size)
 {
@@ -35,4 +38,25 @@ void kt_describe_host(struct kt_session_chunk *session)
 		      sizeof(session->cpu_model));
 	kt_read_field("/proc/sys/kernel/random/boot_id", "", session->boot_id,
 		      sizeof(session->boot_id));
+}
+
+int64_t kt_clock_shift_ns(void)
+{
+	char text[64] = "", *rest;
+	int64_t seconds;
+
+	kt_read_field("/proc/self/timens_offsets", "monotonic", text, sizeof(text));
+	seconds = strtoll(text, &rest, 10);
+	return -(seconds * (int64_t)KT_SECOND + strtoll(rest, NULL, 10));
+}
+
+struct kt_clocks kt_read_clocks(void)
+{
+	int64_t shift_ns = kt_clock_shift_ns();
+
+	return (struct kt_clocks){
+		.monotonic_ns = kt_read_clock(CLOCK_MONOTONIC) + shift_ns,
+		.wall_ns = (int64_t)kt_read_clock(CLOCK_REALTIME),
+		.raw_ns = kt_read_clock(CLOCK_MONOTONIC_RAW) + shift_ns,
+	};
 }

@@ -136,13 +136,9 @@ int kutrace_session_save(struct kutrace_session *session, const char *path)
 	if (err)
 		return err;
 	err = kt_outfile_open(&out, path);
-	if (!err) {
-		err = kt_write_trace(session->fd, &session->status, out.stream);
-		if (err)
-			kt_outfile_abort(&out);
-		else
-			err = kt_outfile_commit(&out);
-	}
+	if (!err)
+		err = kt_outfile_end(&out,
+				     kt_write_trace(session->fd, &session->status, out.stream));
 	if (err == -ESTALE && !refresh(session) && session->status.state != KT_SESSION_STOPPED)
 		return fail_ioctl(ESTALE, "read the trace");
 	if (err)

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/message.h"
 #include "base/outfile.h"
 #include "base/usage.h"
@@ -48,10 +47,8 @@ static int write_page(struct kt_trace *trace, const char *path)
 	}
 	if (!err)
 		err = kt_outfile_commit(&out);
-	if (err) {
-		kt_say("cannot write %s: %s; choose another place with -o", path, strerror(-err));
-		return KT_EXIT_FAILED;
-	}
+	if (err)
+		return kt_say_cannot_write(path, err);
 	if (!kt_packer_compresses())
 		kt_say("this build has no zlib, so the page is not compressed; "
 		       "install zlib (Debian: zlib1g-dev) and run make again");
@@ -80,20 +77,6 @@ static int convert(const char *input, const char *output)
 	return status;
 }
 
-static int stem_length(const char *path)
-{
-	static const char *const endings[] = { ".trace", ".json", ".json.gz" };
-	size_t len = strlen(path);
-
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
-		size_t ending_len = strlen(endings[i]);
-
-		if (len >= ending_len && !strcmp(path + len - ending_len, endings[i]))
-			return (int)(len - ending_len);
-	}
-	return (int)len;
-}
-
 static int convert_beside(const char *input)
 {
 	char *output;
@@ -101,7 +84,7 @@ static int convert_beside(const char *input)
 
 	if (is_stdin(input))
 		return kt_usage_error(help, "a trace on standard input needs -o FILE");
-	if (asprintf(&output, "%.*s.html", stem_length(input), input) < 0) {
+	if (asprintf(&output, "%.*s.html", kt_trace_stem_length(input), input) < 0) {
 		kt_say("out of memory");
 		return KT_EXIT_FAILED;
 	}

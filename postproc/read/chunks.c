@@ -13,6 +13,7 @@
 #include "base/message.h"
 #include "base/tempfile.h"
 #include "format/crc32c.h"
+#include "format/packet.h"
 #include "postproc/import/pytorch.h"
 
 #define BUFFER_BYTES (2UL * KT_CHUNK_MAX_BYTES)
@@ -292,4 +293,27 @@ bool kt_chunks_next(struct kt_chunks *chunks)
 				type_name(chunks->header.type), chunks->chunk_offset, fault);
 	}
 	return false;
+}
+
+void kt_chunks_fault_no_end(struct kt_chunks *chunks)
+{
+	kt_chunks_fault(chunks, "the file is cut: it stops at byte %" PRIu64 " with no end chunk",
+			chunks->offset);
+}
+
+struct kt_gpu_packet *kt_chunks_packet(struct kt_chunks *chunks, size_t *at)
+{
+	struct kt_gpu_packet *packet = (void *)((char *)chunks->payload + *at);
+
+	if (*at >= chunks->header.bytes)
+		return NULL;
+	if (!kt_packet_at(packet, chunks->header.bytes - *at)) {
+		kt_chunks_fault(chunks,
+				"the gpu chunk at byte %" PRIu64
+				" has a packet of a wrong length; skipping the rest of it",
+				chunks->chunk_offset);
+		return NULL;
+	}
+	*at += packet->bytes;
+	return packet;
 }

@@ -43,4 +43,12 @@ bool kt_chunks_next(struct kt_chunks *chunks);
 void kt_chunks_fault(struct kt_chunks *chunks, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* That fault, for a file that has run out before its end chunk. */
+void kt_chunks_fault_no_end(struct kt_chunks *chunks);
+
+struct kt_gpu_packet;
+
+/* The packet at *@at in a KT_CHUNK_GPU, and moves *@at on. NULL at its end, or after a fault. */
+struct kt_gpu_packet *kt_chunks_packet(struct kt_chunks *chunks, size_t *at);
+
 #endif

@@ -2,8 +2,6 @@
 /* Finds the packets of GPU markers, counts what they hold, and passes them on. */
 #include "postproc/read/internal.h"
 
-#include <inttypes.h>
-
 #include "format/packet.h"
 
 /* Some four years. Anything farther is nonsense, and sums of such times must not overflow. */
@@ -60,18 +58,9 @@ static void take_stored(struct kt_trace *trace, const struct kt_gpu_packet *pack
 
 void kt_packets_from_chunk(struct kt_trace *trace)
 {
-	struct kt_chunks *chunks = &trace->chunks;
 	const struct kt_gpu_packet *packet;
+	size_t at = 0;
 
-	for (size_t at = 0; trace->machine && at < chunks->header.bytes; at += packet->bytes) {
-		packet = kt_packet_at((char *)chunks->payload + at, chunks->header.bytes - at);
-		if (!packet) {
-			kt_chunks_fault(chunks,
-					"the gpu chunk at byte %" PRIu64
-					" has a packet of a wrong length; skipping the rest of it",
-					chunks->chunk_offset);
-			return;
-		}
+	while (trace->machine && (packet = kt_chunks_packet(&trace->chunks, &at)))
 		take_stored(trace, packet);
-	}
 }

@@ -22,6 +22,21 @@ bool kt_basis_is_sound(const struct kt_basis *basis)
 	       basis->tick_ns_q32 <= MAX_TICK_NS_Q32;
 }
 
+bool kt_session_from_chunk(const struct kt_chunks *chunks, struct kt_session_chunk *session)
+{
+	const struct kt_session_chunk *stored = chunks->payload;
+
+	if (chunks->header.type != KT_CHUNK_SESSION || chunks->header.bytes < sizeof(*stored) ||
+	    !kt_basis_is_sound(&stored->basis))
+		return false;
+	*session = *stored;
+	kt_terminate(session->host);
+	kt_terminate(session->kernel);
+	kt_terminate(session->cpu_model);
+	kt_terminate(session->boot_id);
+	return true;
+}
+
 static bool is_interval(const struct kt_basis *basis, uint64_t begin, uint64_t end)
 {
 	return basis->origin.ticks <= begin && begin <= end && end < KT_MAX_TICKS &&

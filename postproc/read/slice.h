@@ -43,4 +43,7 @@ bool kt_slice_is_whole(const struct kt_slice *slice);
 /* Frees its contents and leaves it empty. */
 void kt_slice_clear(struct kt_slice *slice);
 
+/* Returns false, with @session unchanged, unless the current chunk is a sound one. */
+bool kt_session_from_chunk(const struct kt_chunks *chunks, struct kt_session_chunk *session);
+
 #endif

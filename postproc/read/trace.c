@@ -8,26 +8,18 @@
 #include "format/crc32c.h"
 #include "format/state.h"
 
-#define terminate(text) ((text)[sizeof(text) - 1] = '\0')
-
 static void take_session(struct kt_trace *trace)
 {
-	const struct kt_session_chunk *session = trace->chunks.payload;
-
-	if (trace->has_session || trace->machine || trace->chunks.header.bytes < sizeof(*session) ||
-	    !kt_basis_is_sound(&session->basis)) {
+	if (trace->has_session || trace->machine ||
+	    !kt_session_from_chunk(&trace->chunks, &trace->session)) {
 		kt_chunks_fault(&trace->chunks,
 				"the session chunk at byte %" PRIu64
 				" does not belong; skipping it",
 				trace->chunks.chunk_offset);
 		return;
 	}
-	trace->session = *session;
-	trace->basis = session->basis;
+	trace->basis = trace->session.basis;
 	trace->has_session = true;
-	terminate(trace->session.host);
-	terminate(trace->session.kernel);
-	terminate(trace->session.cpu_model);
 }
 
 static void take_names(struct kt_trace *trace)
@@ -44,7 +36,7 @@ static void take_names(struct kt_trace *trace)
 	}
 	for (size_t i = 0; i < count; i++) {
 		trace->names[trace->name_count] = names[i];
-		terminate(trace->names[trace->name_count].text);
+		kt_terminate(trace->names[trace->name_count].text);
 		trace->name_count++;
 	}
 }
@@ -253,9 +245,7 @@ static void close_accounts(struct kt_trace *trace)
 				malformed);
 	if (!trace->ended) {
 		trace->info.lost_known = false;
-		kt_chunks_fault(chunks,
-				"the file is cut: it stops at byte %" PRIu64 " with no end chunk",
-				chunks->offset);
+		kt_chunks_fault_no_end(chunks);
 	}
 	trace->info.faults = chunks->faults;
 	trace->info.first_fault = chunks->faults ? chunks->first_fault : NULL;
@@ -372,4 +362,18 @@ const struct kt_trace_info *kt_trace_info(const struct kt_trace *trace)
 struct kt_machine *kt_trace_machine(const struct kt_trace *trace)
 {
 	return trace->machine;
+}
+
+int kt_trace_stem_length(const char *path)
+{
+	static const char *const endings[] = { ".trace", ".json", ".json.gz" };
+	size_t len = strlen(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		size_t ending_len = strlen(endings[i]);
+
+		if (len >= ending_len && !strcmp(path + len - ending_len, endings[i]))
+			return (int)(len - ending_len);
+	}
+	return (int)len;
 }

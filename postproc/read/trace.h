@@ -40,6 +40,9 @@ struct kt_trace_info {
 struct kt_trace *kt_trace_open(const char *path);
 void kt_trace_close(struct kt_trace *trace);
 
+/* The length of @path without an ending such as .trace or .json.gz. */
+int kt_trace_stem_length(const char *path);
+
 const struct kt_trace_info *kt_trace_info(const struct kt_trace *trace);
 
 /* It lives until the trace is closed, so a sink may keep pointers to threads. */

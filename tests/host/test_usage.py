@@ -6,7 +6,7 @@ import pytest
 
 from tools import BUILD, TOP, run
 
-COMMANDS = ["record", "mark", "summary", "gpu", "check", "html"]
+COMMANDS = ["record", "mark", "summary", "gpu", "check", "html", "merge"]
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,9 @@ def test_help(words):
         ("kutrace record", "missing COMMAND"),
         ("kutrace record -o", "needs a value"),
         ("kutrace record --buffer lots -- true", "'lots'"),
+        ("kutrace record --gpu=nvml -- true", "'nvml'"),
+        ("kutrace merge a b", "missing -o"),
+        ("kutrace merge -o a", "missing INPUT"),
         ("kutrace mark", "missing LABEL"),
         ("kutrace_control start", "'start'"),
         ("kutrace_control go now", "'now'"),

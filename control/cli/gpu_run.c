@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "control/cli/gpu_run.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "base/outfile.h"
+#include "base/tempfile.h"
+#include "control/cli/sibling.h"
+#include "control/lib/gpu_file.h"
+#include "control/lib/host.h"
+
+#define SHIM "libkutrace_cuda.so"
+
+static bool prepend(const char *variable, const char *item)
+{
+	const char *rest = getenv(variable) ?: "";
+	char *list;
+	int err;
+
+	if (asprintf(&list, "%s%s%s", item, *rest ? ":" : "", rest) < 0)
+		return false;
+	err = setenv(variable, list, 1);
+	free(list);
+	return !err;
+}
+
+/* The loader splits LD_PRELOAD at blanks, but not its search path. */
+static bool preload(char *shim)
+{
+	if (!strchr(shim, ' '))
+		return prepend("LD_PRELOAD", shim);
+	*strrchr(shim, '/') = '\0';
+	return prepend("LD_LIBRARY_PATH", shim) && prepend("LD_PRELOAD", SHIM);
+}
+
+bool kt_gpu_load_shim(enum kt_gpu_mode mode)
+{
+	static const char injection[] = "CUDA_INJECTION64_PATH";
+	char place[PATH_MAX], shim[PATH_MAX];
+	const char *other = getenv(injection);
+
+	if (!kt_sibling_path("../lib/" SHIM, place) || !realpath(place, shim)) {
+		kt_say("cannot find ../lib/" SHIM
+		       " from this program's folder; keep bin and lib together");
+		return false;
+	}
+	if (strchr(shim, ':')) {
+		kt_say("the loader cannot take a path with a colon, such as %s; move kutrace",
+		       shim);
+		return false;
+	}
+	if (mode == KT_GPU_CUPTI && other && *other && !strstr(other, SHIM)) {
+		kt_say("%s already names %s, and CUDA loads only one; unset it, or use plain --gpu",
+		       injection, other);
+		return false;
+	}
+	unsetenv(KT_GPU_DIR_VARIABLE);
+	/* Preloaded too, the shim falls back on events where CUPTI is missing or taken. */
+	if ((mode != KT_GPU_CUPTI || !setenv(injection, shim, 1)) && preload(shim))
+		return true;
+	kt_say("out of memory");
+	return false;
+}
+
+/* Our own file has no markers. It makes the trace begin now, and be there whatever happens. */
+static int furnish(const char *folder)
+{
+	struct kt_gpu_file file;
+	int err = kt_gpu_file_create(&file, folder, 0);
+
+	if (!err)
+		close(file.fd);
+	free(file.path);
+	return err ?: setenv(KT_GPU_DIR_VARIABLE, folder, 1) ? ENOMEM : 0;
+}
+
+char *kt_gpu_folder_make(const char *output)
+{
+	char pattern[PATH_MAX], *folder = NULL;
+	int err;
+
+	if (kt_is_stream(output))
+		snprintf(pattern, sizeof(pattern), "%s/kutrace-gpu-XXXXXX", kt_temp_directory());
+	else
+		snprintf(pattern, sizeof(pattern), "%s.gpu-XXXXXX", output);
+	if (mkdtemp(pattern))
+		folder = realpath(pattern, NULL);
+	err = folder ? furnish(folder) : errno;
+	if (!err)
+		return folder;
+	kt_say("cannot make the folder %s: %s; choose another place with -o", pattern,
+	       strerror(err));
+	rmdir(pattern);
+	free(folder);
+	return NULL;
+}
+
+/* Returns how many files there were. */
+static size_t remove_folder(const char *folder)
+{
+	DIR *dir = opendir(folder);
+	const struct dirent *entry;
+	size_t count = 0;
+
+	while (dir && (entry = readdir(dir)))
+		count += !unlinkat(dirfd(dir), entry->d_name, 0);
+	if (dir)
+		closedir(dir);
+	rmdir(folder);
+	return count;
+}
+
+void kt_gpu_folder_remove(const char *folder)
+{
+	remove_folder(folder);
+}
+
+int kt_gpu_folder_merge(const char *folder, const char *output)
+{
+	const char *const words[] = { "kutrace", "merge", "-o", output, "--", folder, NULL };
+
+	/* Standard output is the command's, unless the trace is to go there. */
+	if (!kt_run_kutrace(words, kt_is_stdout(output) ? stdout : stderr)) {
+		kt_say("each process's markers are kept in %s; 'kutrace merge' takes that folder",
+		       folder);
+		return KT_EXIT_FAILED;
+	}
+	if (remove_folder(folder) == 1)
+		kt_say("the trace is empty: no process called the CUDA driver with the shim loaded");
+	return KT_EXIT_DONE;
+}
