@@ -314,6 +314,8 @@ void kt_call_end(struct kt_shim_thread *self, CUresult result)
 		kt_timing_synced(self, self->stream->context);
 	else if (!result && call->head.kind == KT_GPU_DEVICE_SYNC && self->synced)
 		kt_timing_synced(self, self->synced);
+	else if (!result && call->head.kind < KT_GPU_WORK_KINDS)
+		kt_timing_missed(call);
 	self->call = NULL;
 	atomic_store_explicit(&self->closed, kt_peek(self->opened), memory_order_release);
 }

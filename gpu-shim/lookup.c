@@ -10,16 +10,28 @@
 #define for_each_hook(hook) \
 	for (const struct kt_hook *hook = kt_hooks; hook < kt_hooks + kt_hook_count; hook++)
 
+static bool are_in_one_library(const void *first, const void *second)
+{
+	Dl_info a, b;
+
+	return dladdr(first, &a) && dladdr(second, &b) && a.dli_fbase == b.dli_fbase;
+}
+
 static bool is_ours(const void *function)
 {
-	Dl_info its, ours;
+	return are_in_one_library(function, kt_hooks);
+}
 
-	return dladdr(function, &its) && dladdr(kt_hooks, &ours) && its.dli_fbase == ours.dli_fbase;
+/* The program may make no other calls, and its trace must still say why it is empty. */
+static void count_unwrapped(void)
+{
+	kt_shim_start();
+	kt_output_loss(KT_GPU_LOST_FUNCTIONS, 1);
 }
 
 /*
- * A wrapper leads to one function for good. Should another turn up, that is most likely an
- * interposer's, which ends in our wrapper anyway.
+ * A wrapper leads to one function for good. Should another library's turn up, that is most
+ * likely an interposer's, which ends in our wrapper anyway.
  */
 static void *wrap(const struct kt_hook *hook, enum kt_route route, void *function)
 {
@@ -27,10 +39,13 @@ static void *wrap(const struct kt_hook *hook, enum kt_route route, void *functio
 
 	if (is_ours(function))
 		return function;
-	if (atomic_compare_exchange_strong(&hook->targets[route], &target, function))
+	if (atomic_compare_exchange_strong(&hook->targets[route], &target, function)) {
 		kt_driver_pin(function);
-	else if (target != function)
+	} else if (target != function) {
+		if (are_in_one_library(target, function))
+			count_unwrapped();
 		return function;
+	}
 	return hook->wrappers[route];
 }
 
@@ -67,7 +82,7 @@ void kt_wrap_resolved(kt_resolver resolver, const char *name, void **function, i
 	if (hook && has_known_abi(resolver, name, *function, version, flags))
 		*function = wrap(hook, KT_RESOLVED, *function);
 	else if (hook)
-		kt_output_loss(KT_GPU_LOST_FUNCTIONS, 1);
+		count_unwrapped();
 	if (kt_shim_is_verbose())
 		kt_shim_say("resolver: %s %d %u%s", name, version, (unsigned int)flags,
 			    *function && is_ours(*function) ? " wrapped" : "");

@@ -29,6 +29,8 @@ static _Atomic uint64_t losses[KT_GPU_LOSSES];
 
 void kt_output_start(void)
 {
+	for (size_t i = 0; i < KT_GPU_LOSSES; i++)
+		losses[i] = 0;
 	output = (struct output){ PTHREAD_MUTEX_INITIALIZER, .last_owed = &output.first_owed };
 	kt_sink_open(&output.sink);
 	/* From now on a reader knows of this process, however soon it is killed. */

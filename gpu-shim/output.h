@@ -13,7 +13,7 @@ const volatile uint32_t *kt_output_gate(void);
 /* Any record but a call. The names that it mentions follow by themselves. */
 void kt_output_record(const struct kt_gpu_head *record);
 
-/* May be called at any time, even before the start. */
+/* This one takes no lock. */
 void kt_output_loss(enum kt_gpu_loss reason, uint64_t count);
 
 /* Makes room in a thread's ring. */

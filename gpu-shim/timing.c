@@ -154,6 +154,12 @@ void kt_timing_close(struct kt_shim_thread *self)
 	settle(stream, pending, is_queued);
 }
 
+void kt_timing_missed(const struct kt_gpu_call_record *call)
+{
+	if (!(call->head.flags & KT_GPU_CALL_CAPTURED) && uses_events())
+		kt_output_loss(KT_GPU_LOST_TO_DRIVER_ERROR, 1);
+}
+
 static bool fence(struct kt_shim_thread *self, struct kt_shim_stream *stream)
 {
 	CUstreamCaptureStatus capture = 0;

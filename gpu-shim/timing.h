@@ -29,6 +29,9 @@ void kt_timing_start(void);
 void kt_timing_open(struct kt_shim_thread *self);
 void kt_timing_close(struct kt_shim_thread *self);
 
+/* After a launch that succeeded, though the driver would not say that its stream was live. */
+void kt_timing_missed(const struct kt_gpu_call_record *call);
+
 /* Before and after a sync of self->stream or, if that is NULL, of all of @context. */
 void kt_timing_fence(struct kt_shim_thread *self, struct kt_context *context);
 void kt_timing_synced(struct kt_shim_thread *self, struct kt_context *context);

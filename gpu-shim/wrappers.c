@@ -9,13 +9,16 @@
 
 /* The wrapper's frame is set up only if there is something to do. */
 #define ROUTE(storage, wrapper, route, symbol, is_idle, body, ...) \
+	storage CUresult wrapper(KT_PARAMETERS(__VA_ARGS__)); \
 	static __attribute__((noinline)) CUresult route##_##symbol(KT_PARAMETERS(__VA_ARGS__)) \
 	{ \
-		__typeof__(&symbol) target = target_of(&targets_##symbol[route], #symbol); \
-		CUresult result = CUDA_ERROR_NOT_FOUND; \
+		__typeof__(&symbol) target = kt_peek(targets_##symbol[route]); \
+		CUresult result; \
 		\
-		if (likely(target)) \
-			body; \
+		if (unlikely(!target)) \
+			return find_target(&targets_##symbol[route], #symbol) ? \
+				wrapper(KT_ARGUMENTS(__VA_ARGS__)) : CUDA_ERROR_NOT_FOUND; \
+		body; \
 		return result; \
 	} \
 	storage CUresult wrapper(KT_PARAMETERS(__VA_ARGS__)) \
@@ -60,10 +63,10 @@
 			kt_wrap_resolved((void *)target, name, function, version, flags); \
 	}), __VA_ARGS__)
 
-static inline void *target_of(void *_Atomic *target, const char *symbol)
+/* The first call then starts over, since the gate may be shut. */
+static __attribute__((cold, noinline)) bool find_target(void *_Atomic *target, const char *symbol)
 {
-	if (unlikely(!kt_peek(*target)))
-		*target = kt_driver_next(symbol);
+	*target = kt_driver_next(symbol);
 	return kt_peek(*target);
 }
 
