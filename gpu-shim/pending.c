@@ -60,6 +60,8 @@ void kt_pending_pop(struct kt_shim_stream *stream)
 
 void kt_pending_finish_through(struct kt_shim_stream *stream, uint64_t id)
 {
+	if (id > stream->finished_call)
+		stream->finished_call = id;
 	while (stream->pending && stream->pending->run.call <= id) {
 		kt_pending_finished(stream, stream->pending);
 		kt_pending_pop(stream);

@@ -42,20 +42,35 @@ static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pid_t started_in;
 static _Atomic bool uses_cupti;
 static _Atomic unsigned int idle_rounds;
+static _Atomic uint64_t polling_since_ns; /* 0 between polls */
 
+/* The driver may load CUPTI at any moment. */
 static void set_gates(void)
 {
 	const volatile uint32_t *gate = kt_settings.always_on ? &open_gate : kt_output_gate();
+	bool cupti;
 
-	kt_wrapper_gate = gate && !uses_cupti ? gate : &shut_gate;
-	kt_callback_gate = gate && uses_cupti ? gate : &shut_gate;
+	do {
+		cupti = uses_cupti;
+		kt_wrapper_gate = gate && !cupti ? gate : &shut_gate;
+		kt_callback_gate = gate && cupti ? gate : &shut_gate;
+	} while (cupti != uses_cupti);
 }
 
 static void poll_round(bool is_last)
 {
+	polling_since_ns = kt_now();
 	if (uses_cupti)
 		kt_cupti_flush(is_last || kt_watchdog_wants_news());
 	kt_timing_poll(is_last);
+	polling_since_ns = 0;
+}
+
+uint64_t kt_shim_unanswered_ns(void)
+{
+	uint64_t since_ns = polling_since_ns;
+
+	return since_ns ? kt_now() - since_ns : 0;
 }
 
 static void send_round(bool is_last)
@@ -134,13 +149,22 @@ static void finish_worker(struct worker *worker)
 	await(&worker->finished, EXIT_PATIENCE_NS);
 }
 
-/* This runs before the driver's own exit handler, which was registered earlier. */
 static void finish_polling(void)
 {
 	finish_worker(&poller);
 }
 
-/* And this after all handlers, whose calls are thus recorded too. */
+/* Exit handlers run in reverse, and by now the driver has registered its own. */
+void kt_shim_driver_is_up(void)
+{
+	static _Atomic pid_t registered_in;
+	pid_t pid = getpid();
+
+	if (atomic_exchange(&registered_in, pid) != pid)
+		atexit(finish_polling);
+}
+
+/* This runs after all handlers, whose calls are thus recorded too. */
 static __attribute__((destructor)) void finish(void)
 {
 	finish_worker(&poller);

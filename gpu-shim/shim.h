@@ -54,6 +54,12 @@ void kt_shim_start(void);
 bool kt_shim_has_started(void);
 void kt_shim_wake(void);
 
+/* A context has been seen. The shim may have started earlier, on a call before cuInit(). */
+void kt_shim_driver_is_up(void);
+
+/* How long the poller has been waiting for the driver, if it is. */
+uint64_t kt_shim_unanswered_ns(void);
+
 /* From now on, CUPTI reports the calls and times the work. */
 void kt_shim_yield_to_cupti(void);
 bool kt_shim_uses_cupti(void);

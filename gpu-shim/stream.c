@@ -106,6 +106,7 @@ static struct kt_shim_stream *add(const struct kt_shim_stream *wanted)
 	stream->overlaps = false;
 	stream->untimed.count = 0;
 	stream->last_finished = NULL;
+	stream->finished_call = 0;
 	stream->reported_ns = 0;
 	stream->gone = false;
 	return stream;
@@ -146,6 +147,7 @@ struct kt_shim_stream *kt_stream_of(CUstream handle, uint32_t tid)
 	if (stream || !find_id(handle, &wanted.id))
 		return stream;
 
+	kt_shim_driver_is_up();
 	device = device_of(context);
 	pthread_mutex_lock(&kt_lock);
 	wanted.context = kt_context_find(context) ?: add_context(context, device);

@@ -47,6 +47,7 @@ struct kt_shim_stream {
 	struct kt_pending *last_pending;
 	uint32_t pending_count;
 	struct kt_shim_name *last_finished;
+	uint64_t finished_call; /* under CUPTI, all calls up to this id are done */
 	uint64_t progress_ns;
 	uint64_t reported_ns; /* when the watchdog last spoke of it, or 0 if it is moving */
 };

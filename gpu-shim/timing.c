@@ -85,6 +85,9 @@ static void settle(struct kt_shim_stream *stream, struct kt_pending *pending, bo
 		kt_pending_push(stream, pending);
 	else
 		kt_pending_put(stream->context, pending);
+	/* CUPTI may have reported the work before its launch returned. */
+	if (is_queued && !pending->after)
+		kt_pending_finish_through(stream, stream->finished_call);
 	pthread_mutex_unlock(&kt_lock);
 }
 
@@ -212,10 +215,11 @@ void kt_timing_fence(struct kt_shim_thread *self, struct kt_context *context)
 		self->fenced_ns = now;
 }
 
-static void clear_suspects(struct kt_shim_stream *stream, uint64_t sync_id)
+static void clear_suspects(struct kt_shim_stream *stream, const struct kt_gpu_call_record *sync)
 {
+	stream->progress_ns = sync->return_ns;
 	if (kt_shim_uses_cupti())
-		kt_pending_finish_through(stream, sync_id);
+		kt_pending_finish_through(stream, sync->id);
 	if (atomic_exchange(&stream->untimed.count, 0) && !stream->pending)
 		stream->last_finished = stream->untimed.last;
 }
@@ -224,11 +228,11 @@ void kt_timing_synced(struct kt_shim_thread *self, struct kt_context *context)
 {
 	pthread_mutex_lock(&kt_lock);
 	if (self->stream) {
-		clear_suspects(self->stream, self->call->id);
+		clear_suspects(self->stream, self->call);
 	} else {
 		kt_for_each_stream(stream)
 			if (stream->context == context)
-				clear_suspects(stream, self->call->id);
+				clear_suspects(stream, self->call);
 	}
 	pthread_mutex_unlock(&kt_lock);
 }

@@ -23,6 +23,12 @@ bool kt_watchdog_wants_news(void)
 	return atomic_exchange(&wants_news, false);
 }
 
+/* With the poller stuck in the driver, work that has finished looks no different. */
+static bool is_blind(void)
+{
+	return kt_shim_unanswered_ns() > kt_settings.timeout_ns / 2;
+}
+
 static uint32_t id_of(const struct kt_shim_name *name)
 {
 	return name ? name->id : 0;
@@ -58,7 +64,7 @@ static void suspect_pending(struct kt_gpu_hang_record *hang, const struct kt_pen
 		return;
 	}
 	suspect_one(hang, &pending->run.head, &pending->run.detail);
-	if (!pending->started && pending->after)
+	if (!pending->started && pending->after && !is_blind())
 		hang->head.flags = KT_GPU_HANG_NOT_STARTED;
 }
 
@@ -143,10 +149,12 @@ static void say(const struct kt_gpu_hang_record *hang, bool is_over)
 		fprintf(out, "rank %d", kt_settings.rank);
 	fprintf(out, ", pid %d, device %u, stream %u", getpid(), hang->device, hang->stream);
 	if (!is_over) {
-		fprintf(out, ": no progress for %s",
+		fprintf(out, ": no progress seen for %s",
 			KT_DURATION(hang->noticed_ns - hang->since_ns));
 		put_suspects(out, hang);
 		put_name(out, "; last finished: ", hang->last_finished);
+		if (is_blind())
+			fputs("; the driver does not answer, so the stream may be further on", out);
 	}
 	if (!fclose(out))
 		kt_shim_say("%s", text);

@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -115,13 +117,20 @@ class Trial:
             stderr=subprocess.PIPE,
             text=True,
             errors="replace",
+            start_new_session=True,
         )
+
+    def kill(self):
+        """Ends the program and its children, unless it has been waited for."""
+        if self.process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
 
     def finish(self):
         try:
-            self.out, self.err = self.process.communicate(timeout=300)
+            self.out, self.err = self.process.communicate(timeout=120)
         finally:
-            self.process.kill()
+            self.kill()
         self.status = self.process.returncode
         return self
 
@@ -147,6 +156,13 @@ class Trial:
         (log,) = self.folder.glob("*.calls")
         rows = map(str.split, log.read_text().splitlines())
         return defaultdict(int, {name: int(count) for name, count in rows})
+
+
+def finish_all(trials):
+    """For programs that mostly sleep, and so can do that side by side."""
+    for trial in trials:
+        assert trial.finish().status == 0, trial.err
+    return trials
 
 
 class Cuda:

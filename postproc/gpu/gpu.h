@@ -140,7 +140,8 @@ struct kt_gpu_hang {
 };
 
 /*
- * Any callback may be NULL. Each is given only what touches the window.
+ * Any callback may be NULL. Each is given only what touches the window, and any violation
+ * whose launch is in it.
  *
  * Calls come first, a process at a time and in the order that it made them, each
  * followed by its wait. A thread's calls may nest. Marks come next, in time order, and

@@ -47,14 +47,22 @@ static void add_device_time(struct kt_gpu_work *work, const struct kt_gpu_run *r
 				       saturated_sum(run->start.error_ns, run->end.error_ns));
 }
 
-/* Returns whether the run touches the window. */
+/* A run with impossible times may lie anywhere, and must not vanish for that. */
+static bool belongs_to_window(const struct kt_model *model, const struct kt_gpu_run *run)
+{
+	return kt_model_touches_window(model, run->start.ns, run->end.ns) ||
+	       ((run->flags & KT_RUN_VIOLATION) && run->call.thread &&
+		kt_model_touches_window(model, run->call.enter_ns, run->call.enter_ns));
+}
+
+/* Returns whether the run belongs to the window. */
 static bool keep_run(struct join *join, const struct kt_gpu_run *run)
 {
 	struct kt_model_stream *stream = kt_stream_state(run->stream);
 
 	if (run->end.ns > stream->last_end.ns)
 		stream->last_end = run->end;
-	if (!kt_model_touches_window(join->model, run->start.ns, run->end.ns))
+	if (!belongs_to_window(join->model, run))
 		return false;
 	kt_spool_add(&join->model->runs, run);
 	return true;
@@ -156,12 +164,34 @@ static void finish_event_call(struct join *join)
 	}
 }
 
+/* Other copies may return as soon as their source has been read, or at once. */
+static bool has_waited_for_its_copy(const struct kt_gpu_call *call)
+{
+	return has_submitted_work(call) && !(call->flags & KT_GPU_CALL_UNFINISHED) &&
+	       (!strcmp(call->api, "cuMemcpyDtoH") || !strcmp(call->api, "cuMemcpyAtoH"));
+}
+
+static void finish_untimed_launch(struct join *join)
+{
+	const struct kt_gpu_call *call = &join->call;
+	struct kt_model_stream *stream = call->stream ? kt_stream_state(call->stream) : NULL;
+	bool empties_stream =
+		stream && has_waited_for_its_copy(call) &&
+		(!stream->group.launches || stream->group.last_return_ns <= call->enter_ns);
+
+	leave_untimed(join);
+	if (!empties_stream)
+		return;
+	close_group(join, stream, (struct kt_gpu_time){ call->return_ns, 0 }, call->enter_ns);
+	report_wait(join, call->stream, stream->last_end);
+}
+
 static void finish_launch(struct join *join)
 {
 	const struct kt_gpu_call *call = &join->call;
 
 	if (!join->whole.launches) {
-		leave_untimed(join);
+		finish_untimed_launch(join);
 		return;
 	}
 	if (join->counted)

@@ -8,4 +8,4 @@ def cuda(tmp_path):
     runner = Cuda(tmp_path)
     yield runner
     for trial in runner.trials:
-        trial.process.kill()
+        trial.kill()

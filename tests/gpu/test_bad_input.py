@@ -75,7 +75,7 @@ def test_a_failed_launch_is_not_counted(cuda, mode):
 @pytest.mark.parametrize("mode", TIMING_MODES)
 def test_a_sticky_error_reaches_the_program(cuda, mode):
     script = """device 0; kernel good; sync; sleep 50ms; kernel faults fault=1 time=1ms; sync
-        kernel k count=3; sleep 50ms; sync; reset 0; device 0; kernel good; sync"""
+        kernel good count=3; sleep 50ms; sync; reset 0; device 0; kernel good; sync"""
     trial = cuda.unchanged(script, mode, DEADLOCK_TIMEOUT=5)
     assert trial.out.count(": 700\n") == 5 and trial.report["failed_launches"] == 3
     assert (counts(trial.report)["good"], counts(trial.report)["faults"]) == (2, 1)
@@ -149,8 +149,27 @@ def wait_for_kernels(trial, count):
     pytest.fail("the markers never reached the file")
 
 
-@pytest.mark.parametrize("mode", TIMING_MODES)
-@pytest.mark.parametrize("end, status", [("_exit 3", 3), ("raise 9", -9), ("exec true", 0)])
+@pytest.mark.parametrize("mode", ["events", "both"])
+def test_a_bare_exit_loses_nothing_if_the_shim_is_preloaded(cuda, mode):
+    report = cuda("device 0; kernel k count=17; sync; _exit 3", mode, status=3).report
+    assert (counts(report), timed(report)) == ({"k": 17}, 17)
+    assert not any("killed" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize("mode", ["events", "both"])
+def test_a_call_before_cuinit_costs_no_times_at_the_exit(cuda, mode):
+    report = cuda.unchanged("sync; device 0; kernel k count=17; sync", mode).report
+    assert (timed(report), losses(report)) == (17, {})
+
+
+@pytest.mark.parametrize(
+    "mode, end, status",
+    [
+        ("cupti", "_exit 3", 3),
+        *((mode, "raise 9", -9) for mode in TIMING_MODES),
+        *((mode, "exec true", 0) for mode in TIMING_MODES),
+    ],
+)
 def test_an_abrupt_end_leaves_a_readable_file(cuda, mode, end, status):
     trial = cuda.start(f"device 0; kernel k count=17; sync; await go; {end}", mode)
     wait_for_kernels(trial, 17)
@@ -185,6 +204,11 @@ def test_a_forked_child_repeats_none_of_its_parents_markers(cuda, mode):
         repeat 20; kernel k; fork; kernel in_child; sync; end; end; join; sync; result"""
     report = cuda.unchanged(script, mode, FAKE_CUDA_TRUTH=None).report
     assert (counts(report)["k"], timed(report), losses(report)) == (220, 220, {})
+
+
+def test_a_forked_child_repeats_none_of_its_parents_losses(cuda):
+    script = """context 0; kernel cut time=forever; destroy-context; fork; sync; end"""
+    assert losses(cuda(script).report) == {"context": 1}
 
 
 @pytest.mark.parametrize("mode", TIMING_MODES)

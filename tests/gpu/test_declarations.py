@@ -70,10 +70,83 @@ def test_the_fakes_constants_and_layouts(run_c):
     assert len(facts) > 150 and run_c(ours, printing(facts)) == run_c(THEIRS, printing(facts))
 
 
+def test_the_shims_wrappers_have_the_drivers_types_and_versions(run_c):
+    run_c(
+        """#define __CUDA_API_VERSION_INTERNAL
+        #include <cudaTypedefs.h>
+        #include "gpu-shim/expand.h"
+        #define SAME(type, ...) _Static_assert(__builtin_types_compatible_p( \\
+                type, CUresult (*)(KT_PARAMETERS(__VA_ARGS__))), #type);
+        #define ONE_TRACED(symbol, name, twin, since, action, ...) \\
+                SAME(__typeof__(&symbol), __VA_ARGS__) SAME(PFN_##name##_v##since, __VA_ARGS__)
+        #define WATCHED(name, abi, since, before, after, ...) \\
+                SAME(__typeof__(&name##abi), __VA_ARGS__)
+        #define RESOLVER(name, abi, since, ...) ONE_TRACED(name##abi, name, , since, , __VA_ARGS__)
+        #include "gpu-shim/functions.h"
+        """
+    )
+
+
+def test_the_functions_that_the_shim_calls(run_c):
+    run_c(
+        """#define __CUDA_API_VERSION_INTERNAL
+        #include <cuda.h>
+        #include "gpu-shim/driver.h"
+        #define SAME(name, ...) _Static_assert(__builtin_types_compatible_p( \\
+                __typeof__(&name), __typeof__(kt_driver.name)), #name);
+        KT_DRIVER_FUNCTIONS(SAME)
+        """
+    )
+
+
+def test_the_shims_constants_and_layouts(run_c):
+    facts = re.findall(r"#define (CU\w+)", (TOP / "gpu-shim/cuda_api.h").read_text())
+    fields = {
+        "CUuuid": "bytes",
+        "CUlaunchAttribute": "id value.programmaticStreamSerializationAllowed",
+        "CUlaunchConfig": "gridDimX blockDimX sharedMemBytes hStream attrs numAttrs",
+        "CUDA_MEMCPY2D": "WidthInBytes Height",
+        "CUDA_MEMCPY3D": "WidthInBytes Height Depth",
+        "CUDA_MEMCPY3D_PEER": "WidthInBytes Height Depth",
+    }
+    for name, members in fields.items():
+        facts += [f"sizeof({name})", *(f"offsetof({name}, {m})" for m in members.split())]
+    ours = '#include "gpu-shim/cuda_api.h"'
+    assert run_c(ours, printing(facts)) == run_c(THEIRS, printing(facts))
+
+
+def test_the_shims_view_of_cupti(run_c):
+    times = "kind start end deviceId streamId correlationId"
+    shape = "gridX gridY gridZ blockX blockY blockZ staticSharedMemory dynamicSharedMemory"
+    call = "callbackSite functionName functionParams functionReturnValue symbolName"
+    records = [
+        ("kernel", "CUpti_ActivityKernel10", f"{times} {shape} registersPerThread name"),
+        ("transfer", "CUpti_ActivityMemcpy6", f"{times} copyKind bytes"),
+        ("transfer", "CUpti_ActivityMemset4", f"{times} bytes"),
+        ("peer_copy", "CUpti_ActivityMemcpyPtoP4", f"{times} bytes"),
+        ("call", "CUpti_CallbackData", f"{call} correlationData correlationId"),
+    ]
+    constants = {
+        "DRIVER_API": "CB_DOMAIN_DRIVER_API",
+        "API_ENTER": "API_ENTER",
+        "FLUSH_FORCED": "ACTIVITY_FLAG_FLUSH_FORCED",
+        "MULTIPLE_SUBSCRIBERS": "ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED",
+    } | {k: f"ACTIVITY_KIND_{k}" for k in ("MEMCPY", "MEMCPY2", "MEMSET", "CONCURRENT_KERNEL")}
+    same = [f"(int)KT_CUPTI_{ours} == (int)CUPTI_{theirs}" for ours, theirs in constants.items()]
+    for name, theirs, members in records:
+        ours = f"struct kt_cupti_{name}"
+        for member in members.split():
+            same.append(f"offsetof({ours}, {member}) == offsetof({theirs}, {member})")
+            same.append(f"sizeof((({ours} *)0)->{member}) == sizeof((({theirs} *)0)->{member})")
+    checks = "".join(f'_Static_assert({fact}, "{fact}");\n' for fact in same)
+    run_c(f'{THEIRS}#include "gpu-shim/cupti_api.h"\n{checks}')
+
+
 @pytest.mark.parametrize("library", [FAKE / "libcuda.so.1", SHIM], ids=["fake", "shim"])
 def test_every_exported_function_is_the_drivers(library):
     stub = TOOLKIT / "lib64/stubs/libcuda.so"
     if not stub.exists():
         pytest.skip(f"{stub} is not installed")
     extra = symbols(library, "--defined-only") - symbols(stub, "--defined-only")
-    assert {name for name in extra if not name.startswith("fake_cuda_")} <= {"dlsym", "InitializeInjection"}
+    others = {"dlsym", "_exit", "InitializeInjection"} if library == SHIM else set()
+    assert {name for name in extra if not name.startswith("fake_cuda_")} == others

@@ -33,7 +33,12 @@ def kernels_of(profile):
     return sorted(kernels, key=lambda kernel: kernel["entry"])
 
 
-def script_of(kernels):
+def script_of(kernels, wait):
+    """The profiles' kernels waited for copies, events and free processors, which are left out.
+
+    "latency" delays a kernel by exactly as long, where only CUPTI sees it. "hold" delays its
+    stream, as a wait for an event does.
+    """
     lines = ["device 0", *(f"stream {s}" for s in {k["args"]["stream"] for k in kernels})]
     for kernel in kernels:
         args = kernel["args"]
@@ -42,7 +47,7 @@ def script_of(kernels):
             f"at {round((kernel['entry'] - kernels[0]['entry']) * 1000)}",
             f"kernel {kernel['name']} stream={args['stream']} grid={grid} block={block}"
             f" time={round(kernel['dur'] * 1000)}"
-            f" latency={round((kernel['ts'] - kernel['entry']) * 1000)}",
+            f" {wait}={round((kernel['ts'] - kernel['entry']) * 1000)}",
         ]
     return "\n".join([*lines, "sync"])
 
@@ -52,7 +57,7 @@ def script_of(kernels):
 def test_a_replay_gives_the_profiles_counts(cuda, profile, mode):
     count, device_ns, median_ns = PROFILES[profile]
     kernels = kernels_of(profile)
-    trial = cuda(script_of(kernels), mode)
+    trial = cuda(script_of(kernels, "latency" if mode == "cupti" else "hold"), mode)
     report = trial.report
 
     assert (trial.out, losses(report)) == ("", {})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fakecuda import MS, TIMING_MODES, US, assert_within_bounds, counts, losses, pair_with_truth
+from fakecuda import MS, TIMING_MODES, US, assert_within_bounds, counts, finish_all, losses, pair_with_truth
 
 LATENCIES = [5 * US, 30 * US, 150 * US, 700 * US, 3 * MS, 15 * MS, 50 * MS]
 CLOCKS = [
@@ -63,6 +63,24 @@ def test_a_start_that_events_cannot_see_is_flagged(cuda):
     assert_within_bounds(trial.report, trial.truth)
 
 
+def test_only_cupti_sees_a_kernel_wait_once_its_stream_is_ready(cuda):
+    """As for processors that another stream holds. Events count that wait as the kernel's."""
+    script = "device 0; kernel first time=300ms; kernel late time=1ms latency=600ms; sync"
+    trial = cuda(script, "cupti")
+    assert_within_bounds(trial.report, trial.truth)
+
+    trial = cuda(script)
+    (first, late), (_, entry) = trial.truth, trial.report["runs"]
+    ready_ns = max(first.end_ns, late.enter_ns) - trial.report["start_raw_ns"]
+    assert abs(entry["start_ns"] - ready_ns) <= entry["start_error_ns"] + US
+
+
+def test_a_copy_to_the_host_shows_that_untimed_work_is_done(cuda):
+    trial = cuda("device 0; kernel k time=20ms; result", "markers")
+    assert not any("no_end" in entry["flags"] for entry in trial.report["runs"])
+    assert_within_bounds(trial.report, trial.truth)
+
+
 @pytest.mark.parametrize("mode", TIMING_MODES)
 def test_a_kernel_may_start_and_end_before_its_launch_returns(cuda, mode):
     trial = cuda("device 0; repeat 5; kernel quick time=100us linger=5ms; end; sync", mode)
@@ -70,14 +88,14 @@ def test_a_kernel_may_start_and_end_before_its_launch_returns(cuda, mode):
     assert trial.report["latency"]["negative"] == 0
 
 
-@pytest.mark.parametrize("clock", CLOCKS)
-def test_times_hold_through_long_kernels_and_idle_seconds(cuda, clock):
+def test_times_hold_through_long_kernels_and_idle_seconds(cuda):
     script = """device 0; kernel long time=1500ms; kernel behind count=20; sync
         sleep 1500ms; kernel after_idle hold=1ms count=20; sync"""
-    trial = cuda(script, **clock)
-    assert_within_bounds(trial.report, trial.truth)
-    # Drift alone would be 150 us.
-    assert min(r["end_error_ns"] for r in trial.report["runs"] if r["name"] == "behind") < 50 * US
+    for trial in finish_all([cuda.start(script, **clock) for clock in CLOCKS]):
+        assert_within_bounds(trial.report, trial.truth)
+        # Drift alone would be 150 us.
+        behind = [entry for entry in trial.report["runs"] if entry["name"] == "behind"]
+        assert min(entry["end_error_ns"] for entry in behind) < 50 * US
 
 
 def test_a_slow_device_widens_the_bounds(cuda):

@@ -1,10 +1,12 @@
 """The hang watchdog, and the variables that it shares with CUTracer."""
 
+import re
+import threading
 import time
 
 import pytest
 
-from fakecuda import TIMING_MODES, counts, gpu_report
+from fakecuda import TIMING_MODES, counts, finish_all, gpu_report
 from tools import run
 
 STUCK = """device 0; stream a; stream b; kernel earlier stream=a; kernel _Z4lastv stream=a; sync stream=a
@@ -12,9 +14,18 @@ STUCK = """device 0; stream a; stream b; kernel earlier stream=a; kernel _Z4last
     kernel elsewhere stream=b; sync stream=a"""
 
 
-def first_report(stream):
-    """The program hangs for good, so only pytest's patience limits the wait."""
-    return next(line for line in stream if "suspected hang" in line)
+def first_report(lines, about=""):
+    return next(line for line in lines if "suspected hang" in line and about in line)
+
+
+def await_report(trial, about=""):
+    """The program hangs for good, so a report that never comes must not hang the test."""
+    limit = threading.Timer(120, trial.kill)
+    limit.start()
+    try:
+        return first_report(trial.process.stderr, about)
+    finally:
+        limit.cancel()
 
 
 def hangs_in_file(trial):
@@ -46,13 +57,14 @@ def test_a_hang_names_kernel_stream_rank_and_the_last_to_finish(cuda, mode):
 
 def test_a_hang_is_found_with_no_trace_running(cuda):
     trial = cuda.start(STUCK, "budget", DEADLOCK_TIMEOUT=0.2, KUTRACE_GPU_DIR=None)
-    line = first_report(trial.process.stderr)
-    assert "stuck" in line and "rank 0" not in line
+    line = await_report(trial)
+    assert "in stuck() (grid 7,3,1)" in line and "no rank" in line
 
 
 def test_a_hang_is_found_while_the_driver_blocks(cuda):
     trial = cuda.start(STUCK, DEADLOCK_TIMEOUT=0.5, FAKE_CUDA_BLOCK="cuEventQuery")
-    assert "stuck" in first_report(trial.process.stderr)
+    line = await_report(trial, "stream 2:")
+    assert "in stuck()" in line and "the driver does not answer" in line
 
 
 def test_a_hang_among_untimed_launches_lists_its_suspects(cuda):
@@ -65,29 +77,47 @@ def test_a_hang_among_untimed_launches_lists_its_suspects(cuda):
 
 
 def test_the_default_timeout_is_ten_seconds(cuda):
-    (hang,) = hangs_in_file(cuda.start(STUCK))["hangs"]
-    assert hang["duration_ns"] >= 10e9
+    seconds = re.search(r"no progress seen for (\S+) s in stuck", await_report(cuda.start(STUCK)))
+    assert 10 <= float(seconds[1]) < 20
 
 
 @pytest.mark.parametrize("mode", TIMING_MODES)
 def test_a_slow_kernel_is_reported_once_and_never_killed(cuda, mode):
-    trial = cuda.unchanged("device 0; kernel slow time=2s; sync; result", mode, DEADLOCK_TIMEOUT=0.2)
+    script = "device 0; kernel slow time=2s; sync; result"
+    bare, trial = finish_all([cuda.start(script, each, DEADLOCK_TIMEOUT=0.2) for each in ("bare", mode)])
+    assert trial.out == bare.out != ""
     assert trial.err.count("suspected hang") == len(trial.report["hangs"]) == 1
+    assert trial.err.count("moving again") == 1
+
+
+DEEP_QUEUE = "kernel deep_queue time=10ms count=300; sync"
+IDLE = [
+    "kernel then_idle; sleep 3s",
+    "kernel done_before_its_call linger=100ms; sleep 3s",
+    "kernel untimed count=20000 time=0; sleep 3s",
+    "stream a; capture stream=a; kernel captured stream=a; sleep 3s; end-capture g stream=a",
+]
 
 
 @pytest.mark.parametrize("mode", ["budget", "markers", "cupti"])
-@pytest.mark.parametrize(
-    "script",
-    [
-        "kernel deep_queue time=10ms count=300; sync",
-        "kernel then_idle; sleep 3s",
-        "kernel untimed count=20000 time=0; sleep 3s",
-        "stream a; capture stream=a; kernel captured stream=a; sleep 3s; end-capture g stream=a",
-    ],
-)
-def test_progress_and_idleness_are_no_hang(cuda, mode, script):
-    trial = cuda(f"device 0; {script}", mode, DEADLOCK_TIMEOUT=1.5)
-    assert (trial.err, trial.report["hangs"]) == ("", [])
+def test_progress_and_idleness_are_no_hang(cuda, mode):
+    scripts = IDLE if mode == "markers" else [*IDLE, DEEP_QUEUE]
+    trials = [cuda.start(f"device 0; {script}", mode, DEADLOCK_TIMEOUT=1.5) for script in scripts]
+    for script, trial in zip(scripts, finish_all(trials), strict=True):
+        assert (trial.err, trial.report["hangs"]) == ("", []), script
+
+
+def test_with_no_events_a_long_sync_is_suspected_until_it_returns(cuda):
+    """Nothing then shows how far a stream has come."""
+    script = "device 0; kernel deep_queue time=10ms count=150; sync"
+    suspicion, relief = cuda(script, "markers", DEADLOCK_TIMEOUT=0.2).err.splitlines()
+    assert "in one of 150 launches" in suspicion and "moving again" in relief
+
+
+def test_a_hang_inside_a_blocking_launch_is_found(cuda):
+    script = "device 0; kernel fine; sync; kernel stuck grid=9 stall=forever"
+    trial = cuda.start(script, DEADLOCK_TIMEOUT=0.3, CUDA_LAUNCH_BLOCKING=1)
+    assert "in stuck (grid 9,1,1); last finished: fine" in await_report(trial)
 
 
 def test_a_timeout_of_zero_turns_the_watchdog_off(cuda):
@@ -97,10 +127,9 @@ def test_a_timeout_of_zero_turns_the_watchdog_off(cuda):
 
 def test_messages_reach_stdout_only_when_asked(cuda):
     script, noisy = "device 0; kernel slow time=1s; sync", {"DEADLOCK_TIMEOUT": 0.1, "TOOL_VERBOSE": 1}
-    for unasked in None, 0:
-        trial = cuda(script, LOG_TO_STDOUT=unasked, **noisy)
-        assert trial.out == "" and "suspected hang" in trial.err
-    trial = cuda(script, LOG_TO_STDOUT=1, **noisy)
+    trials = [cuda.start(script, LOG_TO_STDOUT=value, **noisy) for value in (None, 0, 1)]
+    *unasked, trial = finish_all(trials)
+    assert all(quiet.out == "" and "suspected hang" in quiet.err for quiet in unasked)
     assert trial.err == "" and "suspected hang" in trial.out
     assert all(line.startswith("kutrace: ") for line in trial.out.splitlines())
 

@@ -44,6 +44,22 @@ static __thread struct kt_map functions, kernels;
 static __thread CUmodule module;
 static __thread CUlibrary library;
 
+static void take_lock(void)
+{
+	pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+/* A script may fork while another of its threads has the lock. */
+__attribute__((constructor)) static void guard_forks(void)
+{
+	pthread_atfork(take_lock, drop_lock, drop_lock);
+}
+
 static void report(const struct line *line, const char *function, CUresult result)
 {
 	if (result)
@@ -54,9 +70,9 @@ static void *named(struct kt_map *map, const char *name)
 {
 	void **slot;
 
-	pthread_mutex_lock(&lock);
+	take_lock();
 	slot = kt_map_slot(map, name, strlen(name));
-	pthread_mutex_unlock(&lock);
+	drop_lock();
 	if (!slot)
 		err(1, "%s", name);
 	return slot;
@@ -91,12 +107,12 @@ static void forget_code(void)
 static void settle_in(const struct line *line)
 {
 	forget_code();
-	pthread_mutex_lock(&lock);
+	take_lock();
 	if (!counter) {
 		CALL(cuMemAlloc_v2, &counter, sizeof(uint64_t));
 		CALL(cuMemAlloc_v2, &memory, MEMORY_BYTES);
 	}
-	pthread_mutex_unlock(&lock);
+	drop_lock();
 }
 
 static void do_device(const struct line *line)
