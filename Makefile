@@ -85,7 +85,7 @@ help:
 	@echo "make module KDIR=TREE             build the module for a patched, built kernel"
 	@echo "make test [TESTS=ARGUMENTS]       the tests; ARGUMENTS go to pytest"
 	@echo "make test-matrix                  the slow tests, on the debug kernel"
-	@echo "make bench                        the cost of recording, beside ftrace, perf and eBPF"
+	@echo "make bench [BENCH=PARTS]          what tracing costs, beside other tracers"
 	@echo "make gpu-check                    try the CUDA shim on this machine's GPU"
 	@echo "make lint                         formatters, linters and type checkers"
 	@echo "make clean                        remove $(BUILD)/; guest kernels stay in their cache"

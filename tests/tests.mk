@@ -76,7 +76,7 @@ test-matrix:
 bench:
 	@scripts/install-packages guest bench
 	@$(MAKE) --no-print-directory $(JOBS) bench-programs
-	@PYTHONPATH=tests $(PYTHON) tests/bench/bench.py
+	@PYTHONPATH=tests $(PYTHON) tests/bench/bench.py $(BENCH)
 
 lint:
 	@scripts/lint

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
- * Usage: launches COUNT PAUSE | launches driver
+ * Usage: launches time COUNT PAUSE | launches memory COUNT | launches driver
  * Launches kernels on the fake driver, with a loop of PAUSE instructions after each, or else
- * calls the functions that the shim calls. Prints lines of "KEY VALUE", with figures for each
- * launch or call. Under --icount, a time is a number of instructions.
+ * calls the functions that the shim calls. Prints lines of "KEY VALUE". A time is for each
+ * launch or call, and under --icount is a number of instructions.
  */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/fake-cuda/fake.h"
@@ -82,10 +83,33 @@ static void time_launches(long count, long pause)
 	all_ns = monotonic_ns() - all_ns;
 	own_ns = thread_ns() - own_ns;
 	count_calls(counts);
+	printf("launches %ld\n", 2 * count);
 	print_each("all", all_ns, count);
 	print_each("thread", own_ns, count);
 #define PRINT_COUNT(name, ...) print_each(#name, *next++, count);
 	DRIVER_CALLS(PRINT_COUNT)
+}
+
+static long peak_kib(void)
+{
+	FILE *status = fopen("/proc/self/status", "re");
+	char line[256];
+
+	while (status && fgets(line, sizeof(line), status)) {
+		if (!strncmp(line, "VmHWM:", strlen("VmHWM:"))) {
+			fclose(status);
+			return strtol(line + strlen("VmHWM:"), NULL, 10);
+		}
+	}
+	errx(1, "/proc/self/status does not give VmHWM");
+}
+
+static void watch_memory(long count)
+{
+	launch(count / 10, 0);
+	printf("early %ld\n", peak_kib());
+	launch(count - count / 10, 0);
+	printf("late %ld\n", peak_kib());
 }
 
 static void time_driver(void)
@@ -116,17 +140,21 @@ int main(int argc, char **argv)
 	CUcontext context;
 	CUmodule module;
 
-	if (argc < 2 || !reach_driver("resolver", false))
-		errx(2, "usage: launches COUNT PAUSE | launches driver, on the fake driver");
+	if (!reach_driver("resolver", false))
+		errx(1, "%s; set LD_LIBRARY_PATH to the fake driver's folder", dlerror());
 	check(cu.cuInit(0));
 	check(cu.cuDevicePrimaryCtxRetain(&context, 0));
 	check(cu.cuCtxSetCurrent(context));
 	check(cu.cuModuleLoadData(&module, ""));
 	check(cu.cuModuleGetFunction(&function, module, "_Z6kernelPf"));
 	check(cu.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-	if (argc == 3)
-		time_launches(number(argv[1]), number(argv[2]));
-	else
+	if (argc == 4 && !strcmp(argv[1], "time"))
+		time_launches(number(argv[2]), number(argv[3]));
+	else if (argc == 3 && !strcmp(argv[1], "memory"))
+		watch_memory(number(argv[2]));
+	else if (argc == 2 && !strcmp(argv[1], "driver"))
 		time_driver();
+	else
+		errx(2, "usage: launches time COUNT PAUSE | memory COUNT | driver");
 	return 0;
 }

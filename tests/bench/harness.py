@@ -1,0 +1,33 @@
+"""What the benchmark's parts share."""
+
+import subprocess
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tools import TOP
+
+
+class Target(NamedTuple):
+    title: str
+    figure: float
+    limit: float
+
+    @property
+    def is_met(self) -> bool:
+        return self.figure <= self.limit
+
+
+def count_in_guest(folder: str, script: str, *args: str, kernel: str = "6.12") -> list[list[str]]:
+    """The words of each line that a script prints, where a nanosecond is an instruction."""
+    command = [f"{TOP}/tests/vm/run", "--kernel", kernel, "--icount", "--share", folder, "--"]
+    command += [f"{TOP}/tests/bench/{script}", *args]
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return [line.split() for line in output.splitlines()]
+
+
+def print_table(title: str, columns: Iterable[str], rows: dict[str, list[float]]) -> None:
+    width = max(map(len, rows))
+    print(title)
+    print(" " * width + "".join(f"{column:>13}" for column in columns))
+    for name, figures in rows.items():
+        print(f"{name:{width}}" + "".join(f"{figure:13,.1f}" for figure in figures))
