@@ -37,6 +37,7 @@ static __attribute__((target("sse4.2"))) uint32_t crc32c_sse42(const uint8_t *ne
 	uint64_t crc = ~0U;
 	uint64_t word;
 
+#pragma GCC unroll 32
 	for (; bytes >= sizeof(word); bytes -= sizeof(word), next += sizeof(word)) {
 		memcpy(&word, next, sizeof(word));
 		crc = __builtin_ia32_crc32di(crc, word);

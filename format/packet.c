@@ -28,6 +28,24 @@ void kt_packet_add(struct kt_packet_builder *builder, const struct kt_gpu_head *
 	builder->header.markers += kt_is_marker(record);
 }
 
+void kt_packet_add_calls(struct kt_packet_builder *builder, const struct kt_gpu_call_record *calls,
+			 size_t count)
+{
+	struct kt_gpu_packet *header = &builder->header;
+
+	while (count) {
+		uint64_t *place = claim(builder, KT_GPU_WORDS(sizeof(*calls)));
+		size_t fitting = 1 + (KT_PACKET_MAX_BYTES - header->bytes) / sizeof(*calls);
+
+		fitting = fitting < count ? fitting : count;
+		memmove(place, calls, fitting * sizeof(*calls));
+		header->bytes += (fitting - 1) * sizeof(*calls);
+		header->markers += fitting;
+		calls += fitting;
+		count -= fitting;
+	}
+}
+
 void kt_packet_add_name(struct kt_packet_builder *builder, uint32_t id, const char *text,
 			size_t bytes)
 {

@@ -20,6 +20,8 @@ struct kt_packet_builder {
 
 /* These send the packet first, if it lacks the room. */
 void kt_packet_add(struct kt_packet_builder *builder, const struct kt_gpu_head *record);
+void kt_packet_add_calls(struct kt_packet_builder *builder, const struct kt_gpu_call_record *calls,
+			 size_t count);
 void kt_packet_add_name(struct kt_packet_builder *builder, uint32_t id, const char *text,
 			size_t bytes);
 

@@ -5,18 +5,12 @@
 
 #include "base/array.h"
 #include "gpu-shim/output.h"
+#include "gpu-shim/repeat.h"
 #include "gpu-shim/settings.h"
-#include "gpu-shim/timing.h"
 
 #define cold __attribute__((cold, noinline))
-#define hot static inline __attribute__((always_inline))
 
-static _Atomic uint64_t last_id;
-
-static inline size_t slot_for(uintptr_t handle, int bits)
-{
-	return handle * 0x9e3779b97f4a7c15ULL >> (64 - bits);
-}
+_Atomic uint64_t kt_next_call_id = 1;
 
 static cold struct kt_shim_thread *prepare(const struct kt_api *api)
 {
@@ -34,7 +28,7 @@ static cold struct kt_shim_thread *prepare(const struct kt_api *api)
 		self->generation = kt_generation;
 		memset(&self->cache, 0, sizeof(self->cache));
 	}
-	if (self->closed - self->taken == KT_RING_CALLS)
+	while (!kt_thread_find_room(self))
 		kt_output_take_calls(self);
 	if (!self->api_names[api->index])
 		self->api_names[api->index] = kt_name(api->name)->id;
@@ -50,31 +44,23 @@ struct kt_shim_thread *kt_call_begin(const struct kt_api *api, uint64_t id)
 	if (unlikely(self && self->call))
 		return NULL;
 	if (unlikely(!self || self->generation != kt_peek(kt_generation) ||
-		     kt_peek(self->closed) - self->taken == KT_RING_CALLS ||
-		     !self->api_names[api->index])) {
+		     kt_peek(self->closed) == self->limit || !self->api_names[api->index])) {
 		self = prepare(api);
 		if (!self)
 			return NULL;
 	}
-	call = &self->ring[kt_peek(self->closed) % KT_RING_CALLS];
+	call = kt_peek(self->closed);
 	self->call = call;
-	self->per_thread = api->per_thread;
+	self->api = api;
 	call->head = KT_GPU_HEAD(KT_GPU_CALL, *call);
-	call->id = id ?: ++last_id;
+	call->id = id ?: kt_next_call_id++;
 	call->tid = self->tid;
 	call->api = self->api_names[api->index];
-	call->enter_ns = kt_now();
+	call->enter_ns = kt_quick_now(&self->clock);
 	return self;
 }
 
-hot void publish(struct kt_shim_thread *self)
-{
-	atomic_store_explicit(&self->opened, kt_peek(self->closed) + 1, memory_order_release);
-	if (unlikely(kt_peek(kt_dozing)))
-		kt_shim_wake();
-}
-
-hot struct kt_shim_stream *use_stream(struct kt_shim_thread *self, CUstream *handle)
+KT_HOT struct kt_shim_stream *use_stream(struct kt_shim_thread *self, CUstream *handle)
 {
 	struct kt_gpu_call_record *call = self->call;
 	struct kt_cached_stream *cached;
@@ -83,11 +69,11 @@ hot struct kt_shim_stream *use_stream(struct kt_shim_thread *self, CUstream *han
 
 	if (kt_is_default_stream(*handle)) {
 		if (!*handle)
-			*handle = self->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-		kt_driver_call(cuCtxGetCurrent, &context);
+			*handle = self->api->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+		context = kt_current_context();
 	}
-	cached = &self->cache.streams[slot_for((uintptr_t)*handle + (uintptr_t)context,
-					       KT_STREAM_CACHE_BITS)];
+	cached = &self->cache.streams[kt_cache_slot((uintptr_t)*handle + (uintptr_t)context,
+						    KT_STREAM_CACHE_BITS)];
 	if (unlikely(cached->handle != *handle || cached->context != context)) {
 		stream = kt_stream_of(*handle, self->tid);
 		*cached = (struct kt_cached_stream){ stream ? *handle : NULL, context, stream };
@@ -100,7 +86,7 @@ hot struct kt_shim_stream *use_stream(struct kt_shim_thread *self, CUstream *han
 }
 
 /* Returns false if we must add nothing to the stream: it is capturing, or may be. */
-hot bool is_live(struct kt_shim_thread *self, CUstream handle)
+KT_HOT bool is_live(struct kt_shim_thread *self, CUstream handle)
 {
 	CUstreamCaptureStatus capture = 0;
 
@@ -133,8 +119,8 @@ static cold void screen(struct kt_gpu_call_record *call, struct kt_shim_name *na
 	free(text);
 }
 
-hot void begin_work(struct kt_shim_thread *self, enum kt_gpu_kind kind, struct kt_shim_name *name,
-		    CUstream handle)
+KT_HOT void begin_work(struct kt_shim_thread *self, enum kt_gpu_kind kind,
+		       struct kt_shim_name *name, CUstream handle)
 {
 	struct kt_gpu_call_record *call = self->call;
 	struct kt_shim_stream *stream = self->stream;
@@ -146,7 +132,7 @@ hot void begin_work(struct kt_shim_thread *self, enum kt_gpu_kind kind, struct k
 	self->on_stream = is_live(self, handle) && stream;
 	if (unlikely(kt_settings.picky) && kind == KT_GPU_KERNEL && self->on_stream)
 		screen(call, name);
-	publish(self);
+	kt_call_publish(self, self->call);
 	if (unlikely(!self->on_stream))
 		return;
 	stream->entered++;
@@ -154,55 +140,63 @@ hot void begin_work(struct kt_shim_thread *self, enum kt_gpu_kind kind, struct k
 		kt_timing_open(self);
 }
 
-hot struct kt_function *cached_function(struct kt_shim_thread *self, const void *handle)
+KT_HOT struct kt_function *cached_function(struct kt_shim_thread *self, const void *handle)
 {
-	return &self->cache.functions[slot_for((uintptr_t)handle, KT_FUNCTION_CACHE_BITS)];
+	return &self->cache.functions[kt_cache_slot((uintptr_t)handle, KT_FUNCTION_CACHE_BITS)];
 }
 
-hot void launch(struct kt_shim_thread *self, CUfunction handle, CUstream stream)
+static void remember(struct kt_shim_thread *self, const struct kt_function *function,
+		     CUstream given, CUstream handle)
+{
+	uintptr_t stream_key = kt_stream_key(given);
+	struct kt_repeat *repeat = kt_repeat_for(self, (CUfunction)function->handle, stream_key);
+
+	*repeat = (struct kt_repeat){
+		.function = (CUfunction)function->handle,
+		.stream_key = stream_key,
+		.api = self->api,
+		.generation = self->generation,
+		.handle = handle,
+		.stream = self->stream,
+		.name = function->name,
+		.marker = *self->call,
+	};
+	repeat->marker.result = CUDA_SUCCESS;
+	repeat->marker.detail.shared_bytes = function->shared_bytes;
+}
+
+static void launch(struct kt_shim_thread *self, CUfunction handle, CUstream given, bool may_overlap)
 {
 	struct kt_function *function = cached_function(self, handle);
 	union kt_gpu_detail *detail = &self->call->detail;
+	CUstream stream = given;
 
+	if (use_stream(self, &stream) && may_overlap)
+		kt_poke(self->stream->overlaps, true);
 	if (unlikely(function->handle != handle || !handle))
 		*function = kt_kernel_of(handle, self->stream ? self->stream->device : 0,
 					 self->symbol ? *self->symbol : NULL);
 	detail->registers = function->registers;
 	detail->shared_bytes += function->shared_bytes;
 	begin_work(self, KT_GPU_KERNEL, function->name, stream);
+	if (self->on_stream && !may_overlap && !kt_settings.picky && !self->symbol &&
+	    kt_driver.cuStreamIsCapturing)
+		remember(self, function, given, stream);
 }
 
 void kt_call_launch(struct kt_shim_thread *self, CUfunction function, CUstream stream)
 {
-	use_stream(self, &stream);
-	launch(self, function, stream);
-}
-
-static bool may_overlap(const CUlaunchConfig *config)
-{
-	for (unsigned int i = 0; config->attrs && i < config->numAttrs; i++)
-		if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
-		    config->attrs[i].value.programmaticStreamSerializationAllowed)
-			return true;
-	return false;
+	launch(self, function, stream, false);
 }
 
 void kt_on_configured_kernel(struct kt_shim_thread *self, CUfunction function,
 			     const CUlaunchConfig *config)
 {
 	static const CUlaunchConfig none;
-	CUstream stream;
 
 	config = config ?: &none;
-	stream = config->hStream;
-	self->call->detail = (union kt_gpu_detail){
-		.grid = { config->gridDimX, config->gridDimY, config->gridDimZ },
-		.block = { config->blockDimX, config->blockDimY, config->blockDimZ },
-		.shared_bytes = config->sharedMemBytes,
-	};
-	if (use_stream(self, &stream) && may_overlap(config))
-		kt_poke(self->stream->overlaps, true);
-	launch(self, function, stream);
+	kt_set_shape(&self->call->detail, kt_shape_of(config));
+	launch(self, function, config->hStream, kt_may_overlap(config));
 }
 
 static void set_detail(struct kt_shim_thread *self, uint64_t number)
@@ -247,7 +241,7 @@ void kt_on_stream_sync(struct kt_shim_thread *self, CUstream stream)
 {
 	begin_other(self, KT_GPU_STREAM_SYNC, 0);
 	use_stream(self, &stream);
-	publish(self);
+	kt_call_publish(self, self->call);
 	if (self->stream)
 		kt_timing_fence(self, self->stream->context);
 }
@@ -255,12 +249,10 @@ void kt_on_stream_sync(struct kt_shim_thread *self, CUstream stream)
 void kt_on_device_sync(struct kt_shim_thread *self, CUcontext handle)
 {
 	begin_other(self, KT_GPU_DEVICE_SYNC, 0);
-	if (!handle)
-		kt_driver_call(cuCtxGetCurrent, &handle);
-	self->synced = kt_context_find(handle);
+	self->synced = kt_context_find(handle ?: kt_current_context());
 	if (self->synced)
 		self->call->device = self->synced->device;
-	publish(self);
+	kt_call_publish(self, self->call);
 	if (self->synced)
 		kt_timing_fence(self, self->synced);
 }
@@ -268,13 +260,13 @@ void kt_on_device_sync(struct kt_shim_thread *self, CUcontext handle)
 /* A trace holds no addresses. */
 static uint64_t number_for(CUevent event)
 {
-	return slot_for((uintptr_t)event, 32) + 1;
+	return ((uintptr_t)event * 0x9e3779b97f4a7c15ULL >> 32) + 1;
 }
 
 void kt_on_event_sync(struct kt_shim_thread *self, CUevent event)
 {
 	begin_other(self, KT_GPU_EVENT_SYNC, number_for(event));
-	publish(self);
+	kt_call_publish(self, self->call);
 }
 
 void kt_on_event_record(struct kt_shim_thread *self, CUevent event, CUstream stream)
@@ -282,16 +274,16 @@ void kt_on_event_record(struct kt_shim_thread *self, CUevent event, CUstream str
 	begin_other(self, KT_GPU_EVENT_RECORD, number_for(event));
 	use_stream(self, &stream);
 	is_live(self, stream);
-	publish(self);
+	kt_call_publish(self, self->call);
 }
 
 void kt_on_memory(struct kt_shim_thread *self, uint64_t bytes)
 {
 	begin_other(self, KT_GPU_MEMORY, bytes);
-	publish(self);
+	kt_call_publish(self, self->call);
 }
 
-hot void end_work(struct kt_shim_thread *self, CUresult result)
+KT_HOT void end_work(struct kt_shim_thread *self, CUresult result)
 {
 	struct kt_shim_stream *stream = self->stream;
 
@@ -306,7 +298,9 @@ void kt_call_end(struct kt_shim_thread *self, CUresult result)
 {
 	struct kt_gpu_call_record *call = self->call;
 
-	call->return_ns = kt_now();
+	/* A sync must not seem to return before its work has ended, so it gets the true time. */
+	call->return_ns = self->on_stream ? kt_quick_now(&self->clock) :
+					    kt_quick_clock_set(&self->clock);
 	call->result = result;
 	if (likely(self->on_stream))
 		end_work(self, result);
@@ -316,6 +310,5 @@ void kt_call_end(struct kt_shim_thread *self, CUresult result)
 		kt_timing_synced(self, self->synced);
 	else if (!result && call->head.kind < KT_GPU_WORK_KINDS)
 		kt_timing_missed(call);
-	self->call = NULL;
-	atomic_store_explicit(&self->closed, kt_peek(self->opened), memory_order_release);
+	kt_call_close(self, call);
 }

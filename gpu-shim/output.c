@@ -81,7 +81,7 @@ static inline void mention(uint32_t id)
 {
 	struct kt_shim_name *name = kt_names[id];
 
-	if (!name->owed || name->sent_to != output.audience)
+	if (unlikely(!name->owed || name->sent_to != output.audience))
 		introduce(name);
 }
 
@@ -105,13 +105,6 @@ static void put(const struct kt_gpu_head *record)
 	output.has_news = true;
 }
 
-static inline void put_call(const struct kt_gpu_call_record *call)
-{
-	mention(call->api);
-	mention(call->head.name);
-	put(&call->head);
-}
-
 void kt_output_record(const struct kt_gpu_head *record)
 {
 	const struct kt_gpu_hang_record *hang = (const void *)record;
@@ -131,12 +124,30 @@ void kt_output_loss(enum kt_gpu_loss reason, uint64_t count)
 	losses[reason] += count;
 }
 
+static void put_calls(const struct kt_gpu_call_record *calls, const struct kt_gpu_call_record *end)
+{
+	uint32_t api = UINT32_MAX;
+
+	for (const struct kt_gpu_call_record *call = calls; call != end; call++) {
+		if (unlikely(call->api != api))
+			mention(api = call->api);
+		mention(call->head.name);
+	}
+	kt_packet_add_calls(&output.sink.builder, calls, end - calls);
+	output.has_news |= calls != end;
+}
+
 static void take_calls(struct kt_shim_thread *thread)
 {
-	uint32_t closed = thread->closed;
+	struct kt_gpu_call_record *closed = thread->closed, *taken = thread->taken;
 
-	for (uint32_t at = thread->taken; at != closed; at++)
-		put_call(&thread->ring[at % KT_RING_CALLS]);
+	if (closed == kt_ring_end(thread))
+		closed = thread->ring;
+	if (closed < taken) {
+		put_calls(taken, kt_ring_end(thread));
+		taken = thread->ring;
+	}
+	put_calls(taken, closed);
 	thread->taken = closed;
 }
 
@@ -166,7 +177,7 @@ static bool announce_open_call(struct kt_shim_thread *thread, bool is_last)
 		call.head.flags |= KT_GPU_CALL_UNFINISHED;
 		call.return_ns = now;
 		thread->announced_ns = now;
-		put_call(&call);
+		put_calls(&call, &call + 1);
 	}
 	return true;
 }

@@ -2,6 +2,7 @@
 #include "gpu-shim/thread.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -26,15 +27,19 @@ static void on_thread_exit(void *value)
 void kt_threads_start(void)
 {
 	kt_threads = NULL;
+	kt_quick_clocks_start();
 	has_exit_key = has_exit_key || !pthread_key_create(&exit_key, on_thread_exit);
 }
 
 /* Calls that are still in the ring carry their own tid, so a new thread can go on after them. */
 static struct kt_shim_thread *reuse(void)
 {
-	kt_for_each_thread(thread)
-		if (thread->exited && atomic_exchange(&thread->exited, false))
+	kt_for_each_thread(thread) {
+		if (thread->exited && atomic_exchange(&thread->exited, false)) {
+			memset(thread->repeats, 0, sizeof(thread->repeats));
 			return thread;
+		}
+	}
 	return NULL;
 }
 
@@ -44,6 +49,7 @@ static struct kt_shim_thread *add(void)
 
 	if (!thread)
 		return NULL;
+	thread->closed = thread->taken = thread->limit = thread->ring;
 	pthread_mutex_lock(&kt_lock);
 	thread->next = kt_threads;
 	kt_threads = thread;
@@ -71,13 +77,31 @@ void kt_thread_disown(void)
 	kt_self = NULL;
 }
 
+bool kt_thread_find_room(struct kt_shim_thread *self)
+{
+	struct kt_gpu_call_record *taken = self->taken, *end = kt_ring_end(self);
+
+	if (self->closed == end)
+		self->closed = self->ring;
+	if (taken == self->ring)
+		taken = end;
+	self->limit = taken > self->closed ? taken - 1 : end;
+	return self->limit != self->closed;
+}
+
 bool kt_thread_open_call(const struct kt_shim_thread *thread, struct kt_gpu_call_record *call)
 {
-	uint32_t closed = thread->closed;
+	const struct kt_gpu_call_record *opened = thread->opened;
+	uint64_t id;
 
-	if (thread->opened != closed + 1)
+	if (!opened)
 		return false;
-	*call = thread->ring[closed % KT_RING_CALLS];
+	id = opened->id;
+	if (thread->opened != opened || thread->closed != opened)
+		return false;
+	*call = *opened;
 	call->result = 0;
-	return thread->closed == closed;
+	/* The id tells whether the thread has gone all the way round in the meantime. */
+	atomic_thread_fence(memory_order_acquire);
+	return thread->closed == opened && opened->id == id;
 }

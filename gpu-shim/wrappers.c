@@ -3,14 +3,37 @@
 #include "gpu-shim/hook.h"
 
 #include "base/array.h"
-#include "gpu-shim/timing.h"
+#include "gpu-shim/repeat.h"
 
 /* clang-format off */
 
-/* The wrapper's frame is set up only if there is something to do. */
-#define ROUTE(storage, wrapper, route, symbol, is_idle, body, ...) \
-	storage CUresult wrapper(KT_PARAMETERS(__VA_ARGS__)); \
-	static __attribute__((noinline)) CUresult route##_##symbol(KT_PARAMETERS(__VA_ARGS__)) \
+/* A wrapper that jumps straight to its target while no trace runs, and otherwise to @traced. */
+#ifdef __x86_64__
+/* GCC would copy each argument on the stack onto itself, which takes 20 instructions more. */
+#define GATE(storage, wrapper, traced, symbol, route, ...) \
+	storage __attribute__((naked)) CUresult wrapper(KT_PARAMETERS(__VA_ARGS__)) \
+	{ \
+		__asm__("mov kt_wrapper_gate(%rip), %rax\n" \
+			"cmpl $0, (%rax)\n" \
+			"jne " #traced "\n" \
+			"mov targets_" #symbol " + 8 * " #route "(%rip), %rax\n" \
+			"test %rax, %rax\n" \
+			"jz " #traced "\n" \
+			"jmp *%rax"); \
+	}
+#else
+#define GATE(storage, wrapper, traced, symbol, route, ...) \
+	static __attribute__((noinline)) CUresult traced(KT_PARAMETERS(__VA_ARGS__)); \
+	storage CUresult wrapper(KT_PARAMETERS(__VA_ARGS__)) \
+	{ \
+		__typeof__(&symbol) target = kt_peek(targets_##symbol[route]); \
+		\
+		return (*kt_peek(kt_wrapper_gate) || !target ? traced : target)(KT_ARGUMENTS(__VA_ARGS__)); \
+	}
+#endif
+
+#define BODY(storage, function, wrapper, symbol, route, body, ...) \
+	storage CUresult function(KT_PARAMETERS(__VA_ARGS__)) \
 	{ \
 		__typeof__(&symbol) target = kt_peek(targets_##symbol[route]); \
 		CUresult result; \
@@ -20,28 +43,39 @@
 				wrapper(KT_ARGUMENTS(__VA_ARGS__)) : CUDA_ERROR_NOT_FOUND; \
 		body; \
 		return result; \
-	} \
-	storage CUresult wrapper(KT_PARAMETERS(__VA_ARGS__)) \
-	{ \
-		__typeof__(&symbol) target = kt_peek(targets_##symbol[route]); \
-		\
-		if ((is_idle) && likely(target)) \
-			return target(KT_ARGUMENTS(__VA_ARGS__)); \
-		return route##_##symbol(KT_ARGUMENTS(__VA_ARGS__)); \
 	}
 
-#define WRAPPERS(symbol, is_idle, body, ...) \
+#define UNGATED(storage, wrapper, ...) BODY(storage, wrapper, wrapper, __VA_ARGS__)
+
+#define GATED(storage, wrapper, symbol, route, body, ...) \
+	GATE(storage, wrapper, traced_##wrapper, symbol, route, __VA_ARGS__) \
+	BODY(static __attribute__((used)), traced_##wrapper, wrapper, symbol, route, body, __VA_ARGS__)
+
+_Static_assert(KT_LINKED == 0 && KT_DLSYM == 1 && KT_RESOLVED == 2, "the assembler needs numbers");
+
+#define WRAPPERS(KIND, symbol, body, ...) \
 	KT_EXPORT CUresult symbol(KT_PARAMETERS(__VA_ARGS__)); \
-	static void *_Atomic targets_##symbol[KT_ROUTES]; \
-	ROUTE(, symbol, KT_LINKED, symbol, is_idle, body, __VA_ARGS__) \
-	ROUTE(static, found_##symbol, KT_DLSYM, symbol, is_idle, body, __VA_ARGS__) \
-	ROUTE(static, resolved_##symbol, KT_RESOLVED, symbol, is_idle, body, __VA_ARGS__)
+	static void *_Atomic targets_##symbol[KT_ROUTES] __attribute__((used)); \
+	KIND(, symbol, symbol, 0, body, __VA_ARGS__) \
+	KIND(static, found_##symbol, symbol, 1, body, __VA_ARGS__) \
+	KIND(static, resolved_##symbol, symbol, 2, body, __VA_ARGS__)
+
+/* SHORTCUT(SHORTCUT_##action) takes repeat.h's way if one is listed here, and is otherwise NULL. */
+#define SHORTCUT_kt_on_kernel(self, ...) , kt_repeat_kernel(self, api, __VA_ARGS__)
+#define SHORTCUT_kt_on_configured_kernel(self, ...) , kt_repeat_configured_kernel(self, api, __VA_ARGS__)
+#define SHORTCUT(...) SECOND(__VA_ARGS__, NULL, )
+#define SECOND(first, second, ...) second
 
 #define ONE_TRACED(symbol, name, twin, since, action, ...) \
 	static const struct kt_api api_##symbol = KT_API(name, twin); \
-	WRAPPERS(symbol, !*kt_peek(kt_wrapper_gate), ({ \
-		struct kt_shim_thread *self = kt_call_begin(&api_##symbol, 0); \
+	WRAPPERS(GATED, symbol, ({ \
+		const struct kt_api *api = &api_##symbol; \
+		struct kt_shim_thread *self = kt_self; \
+		const struct kt_repeat *repeat = SHORTCUT(SHORTCUT_##action); \
 		\
+		if (likely(repeat)) \
+			return kt_repeat_end(self, repeat, target(KT_ARGUMENTS(__VA_ARGS__))); \
+		self = kt_call_begin(api, 0); \
 		if (self) \
 			action; \
 		result = target(KT_ARGUMENTS(__VA_ARGS__)); \
@@ -50,14 +84,14 @@
 	}), __VA_ARGS__)
 
 #define WATCHED(name, abi, since, before, after, ...) \
-	WRAPPERS(name##abi, false, ({ \
+	WRAPPERS(UNGATED, name##abi, ({ \
 		before; \
 		result = target(KT_ARGUMENTS(__VA_ARGS__)); \
 		after; \
 	}), __VA_ARGS__)
 
 #define RESOLVER(base, abi, since, ...) \
-	WRAPPERS(base##abi, false, ({ \
+	WRAPPERS(UNGATED, base##abi, ({ \
 		result = target(KT_ARGUMENTS(__VA_ARGS__)); \
 		if (!result && name && function) \
 			kt_wrap_resolved((void *)target, name, function, version, flags); \
