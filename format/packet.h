@@ -31,9 +31,10 @@ void kt_packet_flush(struct kt_packet_builder *builder);
 /* The packet that starts @data, which is aligned. NULL unless it and its records fit in @bytes. */
 const struct kt_gpu_packet *kt_packet_at(const void *data, size_t bytes);
 
-#define kt_for_each_record(head, packet)                                    \
-	for (const struct kt_gpu_head *head = (const void *)((packet) + 1); \
-	     (const char *)head < (const char *)(packet) + (packet)->bytes; head += head->words)
+#define kt_for_each_record(head, packet)                                      \
+	for (const struct kt_gpu_head *(head) = (const void *)((packet) + 1); \
+	     (const char *)(head) < (const char *)(packet) + (packet)->bytes; \
+	     (head) += (head)->words)
 
 static inline bool kt_is_marker(const struct kt_gpu_head *head)
 {

@@ -133,7 +133,7 @@ KT_HOT void begin_work(struct kt_shim_thread *self, enum kt_gpu_kind kind,
 	if (unlikely(kt_settings.picky) && kind == KT_GPU_KERNEL && self->on_stream)
 		screen(call, name);
 	kt_call_publish(self, self->call);
-	if (unlikely(!self->on_stream))
+	if (unlikely(!stream || !self->on_stream))
 		return;
 	stream->entered++;
 	if (unlikely(kt_timing_is_due(self, name)))

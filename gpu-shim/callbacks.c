@@ -40,7 +40,7 @@ static void end(const struct kt_cupti_call *call, CUresult result)
 
 /* clang-format off */
 
-#define FIELD(type, name) type name; take_field(&name, sizeof(type), call, &unpacked);
+#define FIELD(type, name) type name; take_field(&(name), sizeof(type), call, &unpacked);
 #define FIELD_NONE
 #define FIELD_THEN
 #define UNPACK(...) size_t unpacked __attribute__((unused)) = 0; KT_MAP(FIELD, __VA_ARGS__)

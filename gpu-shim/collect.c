@@ -20,7 +20,7 @@ void kt_collect_start(void)
 
 #define for_each_busy_stream(stream, owner) \
 	kt_for_each_stream(stream)          \
-		if (stream->pending && stream->context == (owner))
+		if ((stream)->pending && (stream)->context == (owner))
 
 static void note(void (*what)(struct kt_shim_stream *, struct kt_pending *),
 		 struct kt_shim_stream *stream, struct kt_pending *pending)

@@ -8,7 +8,7 @@
 #include "gpu-shim/settings.h"
 
 #define for_each_hook(hook) \
-	for (const struct kt_hook *hook = kt_hooks; hook < kt_hooks + kt_hook_count; hook++)
+	for (const struct kt_hook *(hook) = kt_hooks; (hook) < kt_hooks + kt_hook_count; (hook)++)
 
 static bool are_in_one_library(const void *first, const void *second)
 {

@@ -60,9 +60,9 @@ extern struct kt_shim_stream *_Atomic kt_streams KT_HIDDEN;
 extern struct kt_gpu_device_record *_Atomic kt_devices[KT_MAX_DEVICES] KT_HIDDEN;
 
 #define kt_for_each_context(context) \
-	for (struct kt_context *context = kt_contexts; context; context = context->next)
+	for (struct kt_context * (context) = kt_contexts; context; (context) = (context)->next)
 #define kt_for_each_stream(stream) \
-	for (struct kt_shim_stream *stream = kt_streams; stream; stream = stream->next)
+	for (struct kt_shim_stream * (stream) = kt_streams; stream; (stream) = (stream)->next)
 
 static inline bool kt_is_default_stream(CUstream handle)
 {

@@ -81,7 +81,7 @@ static inline struct kt_gpu_call_record *kt_ring_end(struct kt_shim_thread *thre
 }
 
 #define kt_for_each_thread(thread) \
-	for (struct kt_shim_thread *thread = kt_threads; thread; thread = thread->next)
+	for (struct kt_shim_thread * (thread) = kt_threads; thread; (thread) = (thread)->next)
 
 void kt_threads_start(void);
 

@@ -302,9 +302,8 @@ static void take_call(struct join *join, const struct kt_gpu_call_record *record
 
 static bool has_detail(const union kt_gpu_detail *detail)
 {
-	static const union kt_gpu_detail none;
-
-	return memcmp(detail, &none, sizeof(none)) != 0;
+	return detail->bytes || detail->grid[2] || detail->block[0] || detail->registers ||
+	       detail->shared_bytes;
 }
 
 static void extend_whole(struct kt_gpu_run *whole, const struct kt_gpu_run *run)

@@ -14,6 +14,7 @@
  * FAKE_CUDA_LATENCY_NS		from submitting anything until the device can act on it (1000)
  * FAKE_CUDA_LAUNCH_COST_NS	the least that a launch takes of its caller (0),
  * FAKE_CUDA_EVENT_COST_NS	and the recording of an event (0)
+ * FAKE_CUDA_ONE_QUEUE=1	an event waits for the work of all its context's streams
  * FAKE_CUDA_FAIL		a function that always fails, with CUDA_ERROR_OUT_OF_MEMORY
  * FAKE_CUDA_BLOCK		a function that never returns once endless work is submitted
  * FAKE_CUDA_TRUTH		a folder for PID.work, with each piece of work and its times,

@@ -18,8 +18,8 @@
 /* Work that is queued behind this much is all submitted before any of it runs. */
 #define GATE_NS (150 * MS)
 
-#define EMBED(name, path)         \
-	extern const char name[]; \
+#define EMBED(name, path)          \
+	extern const char(name)[]; \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
 
 EMBED(spin_ptx, "tests/gpu-check/spin.ptx");
@@ -52,7 +52,7 @@ static void launch(CUstream on, int64_t ns)
 
 static CUevent new_event(void)
 {
-	CUevent event;
+	CUevent event = NULL;
 
 	CALL(cuEventCreate, &event, 0);
 	return event;
@@ -284,9 +284,11 @@ static void set_up(const char *route, bool per_thread)
 	CUdevice device;
 
 	if (result == CUDA_ERROR_NOT_FOUND)
-		errx(NO_GPU, "there is no libcuda.so.1");
+		fputs("there is no libcuda.so.1\n", stderr);
+	else if (result)
+		fprintf(stderr, "cuInit gave error %d\n", result);
 	if (result)
-		errx(NO_GPU, "cuInit gave error %d", result);
+		exit(NO_GPU);
 	CALL(cuDeviceGet, &device, 0);
 	CALL(cuDevicePrimaryCtxRetain, &context, device);
 	CALL(cuCtxSetCurrent, context);

@@ -110,7 +110,9 @@ def test_a_context_that_is_still_retained_goes_on(cuda):
 
 
 def test_a_destroyed_stream_finishes_its_work(cuda):
-    script = "device 0; repeat 200; stream a; kernel k stream=a time=20ms; destroy-stream a; end; sync"
+    script = (
+        "device 0; repeat 200; stream a; kernel k stream=a time=20ms; destroy-stream a; end; sync"
+    )
     trial = cuda(script)
     assert (timed(trial.report), losses(trial.report)) == (200, {})
     assert_within_bounds(trial.report, trial.truth)
@@ -128,8 +130,8 @@ def test_exit_during_work(cuda, mode):
 @pytest.mark.parametrize("mode", TIMING_MODES)
 def test_exit_while_other_threads_launch_and_wait(cuda, mode):
     script = """device 0; thread; device 1; kernel k time=forever; touch waits; sync; end
-        thread; device 0; kernel k; touch runs; repeat 1000000; kernel k time=0; sleep 20us; end; end
-        await waits; await runs; exit 7"""
+        thread; device 0; kernel k; touch runs; repeat 1000000; kernel k time=0; sleep 20us; end
+        end; await waits; await runs; exit 7"""
     for _ in range(5):
         assert counts(cuda(script, mode, status=7, FAKE_CUDA_TRUTH=None).report)["k"] >= 2
 
@@ -143,7 +145,10 @@ def wait_for_kernels(trial, count):
     deadline = time.monotonic() + 120
     while time.monotonic() < deadline:
         for trace in trial.folder.glob("gpu-*.trace"):
-            if f'"count": {count},' in run("kutrace", "gpu", "--json", trace, status=None).stdout.decode():
+            if (
+                f'"count": {count},'
+                in run("kutrace", "gpu", "--json", trace, status=None).stdout.decode()
+            ):
                 return
         time.sleep(0.05)
     pytest.fail("the markers never reached the file")
@@ -213,7 +218,8 @@ def test_a_forked_child_repeats_none_of_its_parents_losses(cuda):
 
 @pytest.mark.parametrize("mode", TIMING_MODES)
 def test_children_forked_before_cuinit_are_traced_apart(cuda, mode):
-    script = "sync; repeat 2; fork; device 0; kernel child; sync; end; end; device 0; kernel parent; sync"
+    script = """sync; repeat 2; fork; device 0; kernel child; sync; end; end
+        device 0; kernel parent; sync"""
     trial = cuda.unchanged(script, mode)
     assert counts(trial.report) == {"child": 2, "parent": 1}
     assert len({process["ns_pid"] for process in trial.report["processes"]}) == 3
@@ -239,7 +245,9 @@ def test_a_file_that_cannot_grow(cuda):
 
 
 def test_a_flood_is_stored_or_counted(cuda):
-    trial = cuda.unchanged("device 0; kernel k count=1000000 time=0; result", "markers", FAKE_CUDA_TRUTH=None)
+    trial = cuda.unchanged(
+        "device 0; kernel k count=1000000 time=0; result", "markers", FAKE_CUDA_TRUTH=None
+    )
     stored = sum(call["count"] for call in trial.report["calls"])
     assert stored + trial.report["losses"]["markers"] == 1000000 + 2 + 2
 

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections import defaultdict
 
 import pytest
 
@@ -85,6 +86,26 @@ def test_the_shims_wrappers_have_the_drivers_types_and_versions(run_c):
         #include "gpu-shim/functions.h"
         """
     )
+
+
+def test_the_shim_knows_each_later_abi_of_what_it_wraps(run_c):
+    """Or the resolver would give out a wrapper with the wrong parameters."""
+    listing = run_c(
+        '#include "gpu-shim/expand.h"',
+        """#define ONE_TRACED(symbol, name, twin, since, ...) printf("%s %d\\n", #name, since);
+        #define WATCHED(name, abi, since, ...) ONE_TRACED(, name, , since, )
+        #define RESOLVER WATCHED
+        #include "gpu-shim/functions.h"
+        """,
+    )
+    ours = defaultdict(set)
+    for name, since in map(str.split, listing.splitlines()):
+        ours[name].add(int(since))
+    theirs = (TOOLKIT / "include/cudaTypedefs.h").read_text()
+    assert len(ours) > 60
+    for name, known in ours.items():
+        versions = set(map(int, re.findall(rf"\*PFN_{name}_v(\d+)\)", theirs)))
+        assert {version for version in versions if version >= min(known)} == known, name
 
 
 def test_the_functions_that_the_shim_calls(run_c):

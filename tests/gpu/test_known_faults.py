@@ -52,7 +52,8 @@ def test_cupti_sees_the_kernels_inside_a_graph(cuda):
 def test_launch_wrappers_do_not_break_a_capture(cuda, mode, stream, capture_mode):
     """https://github.com/grgalex/nvshare/issues/22"""
     script = f"""device 0; stream fresh; stream used blocking=1; stream other
-        kernel k stream=used overlap=1; kernel k overlap=1; capture stream={stream} mode={capture_mode}
+        kernel k stream=used overlap=1; kernel k overlap=1
+        capture stream={stream} mode={capture_mode}
         kernel inside stream={stream}; copy any stream={stream}; record e stream={stream}
         kernel k stream=other; sleep 30ms; kernel inside stream={stream} api=ex
         end-capture g stream={stream}; graph g; sync; result"""

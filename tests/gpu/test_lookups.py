@@ -29,7 +29,10 @@ def test_other_wrappers_of_the_driver_still_see_each_launch(cuda, libraries):
 
 
 def test_the_resolvers_answer_as_the_driver_does(cuda):
-    assert "cuLaunchKernelEx 7000 2: 0 2 0, 500 0" in cuda.unchanged([FAKE / "lookups", "resolver"]).out
+    assert (
+        "cuLaunchKernelEx 7000 2: 0 2 0, 500 0"
+        in cuda.unchanged([FAKE / "lookups", "resolver"]).out
+    )
 
 
 def test_an_interface_newer_than_the_shim_passes_through_and_is_counted(cuda):
@@ -58,3 +61,7 @@ def test_the_real_runtime_goes_through_the_resolver(cuda, tmp_path, runtime):
     log = cuda.unchanged([tmp_path / "user"], TOOL_VERBOSE=1).err
     asked = set(re.findall(r"\bcu[A-Z]\w+", log))
     assert len(asked) > 200 and {"cuLaunchKernel", "cuGraphLaunch", "cuGetProcAddress"} <= asked
+    launches = re.findall(r"resolver: cu(?:LaunchKernel|LaunchKernelEx|GraphLaunch) \d+ (.*)", log)
+    assert sorted(launches) == ["0 wrapped"] * 3 + ["2 wrapped"] * 3
+    # It would have left one to count a function that it could not wrap.
+    assert not list(cuda.trials[-1].folder.glob("*.trace"))

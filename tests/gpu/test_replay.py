@@ -70,7 +70,9 @@ def test_a_replay_gives_the_profiles_counts(cuda, profile, mode):
     assert_within_bounds(report, trial.truth)
     if mode != "budget":
         measured_ns = sum(row["device_ns"] for row in report["kernels"])
-        assert abs(measured_ns - device_ns) <= sum(row["error_ns"] or 0 for row in report["kernels"])
+        assert abs(measured_ns - device_ns) <= sum(
+            row["error_ns"] or 0 for row in report["kernels"]
+        )
     if mode == "cupti":
         # A replay that falls behind queues for longer, never for less.
         assert report["latency"]["median_ns"] >= 0.95 * median_ns

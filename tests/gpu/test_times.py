@@ -2,7 +2,16 @@
 
 import pytest
 
-from fakecuda import MS, TIMING_MODES, US, assert_within_bounds, counts, finish_all, losses, pair_with_truth
+from fakecuda import (
+    MS,
+    TIMING_MODES,
+    US,
+    assert_within_bounds,
+    counts,
+    finish_all,
+    losses,
+    pair_with_truth,
+)
 
 LATENCIES = [5 * US, 30 * US, 150 * US, 700 * US, 3 * MS, 15 * MS, 50 * MS]
 CLOCKS = [
@@ -52,7 +61,9 @@ def test_bounds_are_tight_enough_to_mean_something(cuda, clock):
     """The best of many, since a preempted reading rightly has a wide bound."""
     runs = cuda(plant("hold"), **clock).report["runs"]
     for ns in LATENCIES[2:]:
-        best = min((r for r in runs if r["name"] == f"after_{ns}"), key=lambda r: r["start_error_ns"])
+        best = min(
+            (r for r in runs if r["name"] == f"after_{ns}"), key=lambda r: r["start_error_ns"]
+        )
         assert best["flags"] == [] and best["start_error_ns"] < 50 * US
 
 
@@ -98,6 +109,15 @@ def test_times_hold_through_long_kernels_and_idle_seconds(cuda):
         assert min(entry["end_error_ns"] for entry in behind) < 50 * US
 
 
+@pytest.mark.parametrize("depth", [3, 30])
+def test_anchors_may_queue_behind_the_programs_work(cuda, depth):
+    """As they can with CUDA_DEVICE_MAX_CONNECTIONS=1."""
+    script = f"device 0; repeat 3; kernel k time=10ms count={depth}; sync; end"
+    trial = cuda(script, FAKE_CUDA_ONE_QUEUE=1)
+    assert (trial.report["kernels"][0]["timed"], losses(trial.report)) == (3 * depth, {})
+    assert_within_bounds(trial.report, trial.truth)
+
+
 def test_a_slow_device_widens_the_bounds(cuda):
     trial = cuda("device 0; repeat 20; kernel k hold=2ms; sync; end", FAKE_CUDA_LATENCY_NS=300 * US)
     assert_within_bounds(trial.report, trial.truth)
@@ -109,7 +129,9 @@ def test_streams_wait_for_each_other_on_two_devices(cuda, mode):
     body = """stream a; stream b blocking=1; repeat 10
         kernel producer stream=a time=2ms; record e{0} stream=a; wait e{0} stream=b
         kernel consumer stream=b time=300us; kernel legacy; copy to-host stream=b; end"""
-    trial = cuda(f"device 0; {body.format(0)}; device 1; {body.format(1)}; sync; device 0; sync", mode)
+    trial = cuda(
+        f"device 0; {body.format(0)}; device 1; {body.format(1)}; sync; device 0; sync", mode
+    )
     assert (trial.out, len(trial.report["runs"])) == ("", 80)
     assert_within_bounds(trial.report, trial.truth)
 
@@ -144,7 +166,9 @@ def test_with_no_events_device_times_are_unknown_and_not_zero(cuda):
 
 
 def test_events_do_not_part_a_dependent_launch_from_its_predecessor(cuda):
-    trial = cuda("device 0; stream a; kernel k stream=a overlap=1 count=20 time=1ms hold=500ms; sync")
+    trial = cuda(
+        "device 0; stream a; kernel k stream=a overlap=1 count=20 time=1ms hold=500ms; sync"
+    )
     pairs = list(zip(trial.truth, trial.truth[1:], strict=False))
     assert len(pairs) == 19 and all(second.start_ns < first.end_ns for first, second in pairs)
     assert (counts(trial.report), losses(trial.report)) == ({"k": 20}, {})

@@ -9,7 +9,8 @@ import pytest
 from fakecuda import TIMING_MODES, counts, finish_all, gpu_report
 from tools import run
 
-STUCK = """device 0; stream a; stream b; kernel earlier stream=a; kernel _Z4lastv stream=a; sync stream=a
+STUCK = """device 0; stream a; stream b
+    kernel earlier stream=a; kernel _Z4lastv stream=a; sync stream=a
     sleep 100ms; kernel _Z5stuckv stream=a time=forever grid=7,3; kernel behind stream=a
     kernel elsewhere stream=b; sync stream=a"""
 
@@ -47,7 +48,9 @@ def test_a_hang_names_kernel_stream_rank_and_the_last_to_finish(cuda, mode):
     assert (hang["suspect"], hang["last_finished"], hang["rank"]) == ("stuck()", "last()", 3)
     assert {r["stream"] for r in report["runs"] if r["name"] == "last()"} == {hang["stream"]}
     assert hang["duration_ns"] >= 500_000_000
-    assert any(call["name"] == "cuStreamSynchronize" and call["count"] == 2 for call in report["calls"])
+    assert any(
+        call["name"] == "cuStreamSynchronize" and call["count"] == 2 for call in report["calls"]
+    )
 
     line = first_report(trial.finish().err.splitlines())
     assert line.startswith("kutrace: ") and trial.out == ""
@@ -67,6 +70,11 @@ def test_a_hang_is_found_while_the_driver_blocks(cuda):
     assert "in stuck()" in line and "the driver does not answer" in line
 
 
+def test_a_hang_is_found_while_anchors_queue_behind_it(cuda):
+    trial = cuda.start(STUCK, DEADLOCK_TIMEOUT=0.5, FAKE_CUDA_ONE_QUEUE=1)
+    assert "last finished: last()" in await_report(trial, "in stuck()")
+
+
 def test_a_hang_among_untimed_launches_lists_its_suspects(cuda):
     script = """device 0; kernel fine count=5000 time=0; sync; kernel fine count=5000 time=0
         kernel stuck time=forever; kernel behind count=3; sync"""
@@ -84,7 +92,9 @@ def test_the_default_timeout_is_ten_seconds(cuda):
 @pytest.mark.parametrize("mode", TIMING_MODES)
 def test_a_slow_kernel_is_reported_once_and_never_killed(cuda, mode):
     script = "device 0; kernel slow time=2s; sync; result"
-    bare, trial = finish_all([cuda.start(script, each, DEADLOCK_TIMEOUT=0.2) for each in ("bare", mode)])
+    bare, trial = finish_all(
+        [cuda.start(script, each, DEADLOCK_TIMEOUT=0.2) for each in ("bare", mode)]
+    )
     assert trial.out == bare.out != ""
     assert trial.err.count("suspected hang") == len(trial.report["hangs"]) == 1
     assert trial.err.count("moving again") == 1
@@ -126,7 +136,10 @@ def test_a_timeout_of_zero_turns_the_watchdog_off(cuda):
 
 
 def test_messages_reach_stdout_only_when_asked(cuda):
-    script, noisy = "device 0; kernel slow time=1s; sync", {"DEADLOCK_TIMEOUT": 0.1, "TOOL_VERBOSE": 1}
+    script, noisy = (
+        "device 0; kernel slow time=1s; sync",
+        {"DEADLOCK_TIMEOUT": 0.1, "TOOL_VERBOSE": 1},
+    )
     trials = [cuda.start(script, LOG_TO_STDOUT=value, **noisy) for value in (None, 0, 1)]
     *unasked, trial = finish_all(trials)
     assert all(quiet.out == "" and "suspected hang" in quiet.err for quiet in unasked)

@@ -81,6 +81,7 @@ struct settings {
 	int64_t latency_ns;
 	int64_t launch_cost_ns;
 	int64_t event_cost_ns;
+	bool has_one_queue;
 };
 
 extern __thread struct thread self __attribute__((tls_model("initial-exec")));

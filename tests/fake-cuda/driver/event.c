@@ -47,6 +47,8 @@ CUresult fake_cuEventRecord(CUevent event, CUstream stream)
 	if (stream->capture)
 		return CUDA_SUCCESS;
 	event->done_ns = later(stream_ready_ns(stream), now_ns + settings.latency_ns);
+	if (settings.has_one_queue)
+		event->done_ns = later(event->done_ns, stream->context->done_ns);
 	stream_advance(stream, event->done_ns);
 	if (settings.event_cost_ns)
 		self.call->return_ns = now_ns + settings.event_cost_ns;

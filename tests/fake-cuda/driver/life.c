@@ -117,6 +117,7 @@ static void start(void)
 		.latency_ns = fake_cuda_setting("FAKE_CUDA_LATENCY_NS", 1000),
 		.launch_cost_ns = fake_cuda_setting("FAKE_CUDA_LAUNCH_COST_NS", 0),
 		.event_cost_ns = fake_cuda_setting("FAKE_CUDA_EVENT_COST_NS", 0),
+		.has_one_queue = fake_cuda_setting("FAKE_CUDA_ONE_QUEUE", 0),
 	};
 	work_log = open_log("work");
 	pthread_atfork(NULL, NULL, disown_in_child);

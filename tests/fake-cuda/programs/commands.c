@@ -196,8 +196,8 @@ static CUfunction function_of(const struct line *line)
 /* Plants what the line asks for, and returns how often to submit the work. */
 static int64_t prepare(const struct line *line, CUstream stream)
 {
-	static __typeof__(fake_cuda_plan) *set_plan;
-	static __typeof__(fake_cuda_hold) *hold;
+	static __thread __typeof__(fake_cuda_plan) *set_plan;
+	static __thread __typeof__(fake_cuda_hold) *hold;
 	int64_t count = option(line, "count", 1), hold_ns = option(line, "hold", 0);
 	struct fake_plan plan = {
 		.stall_ns = option(line, "stall", 0),
@@ -207,8 +207,10 @@ static int64_t prepare(const struct line *line, CUstream stream)
 		.faults = option(line, "fault", 0),
 	};
 
-	set_plan = set_plan ?: dlsym(cu.library, "fake_cuda_plan");
-	hold = hold ?: dlsym(cu.library, "fake_cuda_hold");
+	if (!set_plan) {
+		set_plan = dlsym(cu.library, "fake_cuda_plan");
+		hold = dlsym(cu.library, "fake_cuda_hold");
+	}
 	if (!set_plan || !hold)
 		errx(1, "scripts run only on the fake driver");
 	set_plan(&plan);
