@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import Target, count_in_guest, print_table
 
 import tools
-from fakecuda import FAKE, MODES
+from fakecuda import FAKE, SHIM
 
 RATES = {"fast": "90,000/s", "steady": "9,000/s"}
 # Each with its title, and what it is counted from.
@@ -51,17 +51,17 @@ def count_instructions() -> Figures:
     return dict(figures)
 
 
-def peak_memory_kib(mode: str) -> list[float]:
+def peak_memory_kib(has_shim: bool) -> list[float]:
     """After a tenth of the launches, and after all. This runs natively."""
     with tempfile.TemporaryDirectory() as folder:
-        settings = {"LD_LIBRARY_PATH": FAKE, "KUTRACE_GPU_DIR": folder, **MODES[mode]}
+        settings = {"LD_PRELOAD": str(SHIM), "KUTRACE_GPU_DIR": folder} if has_shim else {}
         output = subprocess.check_output(
             [tools.BUILD / "tests/launches", "memory", str(MEMORY_LAUNCHES)],
-            env={name: str(value) for name, value in settings.items()},
+            env={"LD_LIBRARY_PATH": str(FAKE), **settings},
             text=True,
         )
         written = sum(path.stat().st_size for path in Path(folder).iterdir())
-    if mode != "bare" and written < MEMORY_LAUNCHES * MARKER_BYTES:
+    if has_shim and written < MEMORY_LAUNCHES * MARKER_BYTES:
         sys.exit(f"the shim wrote only {written:,} bytes; set TMPDIR to a folder with 1 GB free")
     return [float(line.split()[1]) for line in output.splitlines()]
 
@@ -76,14 +76,19 @@ def run() -> list[Target]:
         return own["all"] - before["all"] - in_driver
 
     def timing_percent(tracer: str) -> float:
-        return 100 * (1 - figures["share", "markers"]["thread"] / figures["share", tracer]["thread"])
+        return 100 * (
+            1 - figures["share", "markers"]["thread"] / figures["share", tracer]["thread"]
+        )
 
     rows = {title: [added(case, name) for case in RATES] for name, (title, _) in TRACERS.items()}
     print_table("Guest instructions added per launch, in all threads", RATES.values(), rows)
     share, unlimited = timing_percent("events"), timing_percent("unlimited")
     print(f"\nDevice timing takes {share:.2f}% of the launching thread;", end=" ")
     print(f"two events for every launch take {unlimited:.2f}%.\n")
-    memory = {"no shim": peak_memory_kib("bare"), "own file": peak_memory_kib("budget")}
+    memory = {
+        "no shim": peak_memory_kib(has_shim=False),
+        "own file": peak_memory_kib(has_shim=True),
+    }
     print_table("Peak resident KiB, after so many launches", ["1 million", "10 million"], memory)
 
     early, late = memory["own file"]
