@@ -27,6 +27,14 @@ void kt_quick_clocks_start(void)
 	counter_is_fit = kt_ticks() && !strcmp(source, "tsc");
 }
 
+static uint64_t ordered_ticks(void)
+{
+#ifdef __x86_64__
+	__builtin_ia32_lfence();
+#endif
+	return kt_ticks();
+}
+
 uint64_t kt_quick_clock_set(struct kt_quick_clock *clock)
 {
 	struct kt_reading now;
@@ -36,7 +44,7 @@ uint64_t kt_quick_clock_set(struct kt_quick_clock *clock)
 		return kt_now();
 	now.from_ticks = kt_ticks();
 	now.ns = kt_now();
-	now.to_ticks = kt_ticks();
+	now.to_ticks = ordered_ticks();
 	clock->reach_ticks = 0;
 	if (now.to_ticks - now.from_ticks - 1 >= MAX_READING_TICKS)
 		return now.ns;

@@ -2,7 +2,7 @@
 /*
  * kt_now() in a sixth of the instructions, where the kernel keeps time by the processor's counter.
  * A thread counts on from its last true reading, for a millisecond at most. All rounding is
- * down, so its times are never late and never go back. They are at most about 300 ticks early.
+ * down, so its times are never late and never go back. They can be a few hundred ticks early.
  */
 #ifndef KT_SHIM_CLOCK_H
 #define KT_SHIM_CLOCK_H
@@ -26,10 +26,10 @@ struct kt_quick_clock {
 	uint64_t reach_ticks; /* how long after @last it can be trusted */
 };
 
+/* The processor may read this ahead of the instructions before it. */
 static inline uint64_t kt_ticks(void)
 {
 #ifdef __x86_64__
-	__builtin_ia32_lfence();
 	return __builtin_ia32_rdtsc();
 #else
 	return 0;

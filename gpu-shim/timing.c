@@ -8,6 +8,7 @@
 /* An event is charged what it took, but the poller has work too, and a thread can be preempted. */
 #define LEAST_EVENT_NS 2500ULL
 #define MOST_EVENT_NS (25 * KT_US)
+#define UNSEEN_NS 100 /* our own work before and after the two readings of the clock */
 
 /* An event that is recorded this long after its launch says little of when that ended. */
 #define LATE_NS (500 * KT_US)
@@ -31,8 +32,9 @@ void kt_timing_stop(void)
 	stopped = true;
 }
 
-static void charge(struct kt_shim_thread *self, uint64_t cost_ns)
+static void charge(struct kt_shim_thread *self, uint64_t since_ns)
 {
+	uint64_t cost_ns = kt_quick_now(&self->clock) - since_ns + UNSEEN_NS;
 	uint64_t now = self->call->enter_ns;
 
 	if (kt_settings.budget >= 1)
@@ -118,12 +120,16 @@ void kt_timing_open(struct kt_shim_thread *self)
 			self->pending = take(self->call, stream);
 		return;
 	}
+	if (kt_settings.budget <= 0) {
+		self->paid_until_ns = UINT64_MAX;
+		return;
+	}
 	if (!kt_driver_can_time())
 		kt_output_loss(KT_GPU_LOST_TO_OLD_DRIVER, 1);
 	if (!uses_events() || kt_peek(stream->overlaps) ||
 	    (self->call->head.flags & KT_GPU_CALL_FILTERED))
 		return;
-	began_ns = kt_now();
+	began_ns = kt_quick_now(&self->clock);
 	pending = take(self->call, stream);
 	if (!pending)
 		return;
@@ -134,7 +140,7 @@ void kt_timing_open(struct kt_shim_thread *self)
 		settle(stream, pending, false);
 	if (kt_peek(name->timed) < KT_FIRST_FEW)
 		kt_poke(name->timed, kt_peek(name->timed) + 1);
-	charge(self, kt_now() - began_ns);
+	charge(self, began_ns);
 }
 
 void kt_timing_close(struct kt_shim_thread *self)
@@ -142,19 +148,20 @@ void kt_timing_close(struct kt_shim_thread *self)
 	const struct kt_gpu_call_record *call = self->call;
 	struct kt_shim_stream *stream = self->stream;
 	struct kt_pending *pending = self->pending;
-	bool is_queued = !call->result;
+	bool is_queued = !call->result, has_events = is_queued && pending->after;
 
 	self->pending = NULL;
-	if (is_queued && pending->after) {
+	if (has_events) {
 		is_queued = record(stream, pending, &pending->after);
-		pending->asked_ns = kt_now();
+		pending->asked_ns = kt_quick_now(&self->clock);
 		pending->is_late = pending->asked_ns > call->return_ns + LATE_NS;
 		pending->run.head.flags = KT_GPU_RUN_BRACKETED;
 		if (stream->entered != pending->entered)
 			pending->run.head.flags |= KT_GPU_RUN_SHARED;
-		charge(self, pending->asked_ns - call->return_ns);
 	}
 	settle(stream, pending, is_queued);
+	if (has_events)
+		charge(self, call->return_ns);
 }
 
 void kt_timing_missed(const struct kt_gpu_call_record *call)
@@ -175,15 +182,15 @@ static bool fence(struct kt_shim_thread *self, struct kt_shim_stream *stream)
 	if (kt_driver.cuStreamIsCapturing &&
 	    (kt_driver.cuStreamIsCapturing(stream->handle, &capture) || capture))
 		return false;
-	began_ns = kt_now();
+	began_ns = kt_quick_now(&self->clock);
 	pending = take(self->call, stream);
 	if (!pending)
 		return false;
 	pending->run.head.kind = KT_GPU_FENCE;
 	is_queued = record(stream, pending, &pending->after);
-	pending->asked_ns = kt_now();
-	charge(self, pending->asked_ns - began_ns);
+	pending->asked_ns = kt_quick_now(&self->clock);
 	settle(stream, pending, is_queued);
+	charge(self, began_ns);
 	return true;
 }
 

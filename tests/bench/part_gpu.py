@@ -76,9 +76,8 @@ def run() -> list[Target]:
         return own["all"] - before["all"] - in_driver
 
     def timing_percent(tracer: str) -> float:
-        return 100 * (
-            1 - figures["share", "markers"]["thread"] / figures["share", tracer]["thread"]
-        )
+        untimed, timed = (figures["share", name]["thread"] for name in ("markers", tracer))
+        return 100 * (timed - untimed) / timed
 
     rows = {title: [added(case, name) for case in RATES] for name, (title, _) in TRACERS.items()}
     print_table("Guest instructions added per launch, in all threads", RATES.values(), rows)

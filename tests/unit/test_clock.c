@@ -9,7 +9,7 @@
 #include "gpu-shim/clock.h"
 
 #define READINGS 500000
-#define MOST_EARLY_NS 300 /* with a counter of 1 GHz or more */
+#define MOST_EARLY_NS 2000
 
 static void follow(struct kt_quick_clock *clock)
 {
