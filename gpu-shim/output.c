@@ -45,17 +45,6 @@ const volatile uint32_t *kt_output_gate(void)
 	return kt_sink_gate(&output.sink);
 }
 
-static void lock(void)
-{
-	pthread_mutex_lock(&output.lock);
-	output.audience = kt_sink_audience(&output.sink);
-}
-
-static void unlock(void)
-{
-	pthread_mutex_unlock(&output.lock);
-}
-
 static size_t send_name(struct kt_shim_name *name)
 {
 	size_t bytes = strlen(name->text);
@@ -69,8 +58,6 @@ static __attribute__((noinline)) void introduce(struct kt_shim_name *name)
 {
 	if (name->sent_to != output.audience)
 		send_name(name);
-	if (name->owed)
-		return;
 	name->owed = true;
 	name->next_owed = NULL;
 	*output.last_owed = name;
@@ -81,7 +68,7 @@ static inline void mention(uint32_t id)
 {
 	struct kt_shim_name *name = kt_names[id];
 
-	if (unlikely(!name->owed || name->sent_to != output.audience))
+	if (unlikely(!name->owed))
 		introduce(name);
 }
 
@@ -97,6 +84,24 @@ static void repeat_names(size_t allowed_bytes)
 	}
 	if (!output.first_owed)
 		output.last_owed = &output.first_owed;
+}
+
+/* A name that is owed has been sent to the present audience, which spares mention() a test. */
+static void lock(void)
+{
+	uint32_t audience;
+
+	pthread_mutex_lock(&output.lock);
+	audience = kt_sink_audience(&output.sink);
+	if (audience != output.audience) {
+		output.audience = audience;
+		repeat_names(SIZE_MAX);
+	}
+}
+
+static void unlock(void)
+{
+	pthread_mutex_unlock(&output.lock);
 }
 
 static void put(const struct kt_gpu_head *record)
@@ -128,6 +133,7 @@ static void put_calls(const struct kt_gpu_call_record *calls, const struct kt_gp
 {
 	uint32_t api = UINT32_MAX;
 
+#pragma GCC unroll 4
 	for (const struct kt_gpu_call_record *call = calls; call != end; call++) {
 		if (unlikely(call->api != api))
 			mention(api = call->api);

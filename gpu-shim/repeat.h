@@ -64,13 +64,13 @@ KT_HOT const struct kt_repeat *kt_repeat_kernel(struct kt_shim_thread *self,
 		       offsetof(struct kt_gpu_call_record, tid));
 	shape.shared_bytes += repeat->marker.detail.shared_bytes;
 	kt_set_shape(&call->detail, shape);
-	call->detail.registers = repeat->marker.detail.registers;
 	call->enter_ns = kt_quick_now(&self->clock);
 	self->call = call;
 	if (unlikely(kt_may_be_capturing(repeat->handle))) {
 		self->call = NULL;
 		return NULL;
 	}
+	call->detail.registers = repeat->marker.detail.registers;
 	call->id = kt_next_call_id++;
 	kt_call_publish(self, call);
 	repeat->stream->entered++;
