@@ -16,7 +16,8 @@
 #include "gpu-shim/timing.h"
 #include "gpu-shim/watchdog.h"
 
-#define PERIOD_NS (8 * KT_MS)
+#define SEND_PERIOD_NS (8 * KT_MS)
+#define POLL_PERIOD_NS (32 * KT_MS) /* each poll with news takes a fresh anchor */
 #define IDLE_ROUNDS 50 /* before the threads doze */
 #define DOZE_NS KT_SECOND
 #define EXIT_PATIENCE_NS (2 * KT_SECOND)
@@ -24,6 +25,7 @@
 struct worker {
 	const char *name;
 	void (*round)(bool is_last);
+	uint64_t period_ns;
 	sem_t wake;
 	sem_t finished;
 	_Atomic bool must_finish;
@@ -85,8 +87,8 @@ static void send_round(bool is_last)
 	set_gates();
 }
 
-static struct worker poller = { "kutrace-poll", .round = poll_round };
-static struct worker sender = { "kutrace-send", .round = send_round };
+static struct worker poller = { "kutrace-poll", .round = poll_round, .period_ns = POLL_PERIOD_NS };
+static struct worker sender = { "kutrace-send", .round = send_round, .period_ns = SEND_PERIOD_NS };
 
 /* Returns false on a timeout. Safe in a signal handler. */
 static bool await(sem_t *semaphore, uint64_t ns)
@@ -108,7 +110,7 @@ static void *work(void *argument)
 
 	pthread_setname_np(pthread_self(), worker->name);
 	while (!is_last) {
-		await(&worker->wake, idle_rounds > IDLE_ROUNDS ? DOZE_NS : PERIOD_NS);
+		await(&worker->wake, idle_rounds > IDLE_ROUNDS ? DOZE_NS : worker->period_ns);
 		is_last = worker->must_finish;
 		worker->round(is_last);
 	}

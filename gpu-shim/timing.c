@@ -8,7 +8,7 @@
 /* An event is charged what it took, but the poller has work too, and a thread can be preempted. */
 #define LEAST_EVENT_NS 2500ULL
 #define MOST_EVENT_NS (25 * KT_US)
-#define UNSEEN_NS 100 /* our own work before and after the two readings of the clock */
+#define UNSEEN_NS 200 /* our own work outside the two readings of the clock, and its wakeups */
 
 /* An event that is recorded this long after its launch says little of when that ended. */
 #define LATE_NS (500 * KT_US)
