@@ -28,7 +28,8 @@ $(BUILD)/obj/%.o: %.c
 
 $(BUILD)/lib/libkutrace.a: $(control_objects) $(common_objects)
 $(BUILD)/obj/libpostproc.a: $(postproc_objects) $(common_objects)
-$(BUILD)/obj/libcommands.a: $(filter-out %/kutrace_control.o,$(call objects,control/cli/*.c))
+$(BUILD)/obj/libcommands.a: $(filter-out %/kutrace_control.o,$(call objects,control/cli/*.c \
+	control/collect/*.c control/daemon/*.c))
 $(BUILD)/%.a:
 	$(call step,AR)
 	@mkdir -p $(@D)

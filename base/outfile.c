@@ -133,14 +133,11 @@ int kt_outfile_open(struct kt_outfile *out, const char *path)
 	return fd;
 }
 
-static int put_in_place(struct kt_outfile *out)
+int kt_outfile_publish(struct kt_outfile *out)
 {
-	int fd = fileno(out->stream);
-	int err = fsync(fd) && errno != EINVAL ? -errno : 0;
+	int err = out->path && !out->temporary ? take_temporary_name(out, fileno(out->stream)) : 0;
 
-	if (!err && !out->temporary)
-		err = take_temporary_name(out, fd);
-	if (err)
+	if (err || !out->path)
 		return err;
 	if (rename(out->temporary, out->path))
 		return -errno;
@@ -155,8 +152,10 @@ int kt_outfile_commit(struct kt_outfile *out)
 
 	if (fflush(out->stream) || ferror(out->stream))
 		err = errno ? -errno : -EIO;
-	else if (out->path)
-		err = put_in_place(out);
+	else if (out->path && fsync(fileno(out->stream)) && errno != EINVAL)
+		err = -errno;
+	else
+		err = kt_outfile_publish(out);
 	kt_outfile_abort(out);
 	return err;
 }

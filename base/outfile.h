@@ -30,6 +30,9 @@ int kt_outfile_open(struct kt_outfile *out, const char *path);
 int kt_outfile_commit(struct kt_outfile *out);
 void kt_outfile_abort(struct kt_outfile *out);
 
+/* Gives the file its name now, and leaves it open. An abort then keeps it. */
+int kt_outfile_publish(struct kt_outfile *out);
+
 /* Commits, unless writing gave the error @err. Returns the first error. */
 int kt_outfile_end(struct kt_outfile *out, int err);
 

@@ -7,6 +7,10 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/units.h"
+
+#define LEAST_BYTES (1ULL << 20)
+#define MOST_BYTES (1ULL << 50)
 
 int kt_usage_error(const char *help, const char *format, ...)
 {
@@ -45,4 +49,22 @@ const char *kt_usage_operand(const char *help, const char *what, int argc, char 
 	else
 		return argv[optind];
 	return NULL;
+}
+
+bool kt_usage_duration(const char *help, const char *option, const char *text, uint64_t *ns)
+{
+	if (kt_parse_duration(text, ns) && *ns)
+		return true;
+	kt_usage_error(help, "%s expects a time with its unit, such as 200ms, 5s or 2h, not '%s'",
+		       option, text);
+	return false;
+}
+
+bool kt_usage_size(const char *help, const char *option, const char *text, uint64_t *bytes)
+{
+	if (kt_parse_size(text, bytes) && *bytes >= LEAST_BYTES && *bytes <= MOST_BYTES)
+		return true;
+	kt_usage_error(help, "%s expects a size of 1M or more, such as 512M or 2G, not '%s'",
+		       option, text);
+	return false;
 }

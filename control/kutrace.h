@@ -26,8 +26,13 @@ const char *kutrace_error(void);
  * and any thread may call it. While no trace runs it returns -ESRCH, without a
  * system call. Once a process has marked, the module cannot be unloaded until
  * that process exits.
+ *
+ * The mark "/name" ends an interval that began with the mark "name".
  */
 int kutrace_mark(const char *label);
+
+/* The same, and asks "kutrace daemon" for a snapshot. It gives one if it has a trigger for calls. */
+int kutrace_trigger(const char *reason);
 
 /* Whether a mark would be recorded now. As cheap, and as open to all. */
 bool kutrace_is_running(void);
@@ -43,6 +48,8 @@ struct kutrace_options {
 	size_t size; /* sizeof(struct kutrace_options) */
 	uint64_t buffer_bytes; /* for all CPUs together; 0 for the default */
 	bool ring; /* overwrite the oldest events rather than end when full */
+	uint64_t history_ns; /* if not 0, a ring grows to hold this long, up to @buffer_bytes */
+	const char *classes_off; /* such as "syscalls,faults", or NULL */
 };
 
 /* @options may be NULL. -EBUSY if a trace is running or has not been discarded. */
@@ -56,6 +63,9 @@ int kutrace_session_stop(struct kutrace_session *session);
 
 /* Stops, and writes the trace to @path, whole or not at all. It stays in the kernel. */
 int kutrace_session_save(struct kutrace_session *session, const char *path);
+
+/* Writes the last @last_ns of the running trace, or all of it if 0, and lets it run on. */
+int kutrace_session_snapshot(struct kutrace_session *session, const char *path, uint64_t last_ns);
 
 /* Stops, and frees the trace, so that another can start. */
 int kutrace_session_discard(struct kutrace_session *session);
@@ -77,6 +87,7 @@ struct kutrace_status {
 	uint64_t used_blocks;
 	uint64_t elapsed_ns;
 	uint64_t lost_events;
+	uint64_t history_ns; /* that the buffer holds */
 };
 
 int kutrace_session_status(struct kutrace_session *session, struct kutrace_status *status);

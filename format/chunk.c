@@ -22,19 +22,26 @@ struct kt_signature kt_signature(void)
 	return signature;
 }
 
-struct kt_chunk_header kt_chunk_header(enum kt_chunk_type type, uint32_t slice, const void *payload,
-				       size_t bytes)
+static struct kt_chunk_header header_of(enum kt_chunk_type type, uint32_t slice,
+					const struct kt_payload *payload)
 {
 	struct kt_chunk_header header = {
 		.magic = KT_CHUNK_MAGIC,
 		.type = type,
-		.bytes = bytes,
+		.encoding = payload->encoding,
+		.bytes = payload->bytes,
 		.slice = slice,
-		.payload_crc = kt_crc32c(payload, bytes),
+		.payload_crc = kt_crc32c(payload->data, payload->bytes),
 	};
 
 	header.header_crc = kt_crc32c(&header, offsetof(struct kt_chunk_header, header_crc));
 	return header;
+}
+
+struct kt_chunk_header kt_chunk_header(enum kt_chunk_type type, uint32_t slice, const void *payload,
+				       size_t bytes)
+{
+	return header_of(type, slice, &(struct kt_payload){ payload, bytes, 0 });
 }
 
 void kt_write_signature(struct kt_chunk_writer *writer)
@@ -47,10 +54,14 @@ void kt_write_signature(struct kt_chunk_writer *writer)
 void kt_write_chunk(struct kt_chunk_writer *writer, enum kt_chunk_type type, const void *payload,
 		    size_t bytes)
 {
-	struct kt_chunk_header header = kt_chunk_header(type, writer->slice, payload, bytes);
+	struct kt_payload stored = { payload, bytes, 0 };
+	struct kt_chunk_header header;
 
+	if (writer->encoder)
+		writer->encoder->encode(writer->encoder, type, &stored);
+	header = header_of(type, writer->slice, &stored);
 	put(writer, &header, sizeof(header));
-	put(writer, payload, bytes);
+	put(writer, stored.data, stored.bytes);
 }
 
 void kt_write_array(struct kt_chunk_writer *writer, enum kt_chunk_type type, const void *items,
@@ -63,7 +74,8 @@ void kt_write_array(struct kt_chunk_writer *writer, enum kt_chunk_type type, con
 			       (count - first < most ? count - first : most) * item_bytes);
 }
 
-void kt_write_ending(struct kt_chunk_writer *writer, const struct kt_index_entry *index, size_t slices)
+void kt_write_ending(struct kt_chunk_writer *writer, const struct kt_index_entry *index,
+		     size_t slices)
 {
 	struct kt_end_chunk end = { slices ? writer->offset : 0, slices };
 

@@ -19,6 +19,13 @@ struct kt_decoder {
 /* Goes on with @block, of which only header.words need be there. */
 void kt_decoder_load(struct kt_decoder *decoder, const struct kt_block *block);
 
+/* Goes on from a word at which it once stood, with the @base that it had there. */
+static inline void kt_decoder_resume(struct kt_decoder *decoder, uint32_t word, uint64_t base)
+{
+	decoder->next = word;
+	decoder->base = base & ~(KT_EPOCH_TICKS - 1);
+}
+
 /* Puts the next event in decoder->head, or returns false at the end of the block. */
 bool kt_decoder_advance(struct kt_decoder *decoder);
 
@@ -26,6 +33,11 @@ bool kt_decoder_advance(struct kt_decoder *decoder);
 static inline bool kt_event_counts(const struct kt_event *event)
 {
 	return event->type != KT_TASK && event->type != KT_NEW_TID && event->type < KT_CPU_LOST;
+}
+
+static inline bool kt_is_folded_return(const struct kt_event *event)
+{
+	return event->type == KT_LEAVE && (event->flags & KT_EVENT_FOLDED);
 }
 
 #endif

@@ -2,8 +2,9 @@
 /*
  * The layout of a .trace file, all little-endian. docs/format.md is the guide.
  *
- *	signature SESSION NAMES... (SLICE THREADS... BLOCK...)... GPU... INDEX... END
+ *	signature SESSION NAMES... [TRIGGER] (SLICE THREADS... BLOCK...)... GPU... INDEX... END
  *
+ * A streamed file may have more NAMES, and CLOCKS, between its slices.
  * A file with no kernel events has no CPUs and no slices: signature SESSION GPU... END
  */
 #ifndef KT_FORMAT_FILE_H
@@ -29,6 +30,8 @@ enum kt_chunk_type {
 	KT_CHUNK_INDEX, /* struct kt_index_entry[] */
 	KT_CHUNK_END, /* struct kt_end_chunk */
 	KT_CHUNK_GPU, /* packets of format/gpu.h, end to end */
+	KT_CHUNK_CLOCKS, /* struct kt_clocks */
+	KT_CHUNK_TRIGGER, /* struct kt_trigger_chunk */
 };
 
 #define KT_CHUNK_MAGIC 0x6b6368f5U
@@ -50,16 +53,19 @@ struct kt_basis {
 	struct kt_clocks origin;
 	uint64_t tick_ns_q32; /* nanoseconds in 2^32 ticks */
 	double tick_raw_ns; /* the length of a tick on the raw clock, too exact for fixed point */
-	uint32_t cpus;
+	uint16_t cpus;
+	uint16_t classes_off; /* for some or all of the time */
 	uint32_t session_flags;
 };
 
-/* A session flag of files alone: another profiler made the trace, on the wall clock. */
-#define KT_SESSION_IMPORTED (1U << 16)
+/* Session flags of files alone. */
+#define KT_SESSION_IMPORTED (1U << 16) /* another profiler made it, on the wall clock */
+#define KT_SESSION_EXCERPT (1U << 17) /* it is a part of a longer trace */
+#define KT_SESSION_CLASSES_CHANGED (1U << 18) /* classes may go on or off within it */
 
 struct kt_session_chunk {
 	struct kt_basis basis;
-	struct kt_clocks stop;
+	struct kt_clocks stop; /* zero in a streamed file */
 	uint64_t counter_khz;
 	uint64_t counter_shift;
 	char machine[16]; /* these five are NUL padded */
@@ -69,7 +75,23 @@ struct kt_session_chunk {
 	char boot_id[40];
 };
 
-/* A slice has the events of [begin, end), and its main-stream blocks tile that time. */
+#define KT_TRIGGER_TEXT_BYTES 488
+
+/* Why a snapshot was taken. */
+struct kt_trigger_chunk {
+	uint64_t
+		begin_ns; /* CLOCK_MONOTONIC, as the basis has it; the same as @end_ns for an instant */
+	uint64_t end_ns;
+	uint32_t tid; /* whom it concerns, or 0 */
+	uint32_t reserved;
+	char text[KT_TRIGGER_TEXT_BYTES]; /* a sentence, of any bytes; NUL padded */
+};
+
+/*
+ * A slice has the events of [begin, end), and its main-stream blocks tile that time. One with no
+ * threads goes on from the slice before it. Time between two slices was lost, and the later one
+ * counts those events in lost.full.
+ */
 struct kt_slice_chunk {
 	struct kt_basis basis;
 	uint64_t begin; /* ticks */
@@ -110,6 +132,7 @@ struct kt_end_chunk {
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read in place");
 _Static_assert(sizeof(struct kt_chunk_header) == 24, "stored layout");
 _Static_assert(sizeof(struct kt_session_chunk) == 432, "stored layout");
+_Static_assert(sizeof(struct kt_trigger_chunk) == 512, "stored layout");
 _Static_assert(sizeof(struct kt_slice_chunk) == 104, "stored layout");
 _Static_assert(sizeof(struct kt_thread_record) == 160, "stored layout");
 
@@ -117,7 +140,7 @@ _Static_assert(sizeof(struct kt_thread_record) == 160, "stored layout");
 static inline struct kt_basis kt_basis_without_cpus(struct kt_clocks origin, uint32_t flags)
 {
 	origin.ticks = origin.raw_ns;
-	return (struct kt_basis){ origin, 1ULL << 32, 1, 0, flags };
+	return (struct kt_basis){ origin, 1ULL << 32, 1, .session_flags = flags };
 }
 
 static inline uint64_t kt_ticks_to_ns(const struct kt_basis *basis, uint64_t ticks)
@@ -130,6 +153,18 @@ static inline uint64_t kt_ticks_to_raw_ns(const struct kt_basis *basis, uint64_t
 	double ns = (double)(ticks - basis->origin.ticks) * basis->tick_raw_ns;
 
 	return basis->origin.raw_ns + (ns < 0x1p63 ? (uint64_t)ns : 1ULL << 63);
+}
+
+/* NTP slews the two clocks alike, so anything more than this is a step. */
+#define KT_LEAST_WALL_STEP_NS 1000000
+
+/* How far the wall clock was set between two readings, or 0. */
+static inline int64_t kt_wall_step_ns(const struct kt_clocks *before, const struct kt_clocks *after)
+{
+	int64_t step = (int64_t)((uint64_t)after->wall_ns - before->wall_ns -
+				 (after->monotonic_ns - before->monotonic_ns));
+
+	return step > -KT_LEAST_WALL_STEP_NS && step < KT_LEAST_WALL_STEP_NS ? 0 : step;
 }
 
 #endif

@@ -348,7 +348,7 @@ static void identify(struct kt_machine *m, const struct kt_event *event)
 		return;
 	kt_thread_set_context(thread, KT_CONTEXT_KERNEL);
 	kt_stack_assume(&thread->stack, KT_SCHED, 0);
-	thread->partial_stack = false;
+	thread->partial_stack = m->classes_off & KT_CLASS_SYSCALLS;
 	thread->state = KT_STATE_BLOCKED;
 }
 
@@ -394,6 +394,34 @@ static void resume_cpu(struct kt_machine *m, struct kt_cpu *cpu, const struct kt
 			kt_stack_assume(&thread->stack, event->kind, KT_NO_ID);
 	}
 	occupy(m, cpu, thread);
+}
+
+/* No return will end the calls that are open now. */
+static void drop_calls(struct kt_machine *m, uint64_t time)
+{
+	for (size_t i = 0; i < m->thread_count; i++) {
+		struct kt_thread *thread = m->threads[i];
+		struct kt_stack *stack = &thread->stack;
+		uint32_t kept = 0;
+
+		if (thread->cpu != KT_NO_CPU)
+			end_span(m, &m->cpus[thread->cpu], time, 0, 0);
+		for (uint32_t at = 0; at < stack->depth; at++) {
+			enum kt_kind kind = stack->frames[at].kind;
+
+			if (!closes(KT_CALL, kind) && kind != KT_IOCTL && kind != KT_EXIT_WORK)
+				stack->frames[kept++] = stack->frames[at];
+		}
+		stack->depth = kept;
+	}
+}
+
+static void change_classes(struct kt_machine *m, const struct kt_event *event)
+{
+	m->classes_changed = true;
+	m->classes_off |= event->arg & KT_ALL_CLASSES;
+	if (event->arg & KT_CLASS_SYSCALLS)
+		drop_calls(m, event->time);
 }
 
 /* Each block states its CPU's condition again. */
@@ -450,6 +478,10 @@ void kt_machine_step(struct kt_machine *m, const struct kt_event *event)
 		break;
 	case KT_CPU_RESUME:
 		resume_cpu(m, cpu, event);
+		break;
+	case KT_POINT:
+		if (event->id == KT_EV_CLASSES)
+			change_classes(m, event);
 		break;
 	default:
 		break;

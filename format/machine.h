@@ -105,6 +105,8 @@ struct kt_machine {
 	uint64_t now;
 	struct kt_cpu *cpus;
 	uint32_t cpu_count;
+	uint32_t classes_off; /* KT_CLASS_* that the events lack, at least at times */
+	bool classes_changed; /* so entries and exits need not match */
 	uint32_t lost_cpus; /* while there are any, no wait can be trusted */
 	uint64_t whole_since; /* no CPU has been lost since then */
 	struct kt_thread **threads; /* all so far, dead ones too; a reused tid is another */

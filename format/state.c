@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "format/state.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "format/thread.h"
 
-void kt_state_save(const struct kt_thread *thread, struct kt_thread_record *record)
+static void save(const struct kt_thread *thread, struct kt_thread_record *record)
 {
 	*record = (struct kt_thread_record){
 		.task = thread->task,
@@ -23,6 +24,20 @@ void kt_state_save(const struct kt_thread *thread, struct kt_thread_record *reco
 		record->frames[i] = thread->stack.frames[i];
 		record->frames[i].flags = 0;
 	}
+}
+
+struct kt_thread_record *kt_state_save(const struct kt_machine *m, uint32_t *count)
+{
+	struct kt_thread_record *records = calloc(m->thread_count + m->cpu_count, sizeof(*records));
+
+	*count = 0;
+	for (size_t i = 0; records && i < m->thread_count; i++)
+		if (!m->threads[i]->dead)
+			save(m->threads[i], &records[(*count)++]);
+	for (uint32_t i = 0; records && i < m->cpu_count; i++)
+		if (m->cpus[i].thread == &m->cpus[i].idle)
+			save(&m->cpus[i].idle, &records[(*count)++]);
+	return records;
 }
 
 static bool is_sound(const struct kt_machine *m, const struct kt_thread_record *record)

@@ -5,7 +5,8 @@
 
 #include "format/file.h"
 
-void kt_state_save(const struct kt_thread *thread, struct kt_thread_record *record);
+/* Every living thread, and each idle one that runs, for the caller to free. NULL without memory. */
+struct kt_thread_record *kt_state_save(const struct kt_machine *m, uint32_t *count);
 
 /*
  * Replaces all that @m knows of threads, at @time. Each CPU then waits for its

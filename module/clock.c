@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/irqflags.h>
+#include <linux/math64.h>
 #include <linux/timekeeping.h>
 #include <asm/tsc.h>
 
@@ -24,6 +25,22 @@ u64 kt_clock_ticks(void)
 	if (kt_clock_is_counter)
 		return kt_counter_ticks();
 	return ktime_get_mono_fast_ns() >> KERNEL_CLOCK_SHIFT;
+}
+
+static u32 ticks_per_ms(void)
+{
+	return kt_clock_is_counter ? tsc_khz >> KT_COUNTER_SHIFT :
+				     NSEC_PER_MSEC >> KERNEL_CLOCK_SHIFT;
+}
+
+u64 kt_clock_ticks_to_ns(u64 ticks)
+{
+	return mul_u64_u32_div(ticks, NSEC_PER_MSEC, ticks_per_ms());
+}
+
+u64 kt_clock_ns_to_ticks(u64 ns)
+{
+	return mul_u64_u32_div(ns, ticks_per_ms(), NSEC_PER_MSEC);
 }
 
 /* An NMI or a hypervisor can come between the readings, so keep the closest pair. */

@@ -29,6 +29,9 @@ void kt_clock_choose(struct kt_status *status);
 /* Any context. */
 u64 kt_clock_ticks(void);
 
+u64 kt_clock_ticks_to_ns(u64 ticks);
+u64 kt_clock_ns_to_ticks(u64 ns);
+
 void kt_clock_sample(struct kt_clocks *clocks);
 
 /* The kernel may lose faith in the counter at any time, and tells no module. */

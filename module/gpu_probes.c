@@ -14,6 +14,7 @@
 #include "lexicon.h"
 #include "probe.h"
 #include "recorder.h"
+#include "watch.h"
 
 static void record(u32 event, u32 arg, const void *payload, size_t bytes)
 {
@@ -94,10 +95,13 @@ static void on_nvidia_dev_xid(void *data, const struct pci_dev *device, u32 code
 			      const char *message)
 {
 	struct kt_xid xid = { .code = code };
+	char text[KT_ALERT_TEXT_BYTES];
 
 	strscpy(xid.device, device ? pci_name(device) : "unknown device");
 	strscpy(xid.message, message ?: "");
 	record(KT_EV_XID, 0, &xid, sizeof(xid));
+	snprintf(text, sizeof(text), "Xid %u on %s: %s", code, xid.device, xid.message);
+	kt_watch_event(KT_RULE_XID, NULL, text, strlen(text));
 }
 
 /* The headers of these are private to their drivers. */
@@ -171,7 +175,7 @@ static int on_module(struct notifier_block *notifier, unsigned long state, void 
 
 static struct notifier_block module_notifier = { .notifier_call = on_module };
 
-int kt_gpu_probes_attach(void)
+static int attach_all(void)
 {
 	int err;
 
@@ -182,8 +186,21 @@ int kt_gpu_probes_attach(void)
 	return err;
 }
 
-void kt_gpu_probes_detach(void)
+static void detach_all(void)
 {
 	unregister_tracepoint_module_notifier(&module_notifier);
 	for_each_kernel_tracepoint(detach, NULL);
+}
+
+int kt_gpu_probes_set(bool on)
+{
+	static bool attached;
+	int err = 0;
+
+	if (on && !attached)
+		err = attach_all();
+	else if (!on && attached)
+		detach_all();
+	attached = on && !err;
+	return err;
 }

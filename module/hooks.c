@@ -12,11 +12,14 @@
 #include "hooks.h"
 #include "recorder.h"
 #include "tasks.h"
+#include "watch.h"
 
 void kt_describe_current(struct kt_block_header *header)
 {
 	header->tid = current->pid;
 	header->context = kt_current_context();
+	if (kt_classes_off & KT_CLASS_INTERRUPTS)
+		return;
 	if (in_serving_softirq())
 		header->flags |= KT_BLOCK_IN_SOFTIRQ;
 	if (in_hardirq())
@@ -111,6 +114,7 @@ static void on_throttle(struct cgroup *cgrp, int cpu, bool throttled)
 	u64 id = cgroup_id(cgrp);
 
 	kt_record_payload(throttled ? KT_EV_THROTTLE : KT_EV_UNTHROTTLE, cpu, &id, sizeof(id));
+	kt_watch_throttle(cgrp, cpu, throttled);
 }
 
 static void on_swapin_enter(void)
@@ -139,33 +143,28 @@ static void on_ioctl(struct file *file, unsigned int cmd)
 
 #define set_hook(name, installed) static_call_update(kutrace_##name, (installed) ? on_##name : NULL)
 
-static void set_hooks(bool installed)
+void kt_hooks_set(struct kt_sources on)
 {
-	set_hook(syscall_enter, installed);
-	set_hook(compat_enter, installed);
-	set_hook(syscall_exit, installed);
-	set_hook(exit_work_enter, installed);
-	set_hook(exit_work_exit, installed);
-	set_hook(trap_enter, installed);
-	set_hook(trap_exit, installed);
-	set_hook(irq_enter, installed);
-	set_hook(irq_exit, installed);
-	set_hook(sched_enter, installed);
-	set_hook(sched_exit, installed);
-	set_hook(throttle, installed);
-	set_hook(swapin_enter, installed);
-	set_hook(swapin_exit, installed);
-	set_hook(ioctl, installed);
-}
-
-void kt_hooks_install(void)
-{
-	set_hooks(true);
+	set_hook(syscall_enter, on.entries & KT_CLASS_SYSCALLS);
+	set_hook(compat_enter, on.entries & KT_CLASS_SYSCALLS);
+	set_hook(ioctl, on.entries & KT_CLASS_SYSCALLS);
+	set_hook(syscall_exit, on.exits & KT_CLASS_SYSCALLS);
+	set_hook(exit_work_enter, on.entries & KT_CLASS_SYSCALLS);
+	set_hook(exit_work_exit, on.exits & KT_CLASS_SYSCALLS);
+	set_hook(trap_enter, on.entries & KT_CLASS_FAULTS);
+	set_hook(trap_exit, on.exits & KT_CLASS_FAULTS);
+	set_hook(swapin_enter, on.entries & KT_CLASS_FAULTS);
+	set_hook(swapin_exit, on.exits & KT_CLASS_FAULTS);
+	set_hook(irq_enter, on.entries & KT_CLASS_INTERRUPTS);
+	set_hook(irq_exit, on.exits & KT_CLASS_INTERRUPTS);
+	set_hook(sched_enter, on.entries & KT_CLASS_CORE);
+	set_hook(sched_exit, on.exits & KT_CLASS_CORE);
+	set_hook(throttle, on.entries & KT_CLASS_CORE);
 }
 
 void kt_hooks_remove(void)
 {
-	set_hooks(false);
+	kt_hooks_set((struct kt_sources){});
 	/* A thread can be preempted between the key and the call, but not inside a handler. */
 	synchronize_rcu();
 }

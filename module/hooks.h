@@ -3,17 +3,26 @@
 #ifndef KT_HOOKS_H
 #define KT_HOOKS_H
 
+#include <linux/types.h>
+
+/* The events that every session has. */
+#define KT_CLASS_CORE (1U << 31)
+
+/* The classes whose entries and single events are recorded, and those whose exits are. */
+struct kt_sources {
+	u32 entries;
+	u32 exits;
+};
+
 /* At load and unload. */
-void kt_hooks_install(void);
-void kt_hooks_remove(void);
 int kt_probes_find(void);
+void kt_hooks_remove(void);
 
 /* For each session. A handler may be running until the next RCU grace period. */
+void kt_hooks_set(struct kt_sources on);
 void kt_hooks_enable(void);
 void kt_hooks_disable(void);
-int kt_probes_attach(void);
-void kt_probes_detach(void);
-int kt_gpu_probes_attach(void);
-void kt_gpu_probes_detach(void);
+int kt_probes_set(struct kt_sources on);
+int kt_gpu_probes_set(bool on);
 
 #endif

@@ -5,6 +5,7 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/security.h>
+#include <linux/slab.h>
 #include <linux/suspend.h>
 #include <linux/uaccess.h>
 
@@ -12,67 +13,93 @@
 #include "mark.h"
 #include "names.h"
 #include "session.h"
+#include "watch.h"
 
 /* A trace shows what every user does, so the rules are those of perf's kernel samples. */
 static int control_open(struct inode *inode, struct file *file)
 {
-	return perfmon_capable() ? security_locked_down(LOCKDOWN_PERF) : -EPERM;
+	int err = perfmon_capable() ? security_locked_down(LOCKDOWN_PERF) : -EPERM;
+
+	if (err)
+		return err;
+	file->private_data = kzalloc(sizeof(struct kt_client), GFP_KERNEL);
+	if (!file->private_data)
+		return -ENOMEM;
+	kt_session_join(file->private_data);
+	return 0;
 }
 
-static int give_status(void __user *arg)
+static int control_release(struct inode *inode, struct file *file)
 {
+	kt_watch_disarm(file);
+	kt_session_leave(file->private_data);
+	kfree(file->private_data);
+	return 0;
+}
+
+union request {
+	struct kt_start start;
 	struct kt_status status;
+	struct kt_read read;
+	struct kt_read_block block;
+	struct kt_sync sync;
+	struct kt_classes classes;
+	struct kt_array array;
+	u64 session;
+};
 
-	kt_session_status(&status);
-	return copy_to_user(arg, &status, sizeof(status)) ? -EFAULT : 0;
-}
-
-static int start(void __user *arg)
+static int serve(struct file *file, unsigned int command, union request *request)
 {
-	struct kt_start request;
-
-	if (copy_from_user(&request, arg, sizeof(request)))
-		return -EFAULT;
-	return kt_session_start(&request);
-}
-
-static int read_table(void __user *arg)
-{
-	struct kt_read request;
-	int err;
-
-	if (copy_from_user(&request, arg, sizeof(request)))
-		return -EFAULT;
-	err = kt_session_read(&request);
-	if (!err && copy_to_user(arg, &request, sizeof(request)))
-		return -EFAULT;
-	return err;
-}
-
-static long control_ioctl(struct file *file, unsigned int command, unsigned long address)
-{
-	void __user *arg = (void __user *)address;
-	u64 id;
+	struct kt_client *client = file->private_data;
 
 	switch (command) {
 	case KT_IOC_START:
-		return start(arg);
+		return kt_session_start(&request->start);
 	case KT_IOC_STOP:
-		return kt_session_stop(0) ?: give_status(arg);
+		return kt_session_stop(0) ?: kt_session_status(&request->status);
 	case KT_IOC_STATUS:
-		return give_status(arg);
+		return kt_session_status(&request->status);
 	case KT_IOC_READ:
-		return read_table(arg);
+		return kt_session_read(client, &request->read);
+	case KT_IOC_READ_BLOCK:
+		return kt_session_read_block(&request->block);
 	case KT_IOC_DISCARD:
-		return get_user(id, (u64 __user *)arg) ?: kt_session_discard(id);
+		return kt_session_discard(request->session);
+	case KT_IOC_SYNC:
+		return kt_session_sync(client, &request->sync);
+	case KT_IOC_CLASSES:
+		return kt_session_set_classes(client, &request->classes);
+	case KT_IOC_ARM:
+		return kt_watch_arm(file, &request->array);
+	case KT_IOC_ALERTS:
+		return kt_watch_give_alerts(file, &request->array);
 	default:
 		return -ENOTTY;
 	}
 }
 
+static long control_ioctl(struct file *file, unsigned int command, unsigned long address)
+{
+	void __user *arg = (void __user *)address;
+	size_t bytes = _IOC_SIZE(command);
+	union request request;
+	int err;
+
+	if (_IOC_TYPE(command) != KT_IOC_TYPE || bytes > sizeof(request))
+		return -ENOTTY;
+	memset(&request, 0, sizeof(request));
+	if ((command & IOC_IN) && copy_from_user(&request, arg, bytes))
+		return -EFAULT;
+	err = serve(file, command, &request);
+	if (!err && (command & IOC_OUT) && copy_to_user(arg, &request, bytes))
+		return -EFAULT;
+	return err;
+}
+
 static const struct file_operations control_fops = {
 	.owner = THIS_MODULE,
 	.open = control_open,
+	.release = control_release,
 	.unlocked_ioctl = control_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };
@@ -100,10 +127,9 @@ static int __init kutrace_init(void)
 
 	if (err)
 		return err;
-	kt_hooks_install();
 	err = kt_mark_init();
 	if (err)
-		goto remove_hooks;
+		goto destroy_names;
 	err = register_pm_notifier(&power_notifier);
 	if (err)
 		goto exit_mark;
@@ -114,8 +140,7 @@ static int __init kutrace_init(void)
 	unregister_pm_notifier(&power_notifier);
 exit_mark:
 	kt_mark_exit();
-remove_hooks:
-	kt_hooks_remove();
+destroy_names:
 	kt_names_destroy();
 	return err;
 }

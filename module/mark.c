@@ -12,6 +12,7 @@
 
 #include "mark.h"
 #include "recorder.h"
+#include "watch.h"
 
 #define UID_HASH_BITS 8
 #define USERS_AT_FULL_RATE 4 /* one user can own many uids */
@@ -23,6 +24,7 @@ MODULE_PARM_DESC(mark_rate, "8-byte words of marks that one uid may write each s
 
 static struct kt_mark_page *shared_page;
 static atomic64_t drops;
+static u64 drop_ticks;
 
 /* For each budget, the time by which all that it has admitted is paid for. */
 static atomic64_t uid_paid_until[1 << UID_HASH_BITS];
@@ -50,7 +52,7 @@ static bool within_rate(size_t bytes)
 	       charge(&all_paid_until, now, words * NSEC_PER_SEC / rate / USERS_AT_FULL_RATE);
 }
 
-/* A session that stops waits for us, as it does for a hook. */
+/* Returns 1 if it was recorded. A session that stops waits for us, as it does for a hook. */
 static int record_if_allowed(u32 event, u32 arg, const void *payload, size_t bytes, u32 markers)
 {
 	guard(irqsave)();
@@ -58,24 +60,33 @@ static int record_if_allowed(u32 event, u32 arg, const void *payload, size_t byt
 		return 0;
 	if (!within_rate(bytes)) {
 		atomic64_add(markers, &drops);
+		WRITE_ONCE(drop_ticks, kt_clock_ticks());
 		return -ENOBUFS;
 	}
 	kt_record_payload(event, arg, payload, bytes);
-	return 0;
+	return 1;
 }
 
-static int record_mark(const char *text, size_t bytes)
+/* An ordinary mark may begin or end an interval. */
+static int record_mark(const char *text, size_t bytes, enum kt_rule_kind kind)
 {
+	int result;
+
 	/* The newline of echo is no part of the label. */
 	if (bytes && text[bytes - 1] == '\n')
 		bytes--;
 	if (bytes > KT_MARK_MAX_BYTES)
 		return -EMSGSIZE;
-	return record_if_allowed(KT_EV_MARK, bytes, text, bytes, 1);
+	result = record_if_allowed(KT_EV_MARK, bytes, text, bytes, 1);
+	/* Whoever shares this user's budget must not be able to silence a trigger. */
+	if (result && kind != KT_RULE_INTERVAL)
+		kt_watch_event(kind, current, text, bytes);
+	else if (result)
+		kt_watch_mark(text, bytes, result > 0);
+	return min(result, 0);
 }
 
-/* One write is one mark, however many pieces it has. With no session it is a no-op. */
-static ssize_t mark_write(struct kiocb *iocb, struct iov_iter *from)
+static int take_text(struct iov_iter *from, enum kt_rule_kind kind)
 {
 	size_t bytes = iov_iter_count(from);
 	char *text;
@@ -86,21 +97,28 @@ static ssize_t mark_write(struct kiocb *iocb, struct iov_iter *from)
 	text = kmalloc(bytes, GFP_KERNEL);
 	if (!text)
 		return -ENOMEM;
-	err = copy_from_iter_full(text, bytes, from) ? record_mark(text, bytes) : -EFAULT;
+	err = copy_from_iter_full(text, bytes, from) ? record_mark(text, bytes, kind) : -EFAULT;
 	kfree(text);
-	return err ? err : (ssize_t)bytes;
+	return err;
 }
 
-static long take_mark(const void __user *arg)
+/* One write is one mark, however many pieces it has. With no session it is a no-op. */
+static ssize_t mark_write(struct kiocb *iocb, struct iov_iter *from)
+{
+	ssize_t bytes = iov_iter_count(from);
+
+	return take_text(from, KT_RULE_INTERVAL) ?: bytes;
+}
+
+static long take_mark(const void __user *arg, enum kt_rule_kind kind)
 {
 	struct iov_iter from;
 	struct kt_mark mark;
-	ssize_t result;
 
 	if (copy_from_user(&mark, arg, sizeof(mark)))
 		return -EFAULT;
-	result = import_ubuf(ITER_SOURCE, u64_to_user_ptr(mark.text), mark.bytes, &from);
-	return min_t(long, result ?: mark_write(NULL, &from), 0);
+	return import_ubuf(ITER_SOURCE, u64_to_user_ptr(mark.text), mark.bytes, &from) ?:
+		       take_text(&from, kind);
 }
 
 static long take_packet(const void __user *arg)
@@ -119,16 +137,22 @@ static long take_packet(const void __user *arg)
 		return PTR_ERR(data);
 	err = record_if_allowed(KT_EV_GPU, 0, data, packet.bytes, packet.markers);
 	kfree(data);
-	return err;
+	return min(err, 0);
 }
 
 static long mark_ioctl(struct file *file, unsigned int command, unsigned long address)
 {
+	const void __user *arg = (const void __user *)address;
+
 	switch (command) {
 	case KT_IOC_MARK:
-		return take_mark((const void __user *)address);
+		return take_mark(arg, KT_RULE_INTERVAL);
+	case KT_IOC_TRIGGER:
+		return take_mark(arg, KT_RULE_CALL);
+	case KT_IOC_GPU_HANG:
+		return take_mark(arg, KT_RULE_GPU_HANG);
 	case KT_IOC_PACKET:
-		return take_packet((const void __user *)address);
+		return take_packet(arg);
 	default:
 		return -ENOTTY;
 	}
@@ -162,18 +186,24 @@ static struct miscdevice mark_device = {
 
 void kt_mark_set_running(bool running)
 {
-	static u32 sessions;
+	static u32 runs;
 
-	if (running) {
-		atomic64_set(&drops, 0);
-		sessions = sessions + 1 ?: 1;
-	}
-	WRITE_ONCE(shared_page->running, running ? sessions : 0);
+	if (running == !!shared_page->running)
+		return;
+	runs = runs + 1 ?: 1;
+	WRITE_ONCE(shared_page->running, running ? runs : 0);
 }
 
-u64 kt_mark_drops(void)
+void kt_mark_reset(void)
 {
-	return atomic64_read(&drops);
+	atomic64_set(&drops, 0);
+	drop_ticks = 0;
+}
+
+void kt_mark_report(struct kt_status *status)
+{
+	status->lost.marks = atomic64_read(&drops);
+	status->mark_lost_ticks = READ_ONCE(drop_ticks);
 }
 
 int kt_mark_init(void)

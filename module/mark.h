@@ -3,13 +3,15 @@
 #ifndef KT_MARK_H
 #define KT_MARK_H
 
-#include <linux/types.h>
+#include "uapi/kutrace_ioctl.h"
 
 int kt_mark_init(void);
 void kt_mark_exit(void);
 
-/* Starting also clears the count of dropped marks. */
 void kt_mark_set_running(bool running);
-u64 kt_mark_drops(void);
+
+/* These are about the dropped marks. */
+void kt_mark_reset(void);
+void kt_mark_report(struct kt_status *status);
 
 #endif

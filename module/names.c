@@ -121,8 +121,12 @@ void kt_names_reset(void)
 	kt_lexicon_reset(names + name_count);
 }
 
-const struct kt_name *kt_names(size_t *count)
+const struct kt_name *kt_names(void)
 {
-	*count = name_count + kt_lexicon_count();
 	return names;
+}
+
+size_t kt_names_count(void)
+{
+	return name_count + kt_lexicon_count();
 }

@@ -10,6 +10,7 @@ void kt_names_destroy(void);
 
 /* Forgets what the last session met. */
 void kt_names_reset(void);
-const struct kt_name *kt_names(size_t *count);
+const struct kt_name *kt_names(void);
+size_t kt_names_count(void);
 
 #endif

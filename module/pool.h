@@ -3,11 +3,17 @@
 #ifndef KT_POOL_H
 #define KT_POOL_H
 
-#include "uapi/kutrace_event.h"
+#include "uapi/kutrace_ioctl.h"
 
-/* @bytes is shared among the present CPUs; 0 is the default. Returns 0 or a negative errno. */
-int kt_pool_create(u64 bytes, bool ring);
+/* Returns 0 or a negative errno. */
+int kt_pool_create(const struct kt_start *request);
 void kt_pool_destroy(void);
+
+/*
+ * Grows a ring towards holding @history_ns, at the rate of the @elapsed_ns since the last call.
+ * Returns false if it would have liked more.
+ */
+bool kt_pool_grow(u64 history_ns, u64 elapsed_ns);
 
 /* The block that a stream starts with. */
 struct kt_block *kt_pool_first(unsigned int cpu, enum kt_stream_kind kind);

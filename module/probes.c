@@ -6,6 +6,7 @@
 #include <linux/tracepoint.h>
 #include <trace/events/ipi.h>
 #include <trace/events/irq.h>
+#include <trace/events/oom.h>
 #include <trace/events/power.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
@@ -16,6 +17,7 @@
 #include "probe.h"
 #include "recorder.h"
 #include "tasks.h"
+#include "watch.h"
 
 static void record_anywhere(u32 event, u32 arg)
 {
@@ -76,6 +78,8 @@ static void on_sched_switch(void *data, bool preempt, struct task_struct *prev,
 		tid = record_identity(KT_TASK_DYING, next, next->comm);
 	kt_record(KT_EV_SWITCH, tid | flags);
 	raw_cpu_write(kt_main.running_tid, tid);
+	if (kt_watches_run_queues())
+		kt_watch_switch(flags ? NULL : prev, next);
 }
 
 /* Unlike sched_wakeup, this runs in the true waker. */
@@ -83,6 +87,8 @@ static void on_sched_waking(void *data, struct task_struct *task)
 {
 	record_anywhere(KT_EV_WAKEUP, task->pid | interrupt_context_level()
 							  << KT_WAKEUP_LEVEL_SHIFT);
+	if (kt_watches_run_queues())
+		kt_watch_wakeup(task);
 }
 
 static void on_sched_wakeup_new(void *data, struct task_struct *task)
@@ -159,55 +165,69 @@ static void on_sched_process_exit(void *data, struct task_struct *task)
 	record_task(KT_TASK_EXIT, task, task->comm);
 }
 
-static struct probe probes[] = {
-	PROBE(sched_switch),	 PROBE(sched_waking),	    PROBE(sched_wakeup_new),
-	PROBE(softirq_entry),	 PROBE(softirq_exit),	    PROBE(irq_handler_entry),
-	PROBE(irq_handler_exit), PROBE(ipi_send_cpu),	    PROBE(ipi_send_cpumask),
-	PROBE(cpu_idle),	 PROBE(task_newtask),	    PROBE(sched_process_exec),
-	PROBE(task_rename),	 PROBE(sched_process_exit),
-};
+static void on_mark_victim(void *data, struct task_struct *task, uid_t uid)
+{
+	record_anywhere(KT_EV_OOM_KILL, task->pid);
+	kt_watch_event(KT_RULE_OOM_KILL, task, "", 0);
+}
 
-static size_t attached;
+static struct class_probe {
+	struct probe probe;
+	u32 class;
+	bool is_exit;
+	bool attached;
+} probes[] = {
+	{ PROBE(sched_switch), KT_CLASS_CORE },
+	{ PROBE(sched_waking), KT_CLASS_CORE },
+	{ PROBE(sched_wakeup_new), KT_CLASS_CORE },
+	{ PROBE(task_newtask), KT_CLASS_CORE },
+	{ PROBE(sched_process_exec), KT_CLASS_CORE },
+	{ PROBE(task_rename), KT_CLASS_CORE },
+	{ PROBE(sched_process_exit), KT_CLASS_CORE },
+	{ PROBE(mark_victim), KT_CLASS_CORE },
+	{ PROBE(softirq_entry), KT_CLASS_INTERRUPTS },
+	{ PROBE(softirq_exit), KT_CLASS_INTERRUPTS, .is_exit = true },
+	{ PROBE(irq_handler_entry), KT_CLASS_INTERRUPTS },
+	{ PROBE(irq_handler_exit), KT_CLASS_INTERRUPTS, .is_exit = true },
+	{ PROBE(ipi_send_cpu), KT_CLASS_INTERRUPTS },
+	{ PROBE(ipi_send_cpumask), KT_CLASS_INTERRUPTS },
+	{ PROBE(cpu_idle), KT_CLASS_IDLE },
+};
 
 static void match_tracepoint(struct tracepoint *tracepoint, void *data)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
-		if (!strcmp(tracepoint->name, probes[i].name))
-			probes[i].tracepoint = tracepoint;
+		if (!strcmp(tracepoint->name, probes[i].probe.name))
+			probes[i].probe.tracepoint = tracepoint;
 }
 
 int kt_probes_find(void)
 {
 	for_each_kernel_tracepoint(match_tracepoint, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
-		if (!probes[i].tracepoint) {
-			pr_err("kutrace: this kernel has no tracepoint %s\n", probes[i].name);
+		if (!probes[i].probe.tracepoint) {
+			pr_err("kutrace: this kernel has no tracepoint %s\n", probes[i].probe.name);
 			return -ENOENT;
 		}
 	}
 	return 0;
 }
 
-int kt_probes_attach(void)
+/* Only attaching can fail. */
+int kt_probes_set(struct kt_sources on)
 {
-	for (; attached < ARRAY_SIZE(probes); attached++) {
-		const struct probe *probe = &probes[attached];
-		int err = tracepoint_probe_register(probe->tracepoint, probe->handler, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
+		const struct probe *probe = &probes[i].probe;
+		bool wanted = probes[i].class & (probes[i].is_exit ? on.exits : on.entries);
+		int err = 0;
 
-		if (err) {
-			kt_probes_detach();
+		if (wanted && !probes[i].attached)
+			err = tracepoint_probe_register(probe->tracepoint, probe->handler, NULL);
+		else if (!wanted && probes[i].attached)
+			tracepoint_probe_unregister(probe->tracepoint, probe->handler, NULL);
+		if (err)
 			return err;
-		}
+		probes[i].attached = wanted;
 	}
 	return 0;
-}
-
-void kt_probes_detach(void)
-{
-	while (attached) {
-		const struct probe *probe = &probes[--attached];
-
-		tracepoint_probe_unregister(probe->tracepoint, probe->handler, NULL);
-	}
-	tracepoint_synchronize_unregister();
 }

@@ -31,6 +31,11 @@ void kt_recorder_set_running(bool running)
 	smp_store_release(&gate_open, running);
 }
 
+static u16 open_words(const struct kt_stream *stream)
+{
+	return READ_ONCE(stream->cursor) - (union kt_word *)READ_ONCE(stream->block)->words;
+}
+
 static void close_block(struct kt_stream *stream, u64 ticks)
 {
 	struct kt_block_header *header = &stream->block->header;
@@ -40,10 +45,12 @@ static void close_block(struct kt_stream *stream, u64 ticks)
 	if (!stream->open)
 		return;
 	stream->open = false;
-	header->words = stream->cursor - (union kt_word *)stream->block->words;
-	header->end = ticks;
+	header->words = open_words(stream);
+	header->events = header->words + stream->surplus;
 	header->lost = stream->lost_full + stream->lost_nested;
-	stream->written_words += header->words;
+	stream->closed_events += header->events;
+	/* Pairs with kt_recorder_peek(): a header with an end is complete. */
+	smp_store_release(&header->end, ticks);
 }
 
 /* Makes stream->block one that may be written over. */
@@ -57,7 +64,7 @@ static bool take_block(struct kt_stream *stream)
 	if (!block)
 		return false;
 	stream->block = block;
-	stream->overwritten_words += block->header.words;
+	stream->overwritten_events += block->header.events;
 	stream->overwritten_until = max(stream->overwritten_until, block->header.end);
 	return true;
 }
@@ -79,23 +86,34 @@ static bool change_block(struct kt_stream *stream, enum kt_stream_kind kind, u64
 		return false;
 	}
 	header = &stream->block->header;
+	WRITE_ONCE(header->sequence, 0);
+	/* A reader that copies anything new will then find the old sequence number gone. */
+	smp_wmb();
 	*header = (struct kt_block_header){
 		.cpu = raw_smp_processor_id(),
 		.stream = kind,
-		.sequence = ++stream->sequence,
 		.begin = ticks,
 		.base = ticks,
+		.events_before = stream->closed_events,
 	};
 	kt_describe_current(header);
 	/* In the middle of a switch, the stream is ahead of "current". */
 	if (continues && kind == KT_STREAM_MAIN)
 		header->tid = stream->running_tid;
+	/* Pairs with kt_recorder_peek(). */
+	smp_store_release(&header->sequence, ++stream->sequence);
 	stream->running_tid = header->tid;
+	stream->surplus = 0;
 	stream->cursor = (union kt_word *)stream->block->words;
 	stream->limit = stream->cursor + KT_BLOCK_WORDS;
 	stream->open = true;
 	start_epoch(stream, ticks);
 	return true;
+}
+
+static bool is_metadata(u32 event)
+{
+	return event == KT_EV_TASK || event == KT_EV_NEW_TID || event == KT_EV_TIME;
 }
 
 static void put(struct kt_stream *stream, u64 ticks, u32 event, u32 arg, const void *payload,
@@ -110,11 +128,7 @@ static void put(struct kt_stream *stream, u64 ticks, u32 event, u32 arg, const v
 	if (bytes)
 		memcpy(word + 1, payload, bytes);
 	stream->cursor += 1 + words;
-}
-
-static bool is_metadata(u32 event)
-{
-	return event == KT_EV_TASK || event == KT_EV_NEW_TID || event == KT_EV_TIME;
+	stream->surplus -= (s32)words + is_metadata(event);
 }
 
 /* Returns the time for a record of @words, with room made for it, or 0 to drop it. */
@@ -185,6 +199,51 @@ void kt_recorder_wake_stream(void)
 	reserve(raw_cpu_ptr(&kt_main), KT_STREAM_MAIN, 0);
 }
 
+/* An NMI may write to its stream at any point here, and we then look again. */
+static void checkpoint(struct kt_stream *stream, u64 ticks)
+{
+	struct kt_checkpoint *point = &stream->checkpoint;
+
+	/* The last word must not change once it has been read. */
+	stream->call_ticks = 0;
+	do {
+		point->sequence = READ_ONCE(stream->sequence);
+		point->words = READ_ONCE(stream->open) ? open_words(stream) : 0;
+		point->events = point->words + READ_ONCE(stream->surplus);
+		point->end = max(kt_clock_ticks(), ticks);
+	} while (READ_ONCE(stream->open) && (point->words != open_words(stream) ||
+					     point->sequence != READ_ONCE(stream->sequence)));
+}
+
+void kt_recorder_checkpoint(u64 ticks)
+{
+	kt_recorder_wake_stream();
+	checkpoint(raw_cpu_ptr(&kt_main), ticks);
+	checkpoint(raw_cpu_ptr(&kt_nmi), ticks);
+}
+
+void kt_recorder_peek(const struct kt_block *block, struct kt_block_header *header)
+{
+	const struct kt_checkpoint *point;
+
+	/* The writer changes a header in a few instructions, and then not for long. */
+	do {
+		*header = block->header;
+		/* Pairs with the releases in close_block() and change_block(). */
+		smp_rmb();
+	} while (memcmp(header, &block->header, sizeof(*header)) != 0);
+	if (header->sequence && header->end)
+		return;
+	point = header->sequence ? &stream_of(header->cpu, header->stream)->checkpoint : NULL;
+	if (!point || point->sequence != header->sequence) {
+		memset(header, 0, sizeof(*header));
+		return;
+	}
+	header->words = point->words;
+	header->events = point->events;
+	header->end = point->end;
+}
+
 void kt_recorder_close_cpu(unsigned int cpu)
 {
 	u64 ticks = kt_clock_ticks();
@@ -199,8 +258,11 @@ static void report_stream(const struct kt_stream *stream, struct kt_status *stat
 	u64 overwritten_until = READ_ONCE(stream->overwritten_until);
 	u64 full_since = READ_ONCE(stream->full_since);
 
-	status->written_words += READ_ONCE(stream->written_words);
-	status->overwritten_words += READ_ONCE(stream->overwritten_words);
+	status->opened_blocks += READ_ONCE(stream->sequence);
+	status->written_events += READ_ONCE(stream->closed_events);
+	if (READ_ONCE(stream->open) && READ_ONCE(stream->sequence) == stream->checkpoint.sequence)
+		status->written_events += stream->checkpoint.events;
+	status->overwritten_events += READ_ONCE(stream->overwritten_events);
 	status->lost.full += READ_ONCE(stream->lost_full);
 	status->lost.nmi += READ_ONCE(stream->lost_nested);
 	if (overwritten_until) {

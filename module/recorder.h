@@ -30,6 +30,14 @@ union kt_word {
 	};
 };
 
+/* How far an open block can be read. */
+struct kt_checkpoint {
+	u64 sequence;
+	u64 end;
+	u16 words;
+	u16 events;
+};
+
 struct kt_stream {
 	union {
 		union kt_word *cursor;
@@ -39,6 +47,7 @@ struct kt_stream {
 	u64 deadline; /* ticks; the end of the epoch, or 0 */
 	u64 call_ticks; /* of the last word if that is a call that may fold, or else 0 */
 	u32 running_tid; /* as the stream's reader would have it */
+	s32 surplus; /* the open block's events, less its words */
 
 	bool open; /* @block has a header, and lacks only its end */
 	bool busy;
@@ -47,10 +56,11 @@ struct kt_stream {
 	u64 sequence;
 	u64 full_since; /* ticks at which no block was to be had, or 0 */
 	u64 overwritten_until; /* the latest end of a block that this stream reused */
-	u64 written_words;
-	u64 overwritten_words;
+	u64 closed_events;
+	u64 overwritten_events;
 	u64 lost_full;
 	u64 lost_nested;
+	struct kt_checkpoint checkpoint;
 };
 
 DECLARE_PER_CPU_ALIGNED(struct kt_stream, kt_main);
@@ -63,6 +73,15 @@ void kt_recorder_set_running(bool running);
 
 /* Interrupts off. Starts this CPU's block even if it has no event yet. */
 void kt_recorder_wake_stream(void);
+
+/* Interrupts off. Makes this CPU's open blocks readable as far as they go, and past @ticks. */
+void kt_recorder_checkpoint(u64 ticks);
+
+/*
+ * The header of a block that its stream may be filling or reusing, as far as the block can be
+ * read. Callers keep this apart from kt_recorder_checkpoint().
+ */
+void kt_recorder_peek(const struct kt_block *block, struct kt_block_header *header);
 
 /* Ends the blocks of a CPU that cannot be recording: it is dead, or the hooks are gone. */
 void kt_recorder_close_cpu(unsigned int cpu);
@@ -139,6 +158,7 @@ static __always_inline void kt_record_return(long value)
 
 		call->folded_value = value;
 		call->folded_ticks = elapsed + 1;
+		raw_cpu_add(kt_main.surplus, 1);
 	} else if (likely(value == (s32)value)) {
 		kt_record_at(ticks, KT_EV_RETURN, value);
 	} else {

@@ -3,20 +3,44 @@
 #include <linux/mutex.h>
 #include <linux/smp.h>
 #include <linux/timekeeping.h>
-#include <linux/uaccess.h>
+#include <linux/workqueue.h>
 
-#include "hooks.h"
 #include "mark.h"
 #include "names.h"
 #include "pool.h"
+#include "readout.h"
 #include "recorder.h"
 #include "session.h"
-#include "tasks.h"
+#include "watch.h"
+
+#define GROWTH_PERIOD (HZ / 2)
 
 static DEFINE_MUTEX(lock); /* guards all below, and the pool's life */
 static struct kt_status session; /* complete once stopped */
 static struct kt_task_table tasks_at_start, tasks_at_stop;
 static int hotplug_state;
+static LIST_HEAD(clients);
+static u32 chosen_off; /* the session's own choice of classes, before what clients want */
+static size_t settled_names; /* no writer is still at work on these */
+static u64 grown_ns;
+
+static void grow(struct work_struct *work);
+static DECLARE_DELAYED_WORK(growth, grow);
+
+/* A stop cancels this while it holds the lock. */
+static void grow(struct work_struct *work)
+{
+	if (mutex_trylock(&lock)) {
+		u64 now = ktime_get_ns();
+
+		session.flags &= ~KT_SESSION_CAPPED;
+		if (!kt_pool_grow(session.history_ns, max(now - grown_ns, 1ULL)))
+			session.flags |= KT_SESSION_CAPPED;
+		grown_ns = now;
+		mutex_unlock(&lock);
+	}
+	queue_delayed_work(system_unbound_wq, &growth, GROWTH_PERIOD);
+}
 
 static int on_cpu_dead(unsigned int cpu)
 {
@@ -26,45 +50,33 @@ static int on_cpu_dead(unsigned int cpu)
 
 static int attach(void)
 {
-	int err;
-
 	/* A CPU that comes up needs nothing: its first event opens a block. */
 	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "trace/kutrace:dead", NULL,
 						  on_cpu_dead);
-	if (hotplug_state < 0)
-		return hotplug_state;
-	err = kt_probes_attach();
-	if (err)
-		goto remove_state;
-	err = kt_gpu_probes_attach();
-	if (!err) {
-		kt_hooks_enable();
-		return 0;
-	}
-
-	kt_probes_detach();
-remove_state:
-	cpuhp_remove_state_nocalls(hotplug_state);
-	return err;
+	return min(hotplug_state, 0) ?: kt_sources_attach(chosen_off);
 }
 
 static void detach(void)
 {
 	unsigned int cpu;
 
+	cancel_delayed_work_sync(&growth);
 	kt_mark_set_running(false);
 	kt_recorder_set_running(false);
-	kt_hooks_disable();
-	kt_gpu_probes_detach();
-	/* Its grace period also covers the hooks, the marks and the GPU probes. */
-	kt_probes_detach();
-	cpuhp_remove_state_nocalls(hotplug_state);
+	kt_sources_detach();
+	if (hotplug_state > 0)
+		cpuhp_remove_state_nocalls(hotplug_state);
 	for_each_possible_cpu(cpu)
 		kt_recorder_close_cpu(cpu);
+	settled_names = kt_names_count();
 }
 
 static void release(void)
 {
+	struct kt_client *client;
+
+	list_for_each_entry(client, &clients, link)
+		client->wanted = 0;
 	kt_task_table_free(&tasks_at_start);
 	kt_task_table_free(&tasks_at_stop);
 	kt_pool_destroy();
@@ -85,42 +97,58 @@ static int open_window(void)
 	int err;
 
 	kt_clock_sample(&session.start);
+	session.listed_ticks = session.start.ticks;
 	kt_recorder_set_running(true);
 	on_each_cpu(wake_stream, NULL, true);
 	err = kt_task_table_take(&tasks_at_start);
 	session.begin_ticks = kt_clock_ticks();
-	kt_mark_set_running(true);
+	kt_mark_set_running(!(chosen_off & KT_CLASS_MARKS));
 	return err;
+}
+
+static bool is_valid(const struct kt_start *request)
+{
+	u64 most_history_ns = request->flags & KT_SESSION_RING ? KT_MAX_HISTORY_NS : 0;
+
+	return !(request->flags & ~(KT_SESSION_RING | KT_SESSION_DAEMON)) &&
+	       !(request->classes_off & ~KT_ALL_CLASSES) && request->history_ns <= most_history_ns;
 }
 
 int kt_session_start(const struct kt_start *request)
 {
 	int err;
 
-	if (request->flags & ~KT_SESSION_RING || request->reserved)
+	if (!is_valid(request))
 		return -EINVAL;
 	guard(mutex)(&lock);
 	if (session.state != KT_SESSION_IDLE)
 		return -EBUSY;
-	err = kt_pool_create(request->buffer_bytes, request->flags & KT_SESSION_RING);
+	err = kt_pool_create(request);
 	if (err)
 		return err;
+	chosen_off = request->classes_off;
 	session = (struct kt_status){
 		.session = ktime_get_boottime_ns(),
 		.state = KT_SESSION_RUNNING,
 		.flags = request->flags,
+		.history_ns = request->history_ns,
+		.classes_off = chosen_off,
+		.classes_ever_off = chosen_off,
 	};
 	kt_clock_choose(&session);
 	kt_recorder_reset();
 	kt_names_reset();
-	err = attach();
-	if (!err) {
-		err = open_window();
-		if (err)
-			detach();
-	}
-	if (err)
+	settled_names = kt_names_count();
+	kt_mark_reset();
+	kt_watch_reset();
+	err = attach() ?: open_window();
+	if (err) {
+		detach();
 		release();
+	} else if (session.history_ns) {
+		grown_ns = ktime_get_ns();
+		queue_delayed_work(system_unbound_wq, &growth, GROWTH_PERIOD);
+	}
 	return err;
 }
 
@@ -133,7 +161,7 @@ static void mark_end(struct kt_status *status)
 static void add_up(struct kt_status *status)
 {
 	status->cpus = cpumask_last(cpu_present_mask) + 1;
-	status->lost.marks = kt_mark_drops();
+	kt_mark_report(status);
 	if (kt_clock_went_bad())
 		status->flags |= KT_SESSION_UNSTABLE_CLOCK;
 	kt_pool_usage(&status->blocks, &status->used_blocks);
@@ -157,7 +185,7 @@ int kt_session_stop(u32 reason)
 	return 0;
 }
 
-void kt_session_status(struct kt_status *status)
+int kt_session_status(struct kt_status *status)
 {
 	guard(mutex)(&lock);
 	*status = session;
@@ -165,76 +193,137 @@ void kt_session_status(struct kt_status *status)
 		mark_end(status);
 		add_up(status);
 	}
-}
-
-static bool is_stopped(u64 id)
-{
-	return session.state == KT_SESSION_STOPPED && session.session == id;
-}
-
-static int copy_array(struct kt_read *request, const void *items, size_t count, size_t item_bytes)
-{
-	size_t first = min_t(u64, request->first, count);
-	size_t wanted = min_t(size_t, request->count, count - first);
-
-	request->count = count;
-	if (wanted && copy_to_user(u64_to_user_ptr(request->items), items + first * item_bytes,
-				   wanted * item_bytes))
-		return -EFAULT;
 	return 0;
 }
 
-static int copy_blocks(struct kt_read *request, bool with_words)
+static bool is_in_state(u64 id, enum kt_session_state state)
 {
-	void __user *to = u64_to_user_ptr(request->items);
-	size_t count = kt_pool_count();
-
-	for (u64 i = request->first; i < count && i - request->first < request->count; i++) {
-		const struct kt_block *block = kt_pool_block(i);
-		size_t words = with_words ? block->header.words : 0;
-
-		if (copy_to_user(to, block, sizeof(block->header) + words * sizeof(*block->words)))
-			return -EFAULT;
-		to += with_words ? sizeof(*block) : sizeof(block->header);
-		cond_resched();
-	}
-	request->count = count;
-	return 0;
+	return session.state == state && session.session == id;
 }
 
-static int copy_tasks(struct kt_read *request, const struct kt_task_table *table)
+static void checkpoint(void *ticks)
 {
-	return copy_array(request, table->entries, table->count, sizeof(*table->entries));
+	kt_recorder_checkpoint(*(u64 *)ticks);
 }
 
-int kt_session_read(struct kt_read *request)
+/* Names are written where preemption is off. */
+static void settle_names(void)
 {
-	const struct kt_name *names;
-	size_t count;
+	size_t count = kt_names_count();
 
+	if (count != settled_names)
+		synchronize_rcu();
+	settled_names = count;
+}
+
+int kt_session_sync(struct kt_client *client, struct kt_sync *request)
+{
+	struct kt_status *status = &request->status;
+
+	if (request->flags & ~KT_SYNC_TASKS || request->reserved)
+		return -EINVAL;
 	guard(mutex)(&lock);
-	if (!is_stopped(request->session))
+	if (!is_in_state(request->session, KT_SESSION_RUNNING))
+		return -ESTALE;
+	*status = session;
+	if (request->flags & KT_SYNC_TASKS) {
+		kt_tasks_keep_long_names();
+		kt_task_table_free(&client->tasks);
+		status->listed_ticks = kt_clock_ticks();
+		if (kt_task_table_take(&client->tasks))
+			return -ENOMEM;
+	}
+	/* A CPU on its way down would take no interrupt, and have closed no block. */
+	cpus_read_lock();
+	mark_end(status);
+	on_each_cpu(checkpoint, &status->end_ticks, true);
+	cpus_read_unlock();
+	settle_names();
+	add_up(status);
+	return 0;
+}
+
+static int apply_classes(void)
+{
+	struct kt_client *client;
+	u32 off = chosen_off;
+	int err;
+
+	list_for_each_entry(client, &clients, link)
+		off &= ~client->wanted;
+	if (session.state != KT_SESSION_RUNNING || off == session.classes_off)
+		return 0;
+	err = kt_sources_change(off);
+	kt_mark_set_running(!(kt_classes_off & KT_CLASS_MARKS));
+	session.classes_off = kt_classes_off;
+	session.classes_ever_off |= kt_classes_off;
+	session.classes_ticks = kt_clock_ticks();
+	return err;
+}
+
+int kt_session_set_classes(struct kt_client *client, const struct kt_classes *request)
+{
+	if ((request->on | request->off | request->wanted) & ~KT_ALL_CLASSES || request->reserved)
+		return -EINVAL;
+	guard(mutex)(&lock);
+	if (!is_in_state(request->session, KT_SESSION_RUNNING))
+		return -ESTALE;
+	chosen_off = (chosen_off | request->off) & ~request->on;
+	client->wanted = request->wanted;
+	return apply_classes();
+}
+
+void kt_session_join(struct kt_client *client)
+{
+	guard(mutex)(&lock);
+	list_add(&client->link, &clients);
+}
+
+void kt_session_leave(struct kt_client *client)
+{
+	guard(mutex)(&lock);
+	list_del(&client->link);
+	kt_task_table_free(&client->tasks);
+	if (client->wanted)
+		apply_classes();
+}
+
+static bool is_readable(u64 id)
+{
+	return session.state != KT_SESSION_IDLE && session.session == id;
+}
+
+int kt_session_read(struct kt_client *client, struct kt_read *request)
+{
+	guard(mutex)(&lock);
+	if (!is_readable(request->session))
 		return -ESTALE;
 	switch (request->table) {
 	case KT_TABLE_BLOCK_HEADERS:
-	case KT_TABLE_BLOCKS:
-		return copy_blocks(request, request->table == KT_TABLE_BLOCKS);
+		return kt_copy_headers(request);
 	case KT_TABLE_TASKS_AT_START:
-		return copy_tasks(request, &tasks_at_start);
+		return kt_copy_tasks(request, &tasks_at_start);
 	case KT_TABLE_TASKS_AT_STOP:
-		return copy_tasks(request, &tasks_at_stop);
+		return kt_copy_tasks(request, &tasks_at_stop);
+	case KT_TABLE_TASKS_AT_SYNC:
+		return kt_copy_tasks(request, &client->tasks);
 	case KT_TABLE_NAMES:
-		names = kt_names(&count);
-		return copy_array(request, names, count, sizeof(*names));
+		return kt_copy_array(request, kt_names(), settled_names, sizeof(struct kt_name));
 	default:
 		return -EINVAL;
 	}
 }
 
+int kt_session_read_block(const struct kt_read_block *request)
+{
+	guard(mutex)(&lock);
+	return is_readable(request->session) ? kt_copy_block(request) : -ESTALE;
+}
+
 int kt_session_discard(u64 id)
 {
 	guard(mutex)(&lock);
-	if (!is_stopped(id))
+	if (!is_in_state(id, KT_SESSION_STOPPED))
 		return -ESTALE;
 	release();
 	return 0;

@@ -3,17 +3,30 @@
 #ifndef KT_SESSION_H
 #define KT_SESSION_H
 
-#include <linux/types.h>
+#include <linux/list.h>
 
-#include "uapi/kutrace_ioctl.h"
+#include "tasks.h"
+
+/* An open /dev/kutrace. */
+struct kt_client {
+	struct list_head link;
+	u32 wanted; /* classes */
+	struct kt_task_table tasks;
+};
+
+void kt_session_join(struct kt_client *client);
+void kt_session_leave(struct kt_client *client);
 
 int kt_session_start(const struct kt_start *request);
 
 /* @reason is 0, or a KT_SESSION_* flag that says why. */
 int kt_session_stop(u32 reason);
 
-void kt_session_status(struct kt_status *status);
-int kt_session_read(struct kt_read *request);
+int kt_session_status(struct kt_status *status);
+int kt_session_sync(struct kt_client *client, struct kt_sync *request);
+int kt_session_set_classes(struct kt_client *client, const struct kt_classes *request);
+int kt_session_read(struct kt_client *client, struct kt_read *request);
+int kt_session_read_block(const struct kt_read_block *request);
 int kt_session_discard(u64 id);
 
 #endif

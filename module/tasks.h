@@ -5,6 +5,7 @@
 
 #include <linux/sched/task_stack.h>
 
+#include "sources.h"
 #include "uapi/kutrace_ioctl.h"
 
 struct kt_task_table {
@@ -41,6 +42,9 @@ static __always_inline u32 kt_task_context(struct task_struct *task, const struc
 
 	if (kt_task_is_kernel(task))
 		return KT_CONTEXT_KTHREAD;
+	/* No return would ever end the call. */
+	if (unlikely(kt_classes_off & KT_CLASS_SYSCALLS))
+		return KT_CONTEXT_USER;
 	if (regs->orig_ax >= KT_CALL_NUMBERS || regs->ax != -ENOSYS)
 		return KT_CONTEXT_KERNEL;
 	return (compat ? KT_EV_COMPAT_CALL : KT_EV_CALL) + regs->orig_ax;

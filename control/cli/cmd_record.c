@@ -10,21 +10,24 @@
 
 #include "base/message.h"
 #include "base/outfile.h"
+#include "base/text.h"
 #include "base/usage.h"
 #include "control/cli/command.h"
 #include "control/cli/gpu_run.h"
 #include "control/cli/recording.h"
+#include "control/collect/stream.h"
 
 #define SIGNAL_STATUS_BASE 128
 
 static const char help[] =
 	"Usage: kutrace record [OPTION...] -- COMMAND [ARGUMENT...]\n"
-	"Traces the whole machine while COMMAND runs, and exits with its status.\n\n"
-	"  -o, --output FILE  where the trace goes (default: ku_DATE_TIME_HOST_PID.trace)\n" KT_BUFFER_HELP
-	"      --ring         keep the latest events, rather than end when the buffer is full\n"
-	"      --html         make the timeline too\n"
-	"      --gpu[=cupti]  add CUDA's calls and work; this needs no privileges. With cupti,\n"
-	"                     device times come from CUPTI, and not from events\n";
+	"Traces the whole machine while COMMAND runs, and exits with its status.\n"
+	"If a trace is running already, such as the daemon's, it follows that and leaves it running.\n\n"
+	"  -o, --output FILE   where the trace goes (default: ku_DATE_TIME_HOST_PID.trace)\n"
+	"      --html          make the timeline too\n"
+	"      --gpu[=cupti]   add CUDA's calls and work; this needs no privileges. With cupti,\n"
+	"                      device times come from CUPTI, and not from events\n"
+	"      --ring          keep the latest events, rather than end when the buffer is full\n" KT_START_HELP;
 
 struct request {
 	struct kutrace_options options;
@@ -78,14 +81,17 @@ static pid_t launch(char **command, const sigset_t *mask)
 }
 
 /* A signal that would end us goes to the command instead, so that the trace is still saved. */
-static int await(pid_t child, const sigset_t *signals)
+static int await(pid_t child, const sigset_t *signals, struct kt_streamer *streamer)
 {
+	static const struct timespec poll = { 0, KT_STREAM_POLL_NS };
 	siginfo_t info;
 	int status = 0;
 
 	while (!waitpid(child, &status, WNOHANG)) {
-		int number = sigwaitinfo(signals, &info);
+		int number = sigtimedwait(signals, &info, streamer ? &poll : NULL);
 
+		if (number < 0 && streamer && !kt_streamer_step(streamer))
+			streamer = NULL;
 		/* The terminal has already sent its keys to the whole process group. */
 		if (number > 0 && number != SIGCHLD &&
 		    (number == SIGHUP || info.si_code != SI_KERNEL))
@@ -94,44 +100,56 @@ static int await(pid_t child, const sigset_t *signals)
 	return WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static void hold_signals(struct request *request)
-{
-	sigset_t *signals = &request->signals;
-
-	signal(SIGCHLD, SIG_DFL);
-	sigemptyset(signals);
-	sigaddset(signals, SIGCHLD);
-	sigaddset(signals, SIGHUP);
-	sigaddset(signals, SIGINT);
-	sigaddset(signals, SIGQUIT);
-	sigaddset(signals, SIGTERM);
-	sigprocmask(SIG_BLOCK, signals, &request->mask);
-}
-
 /* Returns the command's status, or -1 having said why it could not be run. */
-static int run_command(const struct request *request)
+static int run_command(const struct request *request, struct kt_streamer *streamer)
 {
 	pid_t child = launch(request->command, &request->mask);
 
 	if (child > 0)
-		return await(child, &request->signals);
+		return await(child, &request->signals, streamer);
 	kt_say("cannot run %s: %s; nothing was recorded", request->command[0], strerror(-child));
 	return -1;
 }
 
-/* Paths are printed on stderr, since standard output is the command's. */
-static int record_machine(struct kutrace_session *session, const struct request *request)
+static int record_own_trace(struct kutrace_session *session, const struct request *request)
 {
-	int command_status;
+	int command_status = run_command(request, NULL);
 
-	if (kutrace_session_start(session, &request->options))
-		return kt_report_failure();
-	command_status = run_command(request);
 	if (command_status >= 0)
 		return kt_finish_recording(session, request->output, request->html, stderr) ?:
 			       command_status;
 	kutrace_session_discard(session);
 	return KT_EXIT_FAILED;
+}
+
+static int follow_running_trace(struct kutrace_session *session, const struct request *request)
+{
+	struct kt_stream_totals totals = { 0 };
+	struct kt_stream_plan plan = { .file = request->output, .totals = &totals };
+	struct kt_streamer *streamer = kt_streamer_start(session, &plan);
+	int command_status = streamer ? run_command(request, streamer) : -1;
+	bool whole;
+
+	if (command_status < 0) {
+		kt_streamer_free(streamer);
+		return KT_EXIT_FAILED;
+	}
+	whole = kt_streamer_finish(streamer);
+	if (totals.lost)
+		kt_say("%s events were lost, because the ring went round before they could be written; use a faster disk or a larger ring",
+		       KT_COUNT(totals.lost));
+	if (!totals.files || kt_announce_trace(request->output, request->html, stderr) || !whole)
+		return KT_EXIT_FAILED;
+	return command_status;
+}
+
+/* Paths are printed on stderr, since standard output is the command's. */
+static int record_machine(struct kutrace_session *session, const struct request *request)
+{
+	if (!kt_start_or_join(session, &request->options, true))
+		return KT_EXIT_FAILED;
+	return session->own ? record_own_trace(session, request) :
+			      follow_running_trace(session, request);
 }
 
 static int record_gpu_alone(const struct request *request)
@@ -143,7 +161,7 @@ static int record_gpu_alone(const struct request *request)
 	folder = kt_gpu_folder_make(request->output);
 	if (!folder)
 		return status;
-	command_status = run_command(request);
+	command_status = run_command(request, NULL);
 	if (command_status < 0)
 		kt_gpu_folder_remove(folder);
 	else
@@ -162,48 +180,52 @@ static int record(struct request *request)
 	if (!session && !request->gpu)
 		return kt_report_failure();
 	if (can_write(request->output) && (!request->gpu || kt_gpu_load_shim(request->gpu))) {
-		hold_signals(request);
+		kt_hold_signals(&request->signals, &request->mask);
 		status = session ? record_machine(session, request) : record_gpu_alone(request);
 	}
 	kutrace_session_close(session);
 	return status;
 }
 
+static int take_option(struct request *request, int option, char **argv)
+{
+	if (option == 'g' && optarg && strcmp(optarg, "cupti") != 0)
+		return kt_usage_error(help, "--gpu takes 'cupti' or nothing, not '%s'", optarg);
+	if (option == 'g')
+		request->gpu = optarg ? KT_GPU_CUPTI : KT_GPU_EVENTS;
+	else if (option == 'o')
+		request->output = optarg;
+	else if (option == 'r')
+		request->options.ring = true;
+	else if (option == 'H')
+		request->html = true;
+	else
+		return kt_take_start_option(help, option, argv, &request->options);
+	return KT_GO_ON;
+}
+
 int kt_cmd_record(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "output", required_argument, NULL, 'o' },
-		{ "buffer", required_argument, NULL, 'b' },
 		{ "ring", no_argument, NULL, 'r' },
 		{ "html", no_argument, NULL, 'H' },
 		{ "gpu", optional_argument, NULL, 'g' },
-		{ "help", no_argument, NULL, 'h' },
+		KT_START_OPTIONS,
 		{ 0 },
 	};
-	struct request request = { .options.size = sizeof(request.options) };
-	int option;
+	struct request request = { .options.size = sizeof(request.options),
+				   .output = kt_default_trace_name() };
+	int option, status;
 
 	while ((option = getopt_long(argc, argv, "+:o:b:h", options, NULL)) != -1) {
-		if (option == 'o')
-			request.output = optarg;
-		else if (option == 'r')
-			request.options.ring = true;
-		else if (option == 'H')
-			request.html = true;
-		else if (option == 'g' && optarg && strcmp(optarg, "cupti") != 0)
-			return kt_usage_error(help, "--gpu takes 'cupti' or nothing, not '%s'",
-					      optarg);
-		else if (option == 'g')
-			request.gpu = optarg ? KT_GPU_CUPTI : KT_GPU_EVENTS;
-		else if (option != 'b')
-			return kt_usage_option(help, option, argv);
-		else if (!kt_parse_buffer(help, optarg, &request.options.buffer_bytes))
-			return KT_EXIT_USAGE;
+		status = take_option(&request, option, argv);
+		if (status != KT_GO_ON)
+			return status;
 	}
 	if (optind == argc)
 		return kt_usage_error(help, "missing COMMAND; to trace for a while, try 'sleep 5'");
 	request.command = argv + optind;
-	if (!request.output)
-		request.output = kt_default_trace_name();
+	request.options.ring |= request.options.history_ns != 0;
 	return record(&request);
 }

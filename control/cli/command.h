@@ -4,6 +4,9 @@
 #define KT_CONTROL_COMMAND_H
 
 int kt_cmd_record(int argc, char **argv);
+int kt_cmd_snapshot(int argc, char **argv);
+int kt_cmd_stream(int argc, char **argv);
+int kt_cmd_events(int argc, char **argv);
 int kt_cmd_mark(int argc, char **argv);
 
 #endif

@@ -23,19 +23,22 @@ static const char help[] =
 	"  stop [FILE]  stop, write FILE.trace and its timeline FILE.html, and print both paths\n"
 	"  stat         show whether a trace runs, and how full its buffer is\n"
 	"  reset        stop, and throw the trace away\n"
-	"  quit         leave the prompt; a running trace goes on\n\n" KT_BUFFER_HELP
-	"      --no-html      stop writes only the trace\n";
+	"  quit         leave the prompt; a running trace goes on\n\n" KT_START_HELP
+	"      --no-html       stop writes only the trace\n";
 
 struct request {
-	uint64_t buffer_bytes;
+	struct kutrace_options options;
+	unsigned int start_options; /* how many were given */
 	bool no_html;
 	const char *file;
 };
 
 static int start(struct kutrace_session *session, const struct request *request, bool ring)
 {
-	struct kutrace_options options = { sizeof(options), request->buffer_bytes, ring };
+	struct kutrace_options options = request->options;
 
+	options.size = sizeof(options);
+	options.ring = ring;
 	return kutrace_session_start(session, &options) ? kt_report_failure() : KT_EXIT_DONE;
 }
 
@@ -139,27 +142,27 @@ static int run_command(const struct command *command, struct request *request, c
 	return status;
 }
 
-/* Returns -1 if all is well, and otherwise the exit status. */
+/* Returns KT_GO_ON if all is well, and otherwise the exit status. */
 static int parse_options(int argc, char **argv, struct request *request)
 {
 	static const struct option options[] = {
-		{ "buffer", required_argument, NULL, 'b' },
 		{ "no-html", no_argument, NULL, 'n' },
-		{ "help", no_argument, NULL, 'h' },
+		KT_START_OPTIONS,
 		{ 0 },
 	};
-	int option;
+	int option, status = KT_GO_ON;
 
 	optind = 0;
-	while ((option = getopt_long(argc, argv, ":b:h", options, NULL)) != -1) {
-		if (option == 'n')
+	while (status == KT_GO_ON &&
+	       (option = getopt_long(argc, argv, ":b:h", options, NULL)) != -1) {
+		if (option == 'n') {
 			request->no_html = true;
-		else if (option != 'b')
-			return kt_usage_option(help, option, argv);
-		else if (!kt_parse_buffer(help, optarg, &request->buffer_bytes))
-			return KT_EXIT_USAGE;
+		} else {
+			status = kt_take_start_option(help, option, argv, &request->options);
+			request->start_options++;
+		}
 	}
-	return -1;
+	return status;
 }
 
 static int dispatch(char **words, struct request *request, const struct request *defaults)
@@ -169,8 +172,9 @@ static int dispatch(char **words, struct request *request, const struct request 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(words[0], commands[i].name) != 0)
 			continue;
-		if (!commands[i].starts && request->buffer_bytes != defaults->buffer_bytes)
-			return kt_usage_error(help, "--buffer belongs to go and gowrap");
+		if (!commands[i].starts && request->start_options != defaults->start_options)
+			return kt_usage_error(
+				help, "--buffer, --history and --off belong to go and gowrap");
 		if (!commands[i].saves && request->no_html != defaults->no_html)
 			return kt_usage_error(help, "--no-html belongs to stop");
 		return run_command(&commands[i], request, words + 1);
@@ -218,7 +222,7 @@ static int prompt(const struct request *defaults)
 		if (!strcmp(argv[1], "quit") || !strcmp(argv[1], "exit"))
 			break;
 		status = parse_options(count ? count + 1 : 2, argv, &request);
-		if (status < 0)
+		if (status == KT_GO_ON)
 			status = argv[optind] ? dispatch(argv + optind, &request, defaults) :
 						kt_usage_error(help, "missing command");
 		/* A person has seen the message and moved on; a script needs the status. */
@@ -235,7 +239,7 @@ int main(int argc, char **argv)
 	struct request request = none;
 	int status = parse_options(argc, argv, &request);
 
-	if (status < 0)
+	if (status == KT_GO_ON)
 		status = optind < argc ? dispatch(argv + optind, &request, &none) :
 					 prompt(&request);
 	return kt_finish_stdout(status);

@@ -2,6 +2,8 @@
 #include "control/cli/recording.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -15,34 +17,73 @@
 #include "base/usage.h"
 #include "control/cli/sibling.h"
 
-#define MIN_BUFFER_BYTES (1ULL << 20)
-#define MAX_BUFFER_BYTES (1ULL << 50)
-
 int kt_report_failure(void)
 {
 	kt_say("%s", kutrace_error());
 	return KT_EXIT_FAILED;
 }
 
-bool kt_parse_buffer(const char *help, const char *text, uint64_t *bytes)
+bool kt_usage_classes(const char *help, const char *list, uint32_t *classes)
 {
-	static const char units[] = "KMGT";
-	char *rest;
-	double size = strtod(text, &rest);
-	const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-
-	if (unit) {
-		size *= (double)(1ULL << 10 * (unit - units + 1));
-		rest += strcasecmp(rest + 1, "iB") ? 1 : 2;
-	}
-	if ((!*rest || !strcasecmp(rest, "B")) && size >= MIN_BUFFER_BYTES &&
-	    size <= MAX_BUFFER_BYTES) {
-		*bytes = (uint64_t)size;
+	if (kt_parse_classes(list, classes))
 		return true;
-	}
-	kt_usage_error(help, "--buffer expects a size of 1M or more, such as 512M or 2G, not '%s'",
-		       text);
+	kt_usage_error(help, "'%s' is not a list of classes; there are " KT_CLASS_NAMES, list);
 	return false;
+}
+
+int kt_take_start_option(const char *help, int option, char **argv, struct kutrace_options *options)
+{
+	uint32_t classes;
+	bool good;
+
+	if (option == 'b') {
+		good = kt_usage_size(help, "--buffer", optarg, &options->buffer_bytes);
+	} else if (option == 'Y') {
+		good = kt_usage_duration(help, "--history", optarg, &options->history_ns);
+	} else if (option == 'O') {
+		good = kt_usage_classes(help, optarg, &classes);
+		options->classes_off = optarg;
+	} else {
+		return kt_usage_option(help, option, argv);
+	}
+	return good ? KT_GO_ON : KT_EXIT_USAGE;
+}
+
+void kt_hold_signals(sigset_t *signals, sigset_t *mask_before)
+{
+	sigset_t held;
+
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(signals);
+	sigaddset(signals, SIGCHLD);
+	sigaddset(signals, SIGHUP);
+	sigaddset(signals, SIGINT);
+	sigaddset(signals, SIGQUIT);
+	sigaddset(signals, SIGTERM);
+	/* A failed write is then an error that we can explain. */
+	held = *signals;
+	sigaddset(&held, SIGPIPE);
+	sigaddset(&held, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &held, mask_before);
+}
+
+bool kt_start_or_join(struct kutrace_session *session, const struct kutrace_options *options,
+		      bool adds_classes)
+{
+	const struct kt_status *status = &session->status;
+	int err = kutrace_session_start(session, options);
+	uint32_t off = 0;
+
+	if (err == -EBUSY && status->state == KT_SESSION_RUNNING &&
+	    !(status->flags & KT_SESSION_FILLED)) {
+		if (options->buffer_bytes || options->history_ns || options->classes_off)
+			kt_say("joining the running trace, which keeps its own buffer and classes of events");
+		kt_parse_classes(options->classes_off ?: "", &off);
+		err = adds_classes ? kt_session_want_classes(session, KT_ALL_CLASSES & ~off) : 0;
+	}
+	if (err)
+		kt_report_failure();
+	return !err;
 }
 
 const char *kt_default_trace_name(void)
@@ -72,6 +113,12 @@ int kt_make_timeline(const char *trace, FILE *report)
 	return KT_EXIT_FAILED;
 }
 
+int kt_announce_trace(const char *path, bool html, FILE *report)
+{
+	fprintf(kt_is_stream(path) ? stderr : report, "%s\n", path);
+	return html ? kt_make_timeline(path, report) : KT_EXIT_DONE;
+}
+
 int kt_finish_recording(struct kutrace_session *session, const char *path, bool html, FILE *report)
 {
 	struct kutrace_status status = { .size = sizeof(status) };
@@ -88,6 +135,5 @@ int kt_finish_recording(struct kutrace_session *session, const char *path, bool 
 	else if (status.lost_events)
 		kt_say("%s events were lost; 'kutrace summary' says why",
 		       KT_COUNT(status.lost_events));
-	fprintf(kt_is_stream(path) ? stderr : report, "%s\n", path);
-	return html ? kt_make_timeline(path, report) : KT_EXIT_DONE;
+	return kt_announce_trace(path, html, report);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
  * The events before the window say what runs on each CPU. The other threads come
- * from the table taken at the start or, if the ring has wrapped since, from what
+ * from a table taken just before or, if there is only one from the end, from what
  * happens to them later: a thread that is woken had been blocked, and one that
- * never stirs is as the table taken at the stop found it.
+ * never stirs is as the table found it.
  */
 #include "control/lib/opening.h"
 
@@ -123,8 +123,8 @@ static void apply_hindsight(struct kt_machine *m, struct survey *survey,
 	}
 }
 
-static void open_wrapped(struct kt_dump *dump, struct kt_machine *m,
-			 const struct kt_task_entry *table, size_t count)
+static void open_in_hindsight(struct kt_dump *dump, struct kt_machine *m,
+			      const struct kt_task_entry *table, size_t count)
 {
 	struct survey survey = { .sink = { .span = see_span, .event = see_event } };
 
@@ -133,6 +133,7 @@ static void open_wrapped(struct kt_dump *dump, struct kt_machine *m,
 		m->out_of_memory = true;
 		return;
 	}
+	survey.m->classes_off = m->classes_off;
 	kt_dump_rewind(dump);
 	kt_dump_play(dump, survey.m, dump->status->end_ticks);
 	kt_machine_finish(survey.m, dump->status->end_ticks);
@@ -145,25 +146,33 @@ static void open_wrapped(struct kt_dump *dump, struct kt_machine *m,
 	free(survey.threads);
 }
 
+/* Those that were dead before the listing began are marked as listed. */
 static bool has_died(const struct kt_machine *m, size_t thread_count, uint32_t tid)
 {
 	for (size_t i = 0; i < thread_count; i++)
-		if (m->threads[i]->dead && m->threads[i]->task.tid == tid)
+		if (m->threads[i]->dead && !m->threads[i]->listed && m->threads[i]->task.tid == tid)
 			return true;
 	return false;
 }
 
-/* Events went on while the table was taken, and are never older than it. */
-static void open_from_start(struct kt_dump *dump, struct kt_machine *m,
-			    const struct kt_task_entry *table, size_t count)
+/* Events went on while the table was taken. Those are never older than it, and earlier ones are. */
+static void open_after_listing(struct kt_dump *dump, struct kt_machine *m,
+			       const struct kt_task_entry *table, size_t count)
 {
 	size_t seen;
 
+	dump->from_ticks = dump->status->listed_ticks;
 	kt_dump_rewind(dump);
+	kt_dump_play(dump, m, dump->status->listed_ticks);
+	for (size_t i = 0; i < m->thread_count; i++) {
+		m->threads[i]->named = false;
+		m->threads[i]->listed = m->threads[i]->dead;
+	}
 	kt_dump_play(dump, m, m->begin);
 	seen = m->thread_count;
 	for (size_t i = 0; i < seen; i++)
-		m->threads[i]->listed = m->threads[i]->named;
+		if (!m->threads[i]->dead)
+			m->threads[i]->listed = m->threads[i]->named;
 	for (size_t i = 0; i < count; i++) {
 		const struct kt_thread *thread = kt_machine_find(m, table[i].task.tid);
 
@@ -172,23 +181,29 @@ static void open_from_start(struct kt_dump *dump, struct kt_machine *m,
 	}
 }
 
-int kt_open_window(struct kt_dump *dump, struct kt_machine *m)
+struct kt_machine *kt_open_window(struct kt_dump *dump, uint64_t begin, uint32_t classes_off)
 {
-	bool wrapped = dump->status->flags & KT_SESSION_WRAPPED;
-	void *table;
+	const struct kt_window *window = dump->window;
+	struct kt_machine *m = kt_machine_new(window->status.cpus, begin, NULL);
+	void *table = NULL;
 	size_t count;
-	int err;
 
-	err = kt_read_table(dump->fd, dump->status->session,
-			    wrapped ? KT_TABLE_TASKS_AT_STOP : KT_TABLE_TASKS_AT_START,
-			    sizeof(struct kt_task_entry), &table, &count);
-	if (!err && wrapped)
-		open_wrapped(dump, m, table, count);
-	else if (!err)
-		open_from_start(dump, m, table, count);
+	dump->err = m ? kt_read_table(window->blocks.fd, window->blocks.session, window->tasks,
+				      sizeof(struct kt_task_entry), &table, &count) :
+			-ENOMEM;
+	if (m && !dump->err) {
+		m->classes_off = classes_off;
+		if (window->tasks == KT_TABLE_TASKS_AT_STOP || window->status.listed_ticks > begin)
+			open_in_hindsight(dump, m, table, count);
+		else
+			open_after_listing(dump, m, table, count);
+		kt_threads_end_unlisted(m, begin);
+		if (m->out_of_memory)
+			dump->err = -ENOMEM;
+	}
 	free(table);
-	kt_threads_end_unlisted(m, m->begin);
-	if (!err && m->out_of_memory)
-		err = -ENOMEM;
-	return err ? err : dump->err;
+	if (!dump->err)
+		return m;
+	kt_machine_free(m);
+	return NULL;
 }

@@ -5,7 +5,7 @@
 
 #include "control/lib/dump.h"
 
-/* Brings the dump and the new machine @m to the window's beginning. 0 or a negative errno. */
-int kt_open_window(struct kt_dump *dump, struct kt_machine *m);
+/* A machine in the state at @begin, with the dump played up to there. If NULL, see dump->err. */
+struct kt_machine *kt_open_window(struct kt_dump *dump, uint64_t begin, uint32_t classes_off);
 
 #endif

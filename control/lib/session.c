@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
+#include "control/lib/session.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -6,19 +8,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/outfile.h"
 #include "base/text.h"
-#include "control/kutrace.h"
 #include "control/lib/error.h"
 #include "control/lib/writer.h"
-
-#define DEVICE "/dev/" KT_DEVICE_NAME
-
-struct kutrace_session {
-	int fd;
-	uint64_t own; /* the trace that this handle started or stopped, or 0 */
-	struct kt_status status;
-};
+#include "format/classes.h"
 
 struct kutrace_session *kutrace_session_open(void)
 {
@@ -29,10 +24,10 @@ struct kutrace_session *kutrace_session_open(void)
 		errno = -kt_fail_with(ENOMEM, "out of memory");
 		return NULL;
 	}
-	session->fd = open(DEVICE, O_RDWR | O_CLOEXEC);
+	session->fd = open(KT_DEVICE, O_RDWR | O_CLOEXEC);
 	if (session->fd >= 0)
 		return session;
-	err = kt_fail_to_open(errno, DEVICE);
+	err = kt_fail_to_open(errno, KT_DEVICE);
 	free(session);
 	errno = -err;
 	return NULL;
@@ -45,28 +40,27 @@ void kutrace_session_close(struct kutrace_session *session)
 	free(session);
 }
 
-static int fail_ioctl(int err, const char *action)
+int kt_fail_ioctl(int err, const char *action)
 {
 	if (err == ENOTTY)
 		return kt_fail_with(
 			err,
 			"the module and this program are of different versions; rebuild both from one source");
 	if (err == ESTALE)
-		return kt_fail_with(err,
-				    "another process took the trace out of the kernel meanwhile");
+		return kt_fail_with(err, "another process stopped the trace meanwhile");
 	return kt_fail(err, "cannot %s: %s", action, strerror(err));
 }
 
-static int refresh(struct kutrace_session *session)
+int kt_session_refresh(struct kutrace_session *session)
 {
 	if (ioctl(session->fd, KT_IOC_STATUS, &session->status))
-		return fail_ioctl(errno, "read the module's status");
+		return kt_fail_ioctl(errno, "read the module's status");
 	return 0;
 }
 
 static int fail_busy(struct kutrace_session *session)
 {
-	if (!refresh(session) && session->status.state == KT_SESSION_STOPPED)
+	if (!kt_session_refresh(session) && session->status.state == KT_SESSION_STOPPED)
 		return kt_fail_with(
 			EBUSY,
 			"a stopped trace is still in the kernel; save it with 'kutrace_control stop FILE', or drop it with 'kutrace_control reset'");
@@ -81,20 +75,13 @@ static size_t shared_size(size_t theirs, size_t ours)
 	return theirs < ours ? theirs : ours;
 }
 
-int kutrace_session_start(struct kutrace_session *session, const struct kutrace_options *options)
+int kt_session_start(struct kutrace_session *session, const struct kt_start *start)
 {
-	struct kutrace_options known = { 0 };
-	struct kt_start start = { 0 };
+	if (!ioctl(session->fd, KT_IOC_START, start)) {
+		int err = kt_session_refresh(session);
 
-	if (options && options->size < sizeof(options->size))
-		return kt_fail_with(EINVAL, "set options.size to sizeof(struct kutrace_options)");
-	if (options)
-		memcpy(&known, options, shared_size(options->size, sizeof(known)));
-	start.buffer_bytes = known.buffer_bytes;
-	start.flags = known.ring ? KT_SESSION_RING : 0;
-	if (!ioctl(session->fd, KT_IOC_START, &start)) {
-		session->own = refresh(session) ? 0 : session->status.session;
-		return 0;
+		session->own = err ? 0 : session->status.session;
+		return err;
 	}
 	if (errno == EBUSY)
 		return fail_busy(session);
@@ -102,13 +89,103 @@ int kutrace_session_start(struct kutrace_session *session, const struct kutrace_
 		return kt_fail(
 			ENOMEM,
 			"the kernel cannot spare %s for the buffer; choose a smaller --buffer",
-			start.buffer_bytes ? KT_SIZE(start.buffer_bytes) : "memory");
-	return fail_ioctl(errno, "start the trace");
+			start->buffer_bytes ? KT_SIZE(start->buffer_bytes) : "memory");
+	return kt_fail_ioctl(errno, "start the trace");
+}
+
+int kutrace_session_start(struct kutrace_session *session, const struct kutrace_options *options)
+{
+	struct kutrace_options known = { 0 };
+	uint32_t off;
+
+	if (options && options->size < sizeof(options->size))
+		return kt_fail_with(EINVAL, "set options.size to sizeof(struct kutrace_options)");
+	if (options)
+		memcpy(&known, options, shared_size(options->size, sizeof(known)));
+	if (!kt_parse_classes(known.classes_off ?: "", &off))
+		return kt_fail(EINVAL, "'%s' is not a list of classes; choose from %s",
+			       known.classes_off, KT_CLASSES(KT_ALL_CLASSES));
+	if (known.history_ns && (!known.ring || known.history_ns > KT_MAX_HISTORY_NS))
+		return kt_fail_with(EINVAL, "only a ring can have a history, of a day at most");
+	return kt_session_start(session, &(struct kt_start){ known.buffer_bytes,
+							     known.ring ? KT_SESSION_RING : 0, off,
+							     known.history_ns });
+}
+
+int kt_session_attach(struct kutrace_session *session)
+{
+	int err = kt_session_refresh(session);
+
+	if (err || session->status.state == KT_SESSION_RUNNING)
+		return err;
+	return kt_fail_with(
+		ESRCH,
+		session->status.state == KT_SESSION_IDLE ?
+			"no trace is running; start one with 'kutrace_control gowrap' or 'kutrace daemon'" :
+			"the trace has stopped; save it with 'kutrace_control stop FILE'");
+}
+
+int kt_session_sync(struct kutrace_session *session, uint32_t flags)
+{
+	struct kt_sync sync = { .session = session->status.session, .flags = flags };
+
+	if (ioctl(session->fd, KT_IOC_SYNC, &sync))
+		return kt_fail_ioctl(errno, "read the running trace");
+	session->status = sync.status;
+	return 0;
+}
+
+static int set_classes(struct kutrace_session *session, uint32_t on, uint32_t off, uint32_t wanted)
+{
+	struct kt_classes classes = { session->status.session, on, off, wanted, 0 };
+
+	if (ioctl(session->fd, KT_IOC_CLASSES, &classes))
+		return kt_fail_ioctl(errno, "change the classes of events");
+	session->wanted = wanted;
+	return 0;
+}
+
+int kt_session_switch_classes(struct kutrace_session *session, uint32_t on, uint32_t off)
+{
+	return set_classes(session, on, off, session->wanted);
+}
+
+int kt_session_want_classes(struct kutrace_session *session, uint32_t wanted)
+{
+	return set_classes(session, 0, 0, wanted);
+}
+
+static int pass_array(struct kutrace_session *session, unsigned long command, const void *items,
+		      size_t count)
+{
+	if (!ioctl(session->fd, command, &(struct kt_array){ (uintptr_t)items, count }))
+		return 0;
+	if (errno == EBUSY)
+		return kt_fail_with(EBUSY,
+				    "another daemon has armed its triggers; stop that one first");
+	return kt_fail_ioctl(errno, "use the module's triggers");
+}
+
+int kt_session_arm(struct kutrace_session *session, const struct kt_rule *rules, size_t count)
+{
+	return pass_array(session, KT_IOC_ARM, rules, count);
+}
+
+int kt_session_take_alerts(struct kutrace_session *session, struct kt_alert *alerts, size_t count)
+{
+	return pass_array(session, KT_IOC_ALERTS, alerts, count);
+}
+
+uint64_t kt_status_ns(const struct kt_status *status, uint64_t ticks)
+{
+	unsigned __int128 cycles = (unsigned __int128)ticks << status->counter_shift;
+
+	return status->counter_khz ? cycles * KT_MS / status->counter_khz : 0;
 }
 
 int kutrace_session_stop(struct kutrace_session *session)
 {
-	int err = session->own ? refresh(session) : 0;
+	int err = session->own ? kt_session_refresh(session) : 0;
 
 	if (err)
 		return err;
@@ -125,7 +202,23 @@ int kutrace_session_stop(struct kutrace_session *session)
 	if (errno == ESRCH)
 		return kt_fail_with(ESRCH,
 				    "no trace is running; start one with 'kutrace_control go'");
-	return fail_ioctl(errno, "stop the trace");
+	return kt_fail_ioctl(errno, "stop the trace");
+}
+
+/* Blocks are read as they are needed, so this takes little memory. */
+static int write_stopped(struct kutrace_session *session, FILE *out)
+{
+	struct kt_chunk_writer writer = { .out = out };
+	struct kt_window window = {
+		.status = session->status,
+		.blocks = { .fd = session->fd, .session = session->status.session },
+		.tasks = session->status.flags & KT_SESSION_WRAPPED ? KT_TABLE_TASKS_AT_STOP :
+								      KT_TABLE_TASKS_AT_START,
+	};
+	int err = kt_blocks_list(&window.blocks, 0) ?: kt_write_trace(&window, NULL, &writer);
+
+	kt_blocks_free(&window.blocks);
+	return err;
 }
 
 int kutrace_session_save(struct kutrace_session *session, const char *path)
@@ -137,10 +230,10 @@ int kutrace_session_save(struct kutrace_session *session, const char *path)
 		return err;
 	err = kt_outfile_open(&out, path);
 	if (!err)
-		err = kt_outfile_end(&out,
-				     kt_write_trace(session->fd, &session->status, out.stream));
-	if (err == -ESTALE && !refresh(session) && session->status.state != KT_SESSION_STOPPED)
-		return fail_ioctl(ESTALE, "read the trace");
+		err = kt_outfile_end(&out, write_stopped(session, out.stream));
+	if (err == -ESTALE && !kt_session_refresh(session) &&
+	    session->status.state != KT_SESSION_STOPPED)
+		return kt_fail_ioctl(ESTALE, "read the trace");
 	if (err)
 		return kt_fail(
 			-err,
@@ -155,7 +248,7 @@ int kutrace_session_discard(struct kutrace_session *session)
 
 	session->own = 0;
 	if (!err && ioctl(session->fd, KT_IOC_DISCARD, &session->status.session))
-		return fail_ioctl(errno, "discard the trace");
+		return kt_fail_ioctl(errno, "discard the trace");
 	return err;
 }
 
@@ -168,7 +261,7 @@ int kutrace_session_status(struct kutrace_session *session, struct kutrace_statu
 	};
 	const struct kt_status *kernel = &session->status;
 	struct kutrace_status known;
-	int err = refresh(session);
+	int err = kt_session_refresh(session);
 
 	if (err)
 		return err;
@@ -185,6 +278,7 @@ int kutrace_session_status(struct kutrace_session *session, struct kutrace_statu
 		.used_blocks = kernel->used_blocks,
 		.elapsed_ns = kernel->stop.monotonic_ns - kernel->start.monotonic_ns,
 		.lost_events = kernel->lost.full + kernel->lost.nmi + kernel->lost.marks,
+		.history_ns = kt_status_history_ns(kernel),
 	};
 	memset(status, 0, known.size);
 	memcpy(status, &known, shared_size(known.size, sizeof(known)));

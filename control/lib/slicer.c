@@ -30,7 +30,6 @@ struct slicer {
 	/* The slice being made. Its blocks lie end to end in @words. */
 	struct kt_slice_chunk slice;
 	struct kt_thread_record *threads;
-	size_t thread_room;
 	uint64_t *words;
 	size_t word_count;
 	size_t word_room;
@@ -55,6 +54,8 @@ static void add_piece(struct slicer *s, uint32_t index, uint32_t end_word, uint6
 
 	header.words = end_word - first_word;
 	header.end = end;
+	header.events = 0;
+	header.events_before = 0;
 	if (!header.words && (header.stream == KT_STREAM_NMI || header.begin >= end))
 		return;
 	if (!kt_reserve(s->words, s->word_room, s->word_count + HEADER_WORDS + header.words)) {
@@ -106,26 +107,14 @@ static void restart_blocks(struct slicer *s, uint64_t time)
 	}
 }
 
-static void save_thread(struct slicer *s, const struct kt_thread *thread)
-{
-	if (kt_reserve(s->threads, s->thread_room, s->slice.threads + 1UL))
-		kt_state_save(thread, &s->threads[s->slice.threads++]);
-	else
-		fail(s);
-}
-
 static void begin_slice(struct slicer *s, uint64_t time)
 {
-	const struct kt_machine *m = s->m;
-
 	s->slice = (struct kt_slice_chunk){ .basis = s->slice.basis, .begin = time };
 	s->word_count = 0;
-	for (size_t i = 0; i < m->thread_count; i++)
-		if (!m->threads[i]->dead)
-			save_thread(s, m->threads[i]);
-	for (uint32_t i = 0; i < m->cpu_count; i++)
-		if (m->cpus[i].thread == &m->cpus[i].idle)
-			save_thread(s, &m->cpus[i].idle);
+	free(s->threads);
+	s->threads = kt_state_save(s->m, &s->slice.threads);
+	if (!s->threads)
+		fail(s);
 	restart_blocks(s, time);
 }
 
@@ -135,8 +124,7 @@ static void end_slice(struct slicer *s, uint64_t time)
 	for (uint32_t index = 0; index < s->dump.merge.lane_count; index++) {
 		const struct kt_decoder *decoder = &s->dump.merge.lanes[index].decoder;
 		bool used_up = decoder->head_word == decoder->next;
-		bool in_folded_call = !used_up && decoder->head.type == KT_LEAVE &&
-				      (decoder->head.flags & KT_EVENT_FOLDED);
+		bool in_folded_call = !used_up && kt_is_folded_return(&decoder->head);
 
 		/* A word whose call and return lie on either side goes into both slices. */
 		if (block_across(s, index, time))
@@ -201,6 +189,8 @@ static void count_losses(struct slicer *s)
 	struct kt_event event;
 
 	s->slice.lost = status->lost;
+	if (status->mark_lost_ticks < status->begin_ticks)
+		s->slice.lost.marks = 0;
 	s->dump.block_done = NULL;
 	if (!(status->flags & KT_SESSION_FILLED))
 		return;
@@ -229,20 +219,19 @@ static int write_all(struct slicer *s)
 	return s->dump.err ? s->dump.err : s->writer->err;
 }
 
-int kt_write_slices(int fd, const struct kt_status *status, const struct kt_basis *basis,
+int kt_write_slices(const struct kt_window *window, const struct kt_basis *basis,
 		    struct kt_chunk_writer *writer)
 {
 	struct slicer s = { .writer = writer, .slice.basis = *basis };
-	int err = kt_dump_open(&s.dump, fd, status);
+	int err = kt_dump_open(&s.dump, window);
 
-	s.m = kt_machine_new(status->cpus, status->begin_ticks, NULL);
-	s.rests = calloc(status->cpus, KT_STREAM_KINDS * sizeof(*s.rests));
-	if (!s.m || !s.rests)
+	s.rests = calloc(basis->cpus, KT_STREAM_KINDS * sizeof(*s.rests));
+	if (!s.rests)
 		err = -ENOMEM;
-	if (!err)
-		err = kt_open_window(&s.dump, s.m);
-	if (!err)
-		err = write_all(&s);
+	if (!err) {
+		s.m = kt_open_window(&s.dump, window->status.begin_ticks, basis->classes_off);
+		err = s.m ? write_all(&s) : s.dump.err;
+	}
 
 	kt_dump_close(&s.dump);
 	kt_machine_free(s.m);

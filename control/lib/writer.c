@@ -6,7 +6,6 @@
 #include <errno.h>
 
 #include "base/array.h"
-#include "control/lib/dump.h"
 #include "control/lib/host.h"
 #include "control/lib/slicer.h"
 
@@ -67,33 +66,76 @@ static int write_irq_names(struct kt_chunk_writer *writer)
 	return err;
 }
 
-static int write_names(int fd, uint64_t session, struct kt_chunk_writer *writer)
+int kt_write_names(int fd, uint64_t session, size_t *written, struct kt_chunk_writer *writer)
 {
 	void *names;
 	size_t count;
 	int err =
 		kt_read_table(fd, session, KT_TABLE_NAMES, sizeof(struct kt_name), &names, &count);
 
-	kt_write_array(writer, KT_CHUNK_NAMES, names, count, sizeof(struct kt_name));
+	if (count > *written) {
+		kt_write_array(writer, KT_CHUNK_NAMES, (struct kt_name *)names + *written,
+			       count - *written, sizeof(struct kt_name));
+		*written = count;
+	}
 	free(names);
-	return err ? err : write_irq_names(writer);
+	return err;
 }
 
-int kt_write_trace(int fd, const struct kt_status *status, FILE *out)
+/* Counting back from the present leaves out whatever was done to the clocks weeks ago. */
+static void move_origin(struct kt_basis *basis, const struct kt_clocks *now, uint64_t ticks)
 {
-	struct kt_chunk_writer writer = { .out = out };
+	uint64_t ns, raw_ns;
+
+	basis->origin = (struct kt_clocks){ .ticks = ticks };
+	ns = kt_ticks_to_ns(basis, now->ticks);
+	raw_ns = kt_ticks_to_raw_ns(basis, now->ticks);
+	basis->origin = (struct kt_clocks){ ticks, now->monotonic_ns - ns,
+					    now->wall_ns - (int64_t)ns, now->raw_ns - raw_ns };
+}
+
+struct kt_basis kt_basis_of(const struct kt_status *status)
+{
+	struct kt_basis basis = { status->start, tick_ns_q32(status), tick_raw_ns(status),
+				  status->cpus,	 status->classes_off, status->flags };
+
+	basis.session_flags &= ~(KT_SESSION_DAEMON | KT_SESSION_CAPPED);
+	if (status->classes_ticks > status->begin_ticks) {
+		basis.classes_off = status->classes_ever_off;
+		basis.session_flags |= KT_SESSION_CLASSES_CHANGED;
+	}
+	if (status->flags & KT_SESSION_EXCERPT) {
+		basis.session_flags &= ~KT_SESSION_WRAPPED;
+		move_origin(&basis, &status->stop, status->begin_ticks);
+	}
+	return basis;
+}
+
+int kt_write_head(const struct kt_status *status, bool is_streamed, struct kt_chunk_writer *writer)
+{
 	struct kt_session_chunk session = {
-		.basis = { status->start, tick_ns_q32(status), tick_raw_ns(status), status->cpus,
-			   status->flags },
-		.stop = status->stop,
+		.basis = kt_basis_of(status),
 		.counter_khz = status->counter_khz,
 		.counter_shift = status->counter_shift,
 	};
-	int err;
 
+	if (!is_streamed)
+		session.stop = status->stop;
 	kt_describe_host(&session);
-	kt_write_signature(&writer);
-	kt_write_chunk(&writer, KT_CHUNK_SESSION, &session, sizeof(session));
-	err = write_names(fd, status->session, &writer);
-	return err ? err : kt_write_slices(fd, status, &session.basis, &writer);
+	kt_write_signature(writer);
+	kt_write_chunk(writer, KT_CHUNK_SESSION, &session, sizeof(session));
+	return write_irq_names(writer);
+}
+
+int kt_write_trace(const struct kt_window *window, const struct kt_trigger_chunk *trigger,
+		   struct kt_chunk_writer *writer)
+{
+	struct kt_basis basis = kt_basis_of(&window->status);
+	size_t names = 0;
+	int err = kt_write_head(&window->status, false, writer) ?:
+			  kt_write_names(window->blocks.fd, window->blocks.session, &names, writer);
+
+	if (trigger)
+		kt_write_chunk(writer, KT_CHUNK_TRIGGER, trigger, sizeof(*trigger));
+	return err ?: kt_write_slices(window, &basis, writer);
 }

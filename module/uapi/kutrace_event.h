@@ -47,6 +47,8 @@ enum kt_event_number {
 	KT_EV_HANDLER_EXIT = 0x224, /* irq number */
 	KT_EV_SWAPIN_ENTER = 0x225,
 	KT_EV_SWAPIN_EXIT = 0x226,
+	KT_EV_CLASSES = 0x227, /* the KT_CLASS_* that are off from now on */
+	KT_EV_OOM_KILL = 0x228, /* the victim's tid */
 
 	KT_EV_FIRST_RECORD = 0x340,
 	KT_EV_TIME = 0x340, /* payload: the whole tick count */
@@ -76,6 +78,15 @@ enum kt_event_number {
 	KT_EV_SCHED = 0xdff,
 	KT_EV_SCHED_EXIT = 0xfff, /* the thread's context: KT_CONTEXT_* */
 };
+
+/* Events that can be turned off. The scheduler's, and threads' identities, are in no class. */
+#define KT_CLASS_SYSCALLS 1U /* with ioctls, and the work before a return to user mode */
+#define KT_CLASS_FAULTS 2U /* all exceptions, NMIs and swap-in */
+#define KT_CLASS_INTERRUPTS 4U /* with handlers, softirqs and IPIs */
+#define KT_CLASS_IDLE 8U
+#define KT_CLASS_FENCES 16U /* with DRM jobs and Xid errors */
+#define KT_CLASS_MARKS 32U /* with GPU markers */
+#define KT_ALL_CLASSES 63U
 
 /* KUtrace's formats give the numbers above these to the scheduler and the like. */
 #define KT_CALL_NUMBERS 510
@@ -223,7 +234,8 @@ struct kt_block_header {
 	__u16 cpu;
 	__u8 stream;
 	__u8 flags;
-	__u32 words;
+	__u16 words;
+	__u16 events; /* a folded word is two, metadata is none, and a packet is one; 0 in files */
 	__u64 sequence; /* per stream, from 1 */
 	__u64 begin; /* ticks */
 	__u64 end;
@@ -231,7 +243,7 @@ struct kt_block_header {
 	__u64 lost; /* events that the stream had dropped by @end */
 	__u32 tid; /* running at @begin */
 	__u32 context; /* of that thread */
-	__u64 reserved;
+	__u64 events_before; /* in the stream's earlier blocks; 0 in files */
 };
 
 #define KT_BLOCK_BYTES 65536

@@ -16,18 +16,23 @@ enum kt_session_state {
 	KT_SESSION_STOPPED, /* readable, until it is discarded */
 };
 
-/* Flags of a session. Only KT_SESSION_RING can be asked for. */
+/* Flags of a session. Only KT_SESSION_RING and KT_SESSION_DAEMON can be asked for. */
 #define KT_SESSION_RING 1U
 #define KT_SESSION_FILLED 2U /* the buffer ran out at @end_ticks */
 #define KT_SESSION_WRAPPED 4U /* the ring overwrote the time before @begin_ticks */
 #define KT_SESSION_KERNEL_CLOCK 8U /* ticks come from the kernel's clock */
 #define KT_SESSION_UNSTABLE_CLOCK 16U /* the kernel stopped trusting the counter */
 #define KT_SESSION_SUSPENDED 32U /* stopped because the machine went to sleep */
+#define KT_SESSION_DAEMON 64U /* the daemon's, and so the next daemon's if this one is killed */
+#define KT_SESSION_CAPPED 128U /* the ring may grow no further, and is short of @history_ns */
+
+#define KT_MAX_HISTORY_NS (24 * 3600 * 1000000000ULL)
 
 struct kt_start {
 	__u64 buffer_bytes; /* for all CPUs together; 0 for the default */
 	__u32 flags;
-	__u32 reserved;
+	__u32 classes_off;
+	__u64 history_ns; /* if not 0, a ring grows to hold this long, up to @buffer_bytes */
 };
 
 struct kt_losses {
@@ -45,13 +50,20 @@ struct kt_status {
 	__u64 counter_khz;
 	__u64 blocks;
 	__u64 used_blocks;
-	__u64 written_words; /* in blocks that have closed */
-	__u64 overwritten_words;
+	__u64 history_ns;
+	__u64 opened_blocks;
+	__u64 written_events; /* in closed blocks, and in open ones up to the latest sync */
+	__u64 overwritten_events;
 	struct kt_losses lost;
 	struct kt_clocks start;
 	struct kt_clocks stop; /* the present, while running */
 	__u64 begin_ticks; /* the window that all CPUs cover */
 	__u64 end_ticks;
+	__u64 listed_ticks; /* when the listing of the threads began */
+	__u64 mark_lost_ticks; /* when a mark was last dropped, or 0 */
+	__u64 classes_ticks; /* when @classes_off last changed, or 0 */
+	__u32 classes_off;
+	__u32 classes_ever_off;
 };
 
 enum kt_task_state {
@@ -67,13 +79,13 @@ struct kt_task_entry {
 	__u32 context;
 };
 
-/* The tables of a stopped session, with the type of their items. */
+/* A session's tables, with the type of their items. */
 enum kt_table {
-	KT_TABLE_BLOCK_HEADERS, /* struct kt_block_header; sequence 0 if unused */
-	KT_TABLE_BLOCKS, /* struct kt_block, in the same order; only used words are set */
+	KT_TABLE_BLOCK_HEADERS, /* struct kt_block_header; sequence 0 if it has nothing to read */
 	KT_TABLE_TASKS_AT_START, /* struct kt_task_entry */
-	KT_TABLE_TASKS_AT_STOP, /* likewise; empty unless the session is a ring */
-	KT_TABLE_NAMES, /* struct kt_name */
+	KT_TABLE_TASKS_AT_STOP, /* likewise; empty unless the session is a stopped ring */
+	KT_TABLE_TASKS_AT_SYNC, /* likewise, from this open file's latest KT_SYNC_TASKS */
+	KT_TABLE_NAMES, /* struct kt_name; it only grows */
 };
 
 struct kt_read {
@@ -84,9 +96,78 @@ struct kt_read {
 	__u64 items; /* address */
 };
 
+/* Fails with ENODATA if the ring has reused the block since it was listed. */
+struct kt_read_block {
+	__u64 session;
+	__u64 position; /* in KT_TABLE_BLOCK_HEADERS */
+	struct kt_block_header header; /* as listed there */
+	__u64 words; /* address, with room for header.words */
+};
+
+#define KT_SYNC_TASKS 1U
+
 /*
- * Errors: EBUSY from START unless idle; ESRCH from STOP when idle; ESTALE when
- * the session named is not the stopped one that the module holds.
+ * Makes all before status.end_ticks readable while the session runs on, at the cost of an
+ * interrupt on each CPU. An open block then reads as if it had closed at that interrupt.
+ */
+struct kt_sync {
+	__u64 session;
+	__u32 flags;
+	__u32 reserved;
+	struct kt_status status; /* out */
+};
+
+/* A class is recorded if the session has it on, or any open file wants it. */
+struct kt_classes {
+	__u64 session;
+	__u32 on;
+	__u32 off;
+	__u32 wanted; /* until this file is closed, or asks again */
+	__u32 reserved;
+};
+
+enum kt_rule_kind {
+	KT_RULE_CALL, /* a program asks; text: its reason */
+	KT_RULE_GPU_HANG, /* the shim suspects one; text: its message */
+	KT_RULE_INTERVAL, /* from a mark to the same with a slash before it; text: the label */
+	KT_RULE_RUN_QUEUE, /* a thread runs after a long wait for a CPU */
+	KT_RULE_THROTTLE, /* a cgroup is let go; of the task, only cgroup is set */
+	KT_RULE_OOM_KILL,
+	KT_RULE_XID, /* belongs to no cgroup, and so passes every one; text: the error */
+	KT_RULE_KINDS,
+};
+
+#define KT_MAX_RULES 64
+#define KT_RULE_LABEL_BYTES 64
+#define KT_ALERT_TEXT_BYTES 256
+
+struct kt_rule {
+	__u32 kind;
+	__u32 reserved;
+	__u64 threshold_ns; /* the least duration that counts */
+	__u64 cgroup; /* v2 id; those below it count too, and 0 is any */
+	char label[KT_RULE_LABEL_BYTES]; /* the text must be this, or begin so if it ends in '*' */
+};
+
+/* The first hit on a rule since its alert was last taken. */
+struct kt_alert {
+	__u64 hits; /* if 0, the rest is 0 */
+	__u64 end_ns; /* CLOCK_MONOTONIC */
+	__u64 duration_ns;
+	struct kt_task task;
+	char text[KT_ALERT_TEXT_BYTES]; /* any bytes, NUL terminated */
+};
+
+/* Rules to arm, or room for as many alerts as are armed. */
+struct kt_array {
+	__u64 items; /* address */
+	__u64 count;
+};
+
+/*
+ * Errors: EBUSY from START unless idle, and from ARM and ALERTS if another open file has armed
+ * rules; ESRCH from STOP when idle; ESTALE when the session named is not the module's, or is not
+ * stopped (DISCARD) or running (SYNC, CLASSES). Rules last until their file is closed.
  */
 #define KT_IOC_TYPE 0xb9
 #define KT_IOC_START _IOW(KT_IOC_TYPE, 0x40, struct kt_start)
@@ -94,6 +175,11 @@ struct kt_read {
 #define KT_IOC_STATUS _IOR(KT_IOC_TYPE, 0x42, struct kt_status)
 #define KT_IOC_READ _IOWR(KT_IOC_TYPE, 0x43, struct kt_read)
 #define KT_IOC_DISCARD _IOW(KT_IOC_TYPE, 0x44, __u64)
+#define KT_IOC_READ_BLOCK _IOW(KT_IOC_TYPE, 0x45, struct kt_read_block)
+#define KT_IOC_SYNC _IOWR(KT_IOC_TYPE, 0x46, struct kt_sync)
+#define KT_IOC_CLASSES _IOW(KT_IOC_TYPE, 0x47, struct kt_classes)
+#define KT_IOC_ARM _IOW(KT_IOC_TYPE, 0x48, struct kt_array)
+#define KT_IOC_ALERTS _IOW(KT_IOC_TYPE, 0x49, struct kt_array)
 
 struct kt_mark {
 	__u64 text; /* address */
@@ -112,9 +198,13 @@ struct kt_packet {
 
 #define KT_IOC_PACKET _IOW(KT_IOC_TYPE, 0x61, struct kt_packet)
 
+/* Marks that also hit rules of KT_RULE_CALL, and of KT_RULE_GPU_HANG. */
+#define KT_IOC_TRIGGER _IOW(KT_IOC_TYPE, 0x62, struct kt_mark)
+#define KT_IOC_GPU_HANG _IOW(KT_IOC_TYPE, 0x63, struct kt_mark)
+
 /* The read-only page that the mark device maps. */
 struct kt_mark_page {
-	__u32 running; /* 0, or a number that differs from the last session's */
+	__u32 running; /* 0, or a number that changes when earlier marks may be gone */
 };
 
 #endif

@@ -12,6 +12,9 @@ static const struct {
 	const char *purpose;
 } commands[] = {
 	{ "record", kt_cmd_record, "trace the whole machine while a command runs" },
+	{ "snapshot", kt_cmd_snapshot, "save the recent past of the running trace" },
+	{ "stream", kt_cmd_stream, "write the trace to disk for hours, within a quota" },
+	{ "events", kt_cmd_events, "turn classes of events on or off" },
 	{ "mark", kt_cmd_mark, "put a label into the running trace" },
 	{ "summary", kt_cmd_summary, "say where each CPU's and thread's time went" },
 	{ "gpu", kt_cmd_gpu, "say what the GPUs ran, and why they sat idle" },
@@ -24,7 +27,7 @@ static void show_help(FILE *out)
 {
 	fputs("Usage: kutrace COMMAND [ARGUMENT...]\n\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].purpose);
+		fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].purpose);
 	fputs("\nEach takes --help. To start and stop a trace by hand, use kutrace_control.\n",
 	      out);
 }

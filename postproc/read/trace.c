@@ -288,10 +288,12 @@ static bool prepare(struct kt_trace *trace)
 	kt_names_sort(trace);
 	trace->merge.next_block = next_block;
 	trace->machine = kt_machine_new(basis->cpus, trace->info.begin_ns, NULL);
-	if (!basis->cpus)
+	if (!basis->cpus || !trace->machine)
 		return trace->machine;
+	trace->machine->classes_off = basis->classes_off;
+	trace->machine->classes_changed = basis->session_flags & KT_SESSION_CLASSES_CHANGED;
 	trace->next_blocks = calloc(basis->cpus, KT_STREAM_KINDS * sizeof(*trace->next_blocks));
-	return trace->machine && trace->next_blocks && kt_merge_init(&trace->merge, basis->cpus);
+	return trace->next_blocks && kt_merge_init(&trace->merge, basis->cpus);
 }
 
 /* Takes over @chunks, which are @opened or else only need closing. */

@@ -6,7 +6,7 @@ import pytest
 
 from tools import BUILD, TOP, run
 
-COMMANDS = ["record", "mark", "summary", "gpu", "check", "html", "merge"]
+COMMANDS = ["record", "mark", "summary", "gpu", "check", "html", "merge", "snapshot", "stream", "events"]
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,10 @@ def test_help(words):
         ("kutrace record --gpu=nvml -- true", "'nvml'"),
         ("kutrace merge a b", "missing -o"),
         ("kutrace merge -o a", "missing INPUT"),
+        ("kutrace record --off sched -- true", "'sched' is not a list"),
+        ("kutrace snapshot --last 5", "with its unit"),
+        ("kutrace stream --quota 1G", "missing -o"),
+        ("kutrace events syscalls", "--on or --off"),
         ("kutrace mark", "missing LABEL"),
         ("kutrace_control start", "'start'"),
         ("kutrace_control go now", "'now'"),

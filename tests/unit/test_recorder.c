@@ -145,7 +145,8 @@ static void a_short_call_takes_one_word(void **state)
 	enter(39, 0);
 	now += KT_FOLD_MAX_TICKS;
 	leave(-9);
-	assert_int_equal(stop().written_words, 1);
+	assert_int_equal(stop().written_events, 2);
+	assert_int_equal(host_blocks[0].header.words, 1);
 	assert_int_equal(read_back(), 2);
 }
 
@@ -158,7 +159,8 @@ static void a_return_never_folds_into_a_payload(void **state)
 	enter(1, 0);
 	mark(&lookalike, sizeof(lookalike));
 	leave(8);
-	assert_int_equal(stop().written_words, 4);
+	assert_int_equal(stop().written_events, 3);
+	assert_int_equal(host_blocks[0].header.words, 4);
 	assert_int_equal(host_blocks[0].words[2], lookalike.whole);
 }
 
@@ -171,12 +173,13 @@ static void the_ring_accounts_for_what_it_overwrote(void **state)
 	record_random_calls();
 	status = stop();
 	for (size_t i = 0; i < HOST_BLOCKS; i++) {
-		kept += host_blocks[i].header.words;
+		kept += host_blocks[i].header.events;
 		if (host_blocks[i].header.sequence)
 			oldest = min(oldest, host_blocks[i].header.begin);
 	}
 	assert_int_equal(status.flags, KT_SESSION_WRAPPED);
-	assert_int_equal(status.written_words, kept + status.overwritten_words);
+	assert_int_equal(status.written_events, expected_count);
+	assert_int_equal(status.written_events, kept + status.overwritten_events);
 	assert_int_equal(status.begin_ticks, oldest);
 }
 
@@ -192,6 +195,25 @@ static void an_exception_inside_the_nmi_writer_is_counted(void **state)
 	assert_int_equal(host_blocks[KT_STREAM_NMI].header.words, 1);
 }
 
+static void what_a_reader_has_seen_of_an_open_block_never_changes(void **state)
+{
+	struct kt_block_header header;
+	u64 seen;
+
+	start(1, true);
+	kt_recorder_wake_stream();
+	enter(39, 0);
+	kt_recorder_peek(&host_blocks[0], &header);
+	assert_int_equal(header.sequence, 0);
+	kt_recorder_checkpoint(now);
+	seen = host_blocks[0].words[0];
+	leave(1);
+	kt_recorder_peek(&host_blocks[0], &header);
+	assert_int_equal(header.words, 1);
+	assert_int_equal(header.end, now);
+	assert_int_equal(host_blocks[0].words[0], seen);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -201,6 +223,7 @@ int main(void)
 		cmocka_unit_test(a_return_never_folds_into_a_payload),
 		cmocka_unit_test(the_ring_accounts_for_what_it_overwrote),
 		cmocka_unit_test(an_exception_inside_the_nmi_writer_is_counted),
+		cmocka_unit_test(what_a_reader_has_seen_of_an_open_block_never_changes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

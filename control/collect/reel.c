@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "control/collect/reel.h"
+
+#include <errno.h>
+#include <stdio_ext.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "control/lib/writer.h"
+
+static int flush(struct kt_reel *reel)
+{
+	if (!reel->writer.err && fflush(reel->out.stream))
+		reel->writer.err = -errno;
+	return reel->writer.err;
+}
+
+int kt_reel_open(struct kt_reel *reel, const char *path, const struct kt_status *status,
+		 struct kt_encoder *encoder)
+{
+	int err;
+
+	*reel = (struct kt_reel){ .basis = kt_basis_of(status) };
+	reel->clocks = reel->basis.origin;
+	err = kt_outfile_open(&reel->out, path);
+	if (err)
+		return err;
+	reel->writer = (struct kt_chunk_writer){ .out = reel->out.stream, .encoder = encoder };
+	err = kt_write_head(status, true, &reel->writer) ?: flush(reel);
+	if (err)
+		kt_outfile_abort(&reel->out);
+	return err;
+}
+
+static void write_pieces(struct kt_chunk_writer *writer, const struct kt_cutter *cutter)
+{
+	for (size_t i = 0; i < cutter->piece_count; i++) {
+		const struct kt_piece *piece = &cutter->pieces[i];
+		struct kt_block block;
+
+		block.header = piece->header;
+		if (piece->words)
+			memcpy(block.words, piece->words,
+			       piece->header.words * sizeof(*block.words));
+		kt_write_chunk(writer, KT_CHUNK_BLOCK, &block, kt_block_bytes(&block.header));
+	}
+}
+
+/* A pipe cannot go back, and stays failed. */
+static void undo(struct kt_reel *reel, const struct kt_reel *before)
+{
+	FILE *stream = reel->out.stream;
+
+	__fpurge(stream);
+	clearerr(stream);
+	if (!reel->out.path || ftruncate(fileno(stream), (off_t)before->writer.offset) ||
+	    fseeko(stream, (off_t)before->writer.offset, SEEK_SET))
+		return;
+	reel->writer = before->writer;
+	reel->names = before->names;
+	reel->clocks = before->clocks;
+}
+
+static int write_slice(struct kt_reel *reel, const struct kutrace_session *session,
+		       const struct kt_slice_chunk *slice, const struct kt_thread_record *threads,
+		       const struct kt_cutter *cutter)
+{
+	const struct kt_clocks *now = &session->status.stop;
+	struct kt_chunk_writer *writer = &reel->writer;
+	int err = kt_write_names(session->fd, session->status.session, &reel->names, writer);
+
+	if (slice->threads || kt_wall_step_ns(&reel->clocks, now)) {
+		reel->clocks = *now;
+		kt_write_chunk(writer, KT_CHUNK_CLOCKS, now, sizeof(*now));
+	}
+	reel->index[reel->slices] =
+		(struct kt_index_entry){ writer->offset, slice->begin, slice->end };
+	writer->slice = reel->slices + 1;
+	kt_write_chunk(writer, KT_CHUNK_SLICE, slice, sizeof(*slice));
+	kt_write_array(writer, KT_CHUNK_THREADS, threads, slice->threads, sizeof(*threads));
+	write_pieces(writer, cutter);
+	writer->slice = 0;
+	return err ?: flush(reel);
+}
+
+/* The file gets its name with its first slice, since it cannot be read without one. */
+int kt_reel_add(struct kt_reel *reel, const struct kutrace_session *session,
+		struct kt_slice_chunk slice, const struct kt_thread_record *threads,
+		const struct kt_cutter *cutter)
+{
+	const struct kt_reel before = *reel;
+	int err;
+
+	if (!kt_reserve(reel->index, reel->index_room, reel->slices + 1))
+		return -ENOMEM;
+	slice.basis = reel->basis;
+	slice.blocks = cutter->piece_count;
+	err = write_slice(reel, session, &slice, threads, cutter);
+	if (!err && !reel->slices)
+		err = kt_outfile_publish(&reel->out);
+	if (err)
+		undo(reel, &before);
+	else
+		reel->slices++;
+	return err;
+}
+
+int kt_reel_close(struct kt_reel *reel)
+{
+	const struct kt_reel before = *reel;
+	int err = 0;
+
+	if (reel->slices) {
+		kt_write_ending(&reel->writer, reel->index, reel->slices);
+		err = flush(reel);
+	}
+	if (err)
+		undo(reel, &before);
+	kt_outfile_abort(&reel->out);
+	free(reel->index);
+	*reel = (struct kt_reel){ 0 };
+	return err;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * One file of a stream. It has its name from the start and grows a slice at a time, so that
+ * a killed writer or a full disk leaves every earlier slice. All return 0 or a negative errno.
+ */
+#ifndef KT_COLLECT_REEL_H
+#define KT_COLLECT_REEL_H
+
+#include "base/outfile.h"
+#include "control/collect/cutter.h"
+#include "control/lib/session.h"
+
+struct kt_reel {
+	struct kt_outfile out; /* its stream is NULL while no file is open */
+	struct kt_chunk_writer writer;
+	struct kt_basis basis;
+	struct kt_clocks clocks; /* the latest in the file */
+	size_t names;
+	struct kt_index_entry *index;
+	size_t slices;
+	size_t index_room;
+};
+
+/* @status gives the clocks, and its begin_ticks the origin. */
+int kt_reel_open(struct kt_reel *reel, const char *path, const struct kt_status *status,
+		 struct kt_encoder *encoder);
+
+/* Adds a slice of the cutter's pieces, with any new names. A failure leaves the file as it was. */
+int kt_reel_add(struct kt_reel *reel, const struct kutrace_session *session,
+		struct kt_slice_chunk slice, const struct kt_thread_record *threads,
+		const struct kt_cutter *cutter);
+
+int kt_reel_close(struct kt_reel *reel);
+
+#endif

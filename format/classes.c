@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "format/classes.h"
+
+#include <stdio.h>
+
+#include "base/array.h"
+#include "module/uapi/kutrace_event.h"
+
+static const struct {
+	const char *name;
+	uint32_t classes;
+} names[] = {
+	{ "syscalls", KT_CLASS_SYSCALLS },
+	{ "faults", KT_CLASS_FAULTS },
+	{ "interrupts", KT_CLASS_INTERRUPTS },
+	{ "idle", KT_CLASS_IDLE },
+	{ "fences", KT_CLASS_FENCES },
+	{ "marks", KT_CLASS_MARKS },
+	{ "all", KT_ALL_CLASSES },
+	{ "none", 0 },
+};
+
+static bool add_named(const char *name, size_t len, uint32_t *classes)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strlen(names[i].name) == len && !strncasecmp(name, names[i].name, len)) {
+			*classes |= names[i].classes;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool kt_parse_classes(const char *list, uint32_t *classes)
+{
+	static const char between[] = ", \t";
+
+	*classes = 0;
+	for (list += strspn(list, between); *list; list += strspn(list, between)) {
+		size_t len = strcspn(list, between);
+
+		if (!add_named(list, len, classes))
+			return false;
+		list += len;
+	}
+	return true;
+}
+
+const char *kt_class_name(uint32_t class)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (names[i].classes == class)
+			return names[i].name;
+	return NULL;
+}
+
+const char *kt_format_classes(uint32_t classes, char buffer[KT_CLASS_LIST_BYTES])
+{
+	char *end = buffer;
+
+	for (uint32_t class = 1; class & KT_ALL_CLASSES; class <<= 1)
+		if (classes & class)
+			end = stpcpy(stpcpy(end, end == buffer ? "" : ", "), kt_class_name(class));
+	if (end == buffer)
+		stpcpy(buffer, kt_class_name(0));
+	return buffer;
+}

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/tracepoint.h>
+
+#include "hooks.h"
+#include "recorder.h"
+#include "sources.h"
+
+u32 kt_classes_off __read_mostly;
+
+static int set(u32 entries, u32 exits)
+{
+	struct kt_sources on = { entries, exits };
+
+	kt_hooks_set(on);
+	return kt_probes_set(on) ?: kt_gpu_probes_set(entries & KT_CLASS_FENCES);
+}
+
+int kt_sources_attach(u32 classes_off)
+{
+	int err = set(~classes_off, ~classes_off);
+
+	kt_classes_off = classes_off;
+	if (!err)
+		kt_hooks_enable();
+	return err;
+}
+
+/* The hooks stay set behind their key, which spares the next start their patching. */
+void kt_sources_detach(void)
+{
+	kt_hooks_disable();
+	kt_gpu_probes_set(false);
+	kt_probes_set((struct kt_sources){});
+	tracepoint_synchronize_unregister();
+}
+
+/* Exits come first and go last, so that no interrupt is left open. */
+int kt_sources_change(u32 classes_off)
+{
+	u32 before = ~kt_classes_off, after = ~classes_off;
+	int err = set(before & after, before | after);
+
+	synchronize_rcu();
+	err = err ?: set(after, after);
+	if (err) {
+		after &= before;
+		set(after, after);
+	}
+	WRITE_ONCE(kt_classes_off, ~after);
+	guard(irqsave)();
+	kt_record_slow(KT_EV_CLASSES, ~after);
+	return err;
+}
