@@ -13,12 +13,13 @@ programs := kutrace kutrace_control rawtoevent eventtospan
 common_objects := $(call objects,base/*.c format/*.c)
 control_objects := $(call objects,control/lib/*.c)
 postproc_objects := $(call objects,postproc/read/*.c postproc/import/*.c postproc/gpu/*.c \
-	postproc/edit/*.c postproc/report/*.c postproc/html/*.c postproc/classic/*.c)
+	postproc/edit/*.c postproc/report/*.c postproc/html/*.c postproc/classic/*.c codec/*.c)
 
 .PHONY: all
 all: $(addprefix $(BUILD)/bin/,$(programs)) $(BUILD)/lib/libkutrace.so $(BUILD)/lib/libkutrace.a \
 	$(BUILD)/lib/libkutrace_cuda.so $(BUILD)/include/kutrace.h
 
+include optional.mk
 -include viewer/viewer.mk
 
 $(BUILD)/obj/%.o: %.c
@@ -61,7 +62,7 @@ $(BUILD)/bin/eventtospan: $(call objects,postproc/cli/eventtospan.c) $(BUILD)/ob
 $(addprefix $(BUILD)/bin/,$(programs)):
 	$(call step,LD)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -pthread -ldl
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(optional_ldlibs) $(LDLIBS) -pthread -ldl
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 

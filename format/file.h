@@ -34,6 +34,14 @@ enum kt_chunk_type {
 	KT_CHUNK_TRIGGER, /* struct kt_trigger_chunk */
 };
 
+/* How a payload is stored. codec/ has all but the first. */
+enum kt_encoding {
+	KT_ENCODING_PLAIN,
+	KT_ENCODING_ZSTD,
+	KT_ENCODING_COLUMNS, /* of a block */
+	KT_ENCODINGS,
+};
+
 #define KT_CHUNK_MAGIC 0x6b6368f5U
 #define KT_CHUNK_MAX_BYTES (1U << 20)
 
@@ -41,7 +49,7 @@ enum kt_chunk_type {
 struct kt_chunk_header {
 	uint32_t magic;
 	uint16_t type;
-	uint16_t encoding; /* of the payload; 0 is plain */
+	uint16_t encoding; /* enum kt_encoding */
 	uint32_t bytes; /* of the payload, a multiple of 8 */
 	uint32_t slice; /* from 1, or 0 outside the slices */
 	uint32_t payload_crc;

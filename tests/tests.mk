@@ -17,7 +17,8 @@ bench_programs := $(addprefix $(BUILD)/tests/,loop bpf_recorder native)
 define link_test
 	$(call step,CC)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(test_flags) $(own_flags) -o $@ $(filter %.c %.a,$^) $(own_libraries) $(LDLIBS) -pthread
+	$(Q)$(CC) $(test_flags) $(own_flags) -o $@ $(filter %.c %.a,$^) $(own_libraries) \
+		$(optional_ldlibs) $(LDLIBS) -pthread
 endef
 
 $(BUILD)/tests/%: tests/programs/%.c $(test_headers)

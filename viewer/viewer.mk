@@ -1,28 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# Bundles the viewer into the kutrace command. Both esbuild and zlib are optional.
+# Bundles the viewer into the kutrace command. esbuild is optional.
 
 ESBUILD ?= esbuild
 have_esbuild := $(shell command -v $(ESBUILD) >/dev/null && echo yes)
-# "make ZLIB=no" builds without it.
-ZLIB ?= $(shell echo 'int main(void) { return !zlibVersion(); }' | \
-	$(CC) $(CPPFLAGS) $(LDFLAGS) -include zlib.h -x c -o /dev/null - -lz 2>/dev/null && echo yes)
-have_zlib := $(filter yes,$(ZLIB))
 
 viewer_build := $(BUILD)/viewer
 page_object := $(BUILD)/obj/postproc/html/page.o
-zlib_objects := $(BUILD)/obj/postproc/html/packer.o $(BUILD)/obj/postproc/import/source.o
-
-# Its name says what was found, so installing or removing either rebuilds what uses it.
-viewer_stamp := $(viewer_build)/found$(if $(have_esbuild),-esbuild)$(if $(have_zlib),-zlib)
-$(page_object) $(zlib_objects): $(viewer_stamp)
-$(viewer_stamp):
-	@mkdir -p $(@D)
-	$(Q)rm -f $(@D)/found* && touch $@
-
-ifdef have_zlib
-$(zlib_objects): KT_CFLAGS += -DKT_HAVE_ZLIB
-$(addprefix $(BUILD)/,bin/kutrace bin/rawtoevent bin/eventtospan tests/dump): override LDLIBS += -lz
-endif
+$(page_object): $(BUILD)/found/esbuild.$(or $(have_esbuild),no)
 
 ifdef have_esbuild
 $(page_object): KT_CFLAGS += -DKT_VIEWER_FILE='"$(viewer_build)/page.html"'

@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "base/usage.h"
+#include "codec/codec.h"
 #include "control/cli/command.h"
 #include "control/cli/recording.h"
 #include "control/collect/stream.h"
@@ -111,5 +112,8 @@ int kt_cmd_stream(int argc, char **argv)
 		return kt_usage_error(help, "unexpected '%s'", argv[optind]);
 	if (!request.plan.folder)
 		return kt_usage_error(help, "missing -o FOLDER");
-	return stream(&request);
+	request.plan.encoder = kt_encoder_new_or_say();
+	status = stream(&request);
+	kt_encoder_free(request.plan.encoder);
+	return status;
 }

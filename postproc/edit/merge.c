@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "codec/codec.h"
 #include "format/packet.h"
 
 /* Within one boot, only NTP and sleep move the wall clock against the raw one. */
@@ -14,6 +15,7 @@
 struct merger {
 	struct kt_inputs *inputs;
 	struct kt_chunk_writer *writer;
+	struct kt_encoder *encoder; /* from the first compressed chunk on */
 	struct kt_input *reference; /* whose clock the result is on */
 	struct kt_session_chunk session;
 	struct kt_index_entry *index;
@@ -182,6 +184,13 @@ static void index_slice(struct merger *merger, const struct kt_chunks *chunks)
 		(struct kt_index_entry){ merger->writer->offset, slice->begin, slice->end };
 }
 
+static void compress_from_now(struct merger *merger)
+{
+	merger->encoder = kt_encoder_new();
+	merger->writer->encoder = merger->encoder;
+	merger->out_of_memory |= !merger->encoder;
+}
+
 /* Returns whether it reached the end chunk. */
 static bool copy_chunks(struct merger *merger, struct passage *passage)
 {
@@ -190,6 +199,8 @@ static bool copy_chunks(struct merger *merger, struct passage *passage)
 
 	while (!merger->writer->err && !merger->out_of_memory && kt_chunks_next(chunks)) {
 		merger->writer->slice = header->slice;
+		if (header->encoding && !merger->writer->encoder)
+			compress_from_now(merger);
 		if (header->type == KT_CHUNK_END)
 			return true;
 		if (header->type == KT_CHUNK_SLICE && passage->input == merger->reference)
@@ -274,6 +285,9 @@ bool kt_merge_inputs(struct kt_inputs *inputs, struct kt_chunk_writer *writer)
 	bool merged = choose_reference(&merger) && share_a_boot(&merger) && write_all(&merger);
 
 	kt_map_clear(&merger.owners, NULL);
+	if (merger.encoder)
+		writer->encoder = NULL;
+	kt_encoder_free(merger.encoder);
 	free(merger.index);
 	return merged;
 }

@@ -12,6 +12,7 @@
 
 #include "base/message.h"
 #include "base/tempfile.h"
+#include "codec/codec.h"
 #include "format/crc32c.h"
 #include "format/packet.h"
 #include "postproc/import/pytorch.h"
@@ -229,6 +230,7 @@ void kt_chunks_close(struct kt_chunks *chunks)
 		close(chunks->fd);
 	free(chunks->buffer);
 	free(chunks->payload);
+	kt_expander_free(chunks->expander);
 }
 
 static const char *type_name(unsigned int type)
@@ -263,18 +265,33 @@ static bool find_header(struct kt_chunks *chunks, bool reported)
 	return found;
 }
 
+static const char *expand(struct kt_chunks *chunks, struct kt_payload stored)
+{
+	const char *fault;
+
+	chunks->expander = chunks->expander ?: kt_expander_new();
+	if (!chunks->expander)
+		return "cannot be expanded for lack of memory";
+	fault = kt_expand(chunks->expander, &stored, chunks->payload);
+	if (!fault)
+		chunks->header.bytes = stored.bytes;
+	return fault;
+}
+
 static const char *take_payload(struct kt_chunks *chunks)
 {
 	const struct kt_chunk_header *header = &chunks->header;
+	struct kt_payload stored = { NULL, header->bytes, header->encoding };
 
-	if (!fill(chunks, header->bytes))
+	if (!fill(chunks, stored.bytes))
 		return "is cut short";
-	memcpy(chunks->payload, chunks->buffer + chunks->start, header->bytes);
-	if (kt_crc32c(chunks->payload, header->bytes) != header->payload_crc)
+	stored.data = chunks->buffer + chunks->start;
+	if (kt_crc32c(stored.data, stored.bytes) != header->payload_crc)
 		return "is damaged (wrong checksum)";
-	if (header->encoding)
-		return "has an encoding that needs a newer kutrace";
-	consume(chunks, header->bytes);
+	consume(chunks, stored.bytes);
+	if (stored.encoding != KT_ENCODING_PLAIN)
+		return expand(chunks, stored);
+	memcpy(chunks->payload, stored.data, stored.bytes);
 	return NULL;
 }
 

@@ -19,8 +19,12 @@ struct kt_chunks {
 	bool at_end;
 	uint64_t faults;
 	char first_fault[200];
+	struct kt_expander *expander; /* NULL until a chunk has been compressed */
 
-	/* The chunk found last. Its payload is aligned, and valid until the next one. */
+	/*
+	 * The chunk found last. Its payload is plain, aligned, and valid until the next one.
+	 * The header has the size of that, and the encoding that it was stored in.
+	 */
 	struct kt_chunk_header header;
 	uint64_t chunk_offset;
 	void *payload;

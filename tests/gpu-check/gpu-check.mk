@@ -13,7 +13,7 @@ $(gpu_check)/ioctl_log.so: tests/gpu-check/ioctl_log.c $(fake_headers)
 $(gpu_check)/check: tests/gpu-check/check.c tests/gpu-check/trial.c $(BUILD)/obj/libpostproc.a \
 	$(test_headers)
 	$(link_test)
-$(gpu_check)/check: private own_libraries = -lm -ldl $(if $(have_zlib),-lz)
+$(gpu_check)/check: private own_libraries = -lm -ldl
 
 .PHONY: gpu-check gpu-check-programs
 gpu-check-programs: all $(addprefix $(gpu_check)/,check workload ioctl_log.so)
