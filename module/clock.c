@@ -52,8 +52,8 @@ void kt_clock_sample(struct kt_clocks *clocks)
 	for (int try = 0; try < SAMPLE_TRIES; try++) {
 		u64 before = kt_clock_ticks();
 		u64 raw_ns = ktime_get_raw_ns();
-		u64 width = kt_clock_ticks() - before;
 		u64 ns = ktime_get_ns();
+		u64 width = kt_clock_ticks() - before;
 
 		if (try && width >= narrowest)
 			continue;

@@ -89,15 +89,15 @@ def pair_with_truth(report, truth):
         yield entry, stream[index : index + entry["launches"]]
 
 
-def assert_within_bounds(report, truth):
+def assert_within_bounds(report, truth, slack=0):
     """A time with no stated bound comes from the fake CUPTI, which is exact."""
     origin = report["start_raw_ns"]
     assert report["runs"] and report["violations"] == 0
     for entry, works in pair_with_truth(report, truth):
         start_miss = abs(origin + entry["start_ns"] - works[0].start_ns)
         end_miss = abs(origin + entry["end_ns"] - max(work.end_ns for work in works))
-        assert start_miss <= (entry["start_error_ns"] or 0), (start_miss, entry, works[0], origin)
-        assert end_miss <= (entry["end_error_ns"] or 0), (end_miss, entry, works[-1], origin)
+        assert start_miss <= (entry["start_error_ns"] or 0) + slack, (entry, works[0], origin)
+        assert end_miss <= (entry["end_error_ns"] or 0) + slack, (entry, works[-1], origin)
 
 
 class Trial:

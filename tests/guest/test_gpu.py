@@ -5,6 +5,10 @@ import pytest
 from fakecuda import FAKE, SHIM, assert_within_bounds, counts, gpu_report, losses, read_truth
 from tools import BUILD, thread_named
 
+# A kernel trace runs at the rate of CLOCK_MONOTONIC, and the truth on the raw clock. An emulated
+# kernel takes microseconds to read the two.
+AXIS_SLACK_NS = 3000
+
 # An ordinary user may be unable to reach the checkout.
 SETUP = f"""mkdir -m 777 /tmp/bin /tmp/lib /tmp/work
     cp '{BUILD}/bin/kutrace' '{FAKE}/cuda_script' /tmp/bin
@@ -27,18 +31,20 @@ def test_markers_share_the_kernels_buffer(guest, option):
     report = traced(
         guest,
         f"""KUTRACE_GPU_BUDGET=100 kutrace record {option} -o t.trace -- cuda_script resolver -e '
-            device 0; thread launcher; device 0; repeat 20; kernel k hold=2ms time=1ms; sync; end; end
-            join'""",
+            device 0; thread launcher; device 0
+            repeat 20; kernel k hold=2ms time=1ms; sync; end; end; join'""",
     )
     assert (counts(report), losses(report)) == ({"k": 20}, {})
-    assert_within_bounds(report, read_truth(guest.folder))
+    assert_within_bounds(report, read_truth(guest.folder), AXIS_SLACK_NS)
     launcher = thread_named(guest.summary(), "launcher")
     assert {entry["tid"] for entry in report["runs"]} == {launcher["tid"]}
     assert [process["pid"] for process in report["processes"]] == [launcher["pid"]]
 
 
 def test_a_running_program_is_traced_only_while_a_trace_runs(guest):
-    steps = "".join(f"await /tmp/go{i}; sleep 300ms; kernel k count={i + 1}; sync; sleep 300ms; touch /tmp/done{i};" for i in range(4))
+    step = "await /tmp/go{0}; sleep 300ms; kernel k count={1}; sync; "
+    step += "sleep 300ms; touch /tmp/done{0}"
+    steps = ";".join(step.format(i, i + 1) for i in range(4))
     report = traced(
         guest,
         f"""step() {{ touch /tmp/go$1; wait_for /tmp/done$1; }}
@@ -49,7 +55,7 @@ def test_a_running_program_is_traced_only_while_a_trace_runs(guest):
     )
     assert counts(gpu_report(guest.folder / "first.trace")) == {"k": 2}
     assert counts(report) == {"k": 4} and report["devices"][0]["model"] == "Simulated GPU"
-    assert_within_bounds(report, read_truth(guest.folder))
+    assert_within_bounds(report, read_truth(guest.folder), AXIS_SLACK_NS)
 
 
 def test_names_survive_a_ring_wrap(guest):
@@ -131,7 +137,8 @@ def test_containers_whose_pids_are_the_same_stay_apart(guest):
         f"""kutrace_control go
         for rank in 0 1; do
             as_nobody unshare --user --map-current-user --pid --fork --mount --mount-proc \\
-                env -u FAKE_CUDA_TRUTH RANK=$rank KUTRACE_GPU_DIR=/tmp/work LD_PRELOAD=/tmp/lib/{SHIM.name} \\
+                env -u FAKE_CUDA_TRUTH RANK=$rank KUTRACE_GPU_DIR=/tmp/work \\
+                LD_PRELOAD=/tmp/lib/{SHIM.name} \\
                 cuda_script resolver -e "name rank$rank; device 0; kernel k; sync; sleep 500ms" &
         done
         wait
@@ -153,7 +160,8 @@ def test_markers_beyond_the_rate_limit_are_counted_once(guest):
         guest,
         """echo 20000 >/sys/module/kutrace_mod/parameters/mark_rate
         kutrace_control go
-        KUTRACE_GPU_BUDGET=0 cuda 'device 0; kernel k count=5000 time=0; sync; sleep 2s; result' >out
+        export KUTRACE_GPU_BUDGET=0
+        cuda 'device 0; kernel k count=5000 time=0; sync; sleep 2s; result' >out
         kutrace_control stop t.trace""",
         "--icount",
     )
