@@ -2,7 +2,7 @@
 #include "base/array.h"
 #include "postproc/report/gpu_words.h"
 #include "postproc/report/heading.h"
-#include "postproc/report/json.h"
+#include "base/json.h"
 
 struct writer {
 	struct kt_json json;

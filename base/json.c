@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "postproc/report/json.h"
+#include "base/json.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Writes JSON, with each section and each row of a list on a line of its own. */
-#ifndef KT_REPORT_JSON_H
-#define KT_REPORT_JSON_H
+#ifndef KT_BASE_JSON_H
+#define KT_BASE_JSON_H
 
 #include <stdbool.h>
 #include <stdint.h>
