@@ -4,11 +4,16 @@
 
 #include "base/message.h"
 #include "codec/codec.h"
+#include "codec/columns.h"
 #include "codec/frame.h"
+
+/* A frame has its own statistics, which pay for themselves from about this size. */
+#define LEAST_FRAME_BYTES 512
 
 struct encoder {
 	struct kt_encoder interface;
 	struct kt_frame_writer *frames;
+	struct kt_columns columns;
 	uint8_t stored[KT_CHUNK_MAX_BYTES];
 };
 
@@ -19,22 +24,52 @@ static bool is_landmark(enum kt_chunk_type type)
 	       type != KT_CHUNK_GPU;
 }
 
+/* Returns the size of the frames, or 0 if that exceeds @room. */
+static size_t write_columns(struct encoder *encoder, size_t room)
+{
+	const struct kt_columns *columns = &encoder->columns;
+	size_t begin = 0, used = 0;
+
+	for (int i = 0; i < KT_COLUMNS; i++) {
+		size_t bytes = columns->ends[i] - begin, size;
+
+		if (bytes < (i + 1 < KT_COLUMNS ? LEAST_FRAME_BYTES : 1))
+			continue;
+		size = kt_frame_write(encoder->frames, columns->bytes + begin, bytes,
+				      encoder->stored + used, room - used);
+		if (!size)
+			return 0;
+		used += size;
+		begin += bytes;
+	}
+	return used;
+}
+
 static void encode(struct kt_encoder *interface, enum kt_chunk_type type,
 		   struct kt_payload *payload)
 {
 	struct encoder *encoder = (struct encoder *)interface;
-	size_t bytes, padding;
+	struct kt_payload stored = { .data = encoder->stored };
+	size_t padding, room = payload->bytes - 8;
 
 	if (is_landmark(type) || !payload->bytes || payload->bytes % 8 ||
 	    payload->bytes > KT_CHUNK_MAX_BYTES)
 		return;
-	bytes = kt_frame_write(encoder->frames, payload->data, payload->bytes, encoder->stored,
-			       payload->bytes - 8);
-	if (!bytes)
+	if (type == KT_CHUNK_BLOCK && kt_is_block_size(payload->bytes)) {
+		kt_columns_split(payload->data, payload->bytes, &encoder->columns);
+		stored.encoding = KT_ENCODING_COLUMNS;
+		stored.bytes = write_columns(encoder, room);
+	} else {
+		stored.encoding = KT_ENCODING_ZSTD;
+		stored.bytes = kt_frame_write(encoder->frames, payload->data, payload->bytes,
+					      encoder->stored, room);
+	}
+	if (!stored.bytes)
 		return;
-	padding = -bytes % 8;
-	memset(encoder->stored + bytes, 0, padding);
-	*payload = (struct kt_payload){ encoder->stored, bytes + padding, KT_ENCODING_ZSTD };
+	padding = -stored.bytes % 8;
+	memset(encoder->stored + stored.bytes, 0, padding);
+	stored.bytes += padding;
+	*payload = stored;
 }
 
 struct kt_encoder *kt_encoder_new(void)

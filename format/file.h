@@ -39,7 +39,6 @@ enum kt_encoding {
 	KT_ENCODING_PLAIN,
 	KT_ENCODING_ZSTD,
 	KT_ENCODING_COLUMNS, /* of a block */
-	KT_ENCODINGS,
 };
 
 #define KT_CHUNK_MAGIC 0x6b6368f5U
