@@ -65,3 +65,34 @@ const char *kt_format_classes(uint32_t classes, char buffer[KT_CLASS_LIST_BYTES]
 		stpcpy(buffer, kt_class_name(0));
 	return buffer;
 }
+
+static uint32_t class_of_point(uint32_t number)
+{
+	switch (number) {
+	case KT_EV_IDLE_ENTER:
+		return KT_CLASS_IDLE;
+	case KT_EV_FENCE:
+	case KT_EV_JOB:
+	case KT_EV_XID:
+		return KT_CLASS_FENCES;
+	case KT_EV_GPU:
+		return KT_CLASS_MARKS;
+	default:
+		return 0;
+	}
+}
+
+uint32_t kt_class_of(const struct kt_event *event)
+{
+	static const uint8_t of_frames[KT_KINDS] = {
+		[KT_CALL] = KT_CLASS_SYSCALLS,	    [KT_COMPAT_CALL] = KT_CLASS_SYSCALLS,
+		[KT_TRAP] = KT_CLASS_FAULTS,	    [KT_IRQ] = KT_CLASS_INTERRUPTS,
+		[KT_SOFTIRQ] = KT_CLASS_INTERRUPTS,
+	};
+
+	if (event->type == KT_ENTER)
+		return of_frames[event->kind];
+	if (event->type == KT_POINT)
+		return class_of_point(event->id);
+	return event->type == KT_MARK ? KT_CLASS_MARKS : 0;
+}

@@ -162,6 +162,27 @@ static inline uint64_t kt_ticks_to_raw_ns(const struct kt_basis *basis, uint64_t
 	return basis->origin.raw_ns + (ns < 0x1p63 ? (uint64_t)ns : 1ULL << 63);
 }
 
+/* Some four years. Anything farther is nonsense, and sums of such times must not overflow. */
+#define KT_FARTHEST_NS (1LL << 57)
+
+/* A time of CLOCK_MONOTONIC, in nanoseconds from the origin. */
+static inline int64_t kt_time_of_monotonic(const struct kt_basis *basis, uint64_t monotonic_ns)
+{
+	int64_t ns = (int64_t)(monotonic_ns - basis->origin.monotonic_ns);
+
+	return ns > KT_FARTHEST_NS ? KT_FARTHEST_NS : ns < -KT_FARTHEST_NS ? -KT_FARTHEST_NS : ns;
+}
+
+/* Likewise for CLOCK_MONOTONIC_RAW. */
+static inline int64_t kt_time_of_raw(const struct kt_basis *basis, uint64_t raw_ns)
+{
+	const double farthest = KT_FARTHEST_NS;
+	double ns = (double)(int64_t)(raw_ns - basis->origin.raw_ns) *
+		    ((double)basis->tick_ns_q32 / 0x1p32 / basis->tick_raw_ns);
+
+	return (int64_t)(ns > farthest ? farthest : ns < -farthest ? -farthest : ns);
+}
+
 /* NTP slews the two clocks alike, so anything more than this is a step. */
 #define KT_LEAST_WALL_STEP_NS 1000000
 

@@ -16,12 +16,13 @@ WALL_NS = 1_700_000_000 * 10**9  # 2023-11-14 22:13:20 UTC
 RAW_NS = 7 * 10**9
 BLOCK_WORDS = 8184
 
-SESSION, NAMES, SLICE, THREADS, BLOCK, INDEX, END, GPU = range(1, 9)
+SESSION, NAMES, SLICE, THREADS, BLOCK, INDEX, END, GPU, CLOCKS, TRIGGER = range(1, 11)
 RUNNING, RUNNABLE, BLOCKED = 1, 2, 3
 READ, WRITE, GETPID, FUTEX = 0, 1, 39, 202
 NMI, PAGE_FAULT, TIMER = 2, 14, 0xEC
 BIRTH, EXEC, RENAME, EXIT, DYING = range(5)
-FILLED, WRAPPED = 2, 4
+FILLED, WRAPPED, EXCERPT, CLASSES_CHANGED = 2, 4, 1 << 17, 1 << 18
+SYSCALLS, FAULTS, INTERRUPTS, IDLE, FENCES, MARKS = (1 << bit for bit in range(6))
 
 NAME_TABLE = {
     (0, READ): "read",
@@ -91,18 +92,33 @@ def split(data):
 
 
 def assemble(head, slices, tail=b""):
-    """A file from the chunks before the slices, the bytes of each slice, and the chunks after."""
+    """A file from the chunks before the slices, the bytes of each slice, and the chunks after.
+
+    Among the slices may be chunks that lie between them.
+    """
     data, index = bytearray(signature() + head), b""
     for raw in slices:
-        index += struct.pack("<Q", len(data)) + raw[24 + 56 : 24 + 72]
+        if raw[4] == SLICE:
+            index += struct.pack("<Q", len(data)) + raw[24 + 56 : 24 + 72]
         data += raw
     data += tail
-    end = struct.pack("<QQ", len(data), len(slices))
+    end = struct.pack("<QQ", len(data), len(index) // 24)
     return bytes(data) + chunk(INDEX, index) + chunk(END, end)
 
 
 def _bytes(text):
     return text if isinstance(text, bytes) else text.encode()
+
+
+def names(table):
+    entries = (struct.pack("<II40s", *key, _bytes(text)) for key, text in table.items())
+    return chunk(NAMES, b"".join(entries))
+
+
+def clocks(time, wall_step=0):
+    """The four clocks at `time`, after the wall clock was set forward by `wall_step`."""
+    wall = WALL_NS + time + wall_step
+    return struct.pack("<QQqQ", ORIGIN_TICKS + time, time, wall, RAW_NS + time)
 
 
 def _task(tid, name, pid=None, kthread=False, start_ns=0):
@@ -185,6 +201,12 @@ class Stream:
     def mark(self, time, text):
         return self.record(time, 0x343, len(_bytes(text)), _bytes(text))
 
+    def classes(self, time, off):
+        return self.word(time, 0x227, off)
+
+    def oom_kill(self, time, tid):
+        return self.word(time, 0x228, tid)
+
     def blocks(self, begin, end):
         """Yields (begin, end, words) for each block."""
         words, epoch = bytearray(), (ORIGIN_TICKS + begin) >> 20
@@ -208,6 +230,10 @@ class Trace:
         self.begin, self.end, self.flags, self.lost, self.host = begin, end, flags, lost, host
         self.streams = [(Stream(), Stream()) for _ in range(cpus)]
         self.boot = "first-boot"
+        self.classes_off = 0
+        self.origin = 0  # the time that the file counts from
+        self.stop = bytes(32)
+        self.trigger = None  # (begin, end, tid, text)
         self.threads = []
         self.offline = set()
         self.missing = set()  # CPUs that get no blocks, so that their time is unknown
@@ -233,8 +259,8 @@ class Trace:
         self.threads.append(record.ljust(160, b"\0"))
 
     def _basis(self):
-        origin = struct.pack("<QQqQ", ORIGIN_TICKS, 0, WALL_NS, RAW_NS)
-        return origin + struct.pack("<QdII", 1 << 32, 1, len(self.streams), self.flags)
+        shape = struct.pack("<HHI", len(self.streams), self.classes_off, self.flags)
+        return clocks(self.origin) + struct.pack("<Qd", 1 << 32, 1) + shape
 
     def _blocks(self):
         for cpu, streams in enumerate(self.streams):
@@ -249,11 +275,14 @@ class Trace:
                     yield header + struct.pack("<IIQ", stream.tid, stream.context, 0) + words
 
     def head(self):
-        session = self._basis() + struct.pack("<QQqQQQ", 0, 0, 0, 0, 10**6, 0)
+        session = self._basis() + self.stop + struct.pack("<QQ", 10**6, 0)
         session += struct.pack("16s72s136s64s", b"x86_64", _bytes(self.host), b"6.12.0", b"Test")
         session += struct.pack("40s", _bytes(self.boot))
-        names = (struct.pack("<II40s", *key, _bytes(text)) for key, text in NAME_TABLE.items())
-        return chunk(SESSION, session) + chunk(NAMES, b"".join(names))
+        head = chunk(SESSION, session) + names(NAME_TABLE)
+        if self.trigger:
+            *place, text = self.trigger
+            head += chunk(TRIGGER, struct.pack("<QQI4x488s", *place, _bytes(text)))
+        return head
 
     def slice(self, number=1):
         blocks = list(self._blocks())

@@ -232,13 +232,12 @@ static void put_mark(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t ti
 static void on_point(struct kt_writer *w, struct kt_writer_cpu *cpu, const struct kt_event *event,
 		     uint64_t time)
 {
-	char text[KT_XID_TEXT_BYTES];
+	char text[KT_INCIDENT_TEXT_BYTES];
 	struct kt_line line;
 
 	if (event->type == KT_MARK) {
 		put_mark(w, cpu, time, event->payload, event->arg);
-	} else if (kt_event_is_xid(event)) {
-		kt_xid_text(event, text);
+	} else if (kt_incident_text(w->machine, event, text)) {
 		put_mark(w, cpu, time, text, strlen(text));
 	} else if (event->type == KT_POINT && event->id == KT_EV_IPI) {
 		start_line(w, cpu, time, &line);

@@ -165,7 +165,7 @@ static void note_switch(struct kt_timeline *timeline, const struct kt_event *eve
 static void take_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread)
 {
 	struct kt_timeline *timeline = container_of(sink, struct kt_timeline, sink);
-	char xid[KT_XID_TEXT_BYTES];
+	char text[KT_INCIDENT_TEXT_BYTES];
 	struct kt_point here;
 
 	if (event->type == KT_ENTER || event->type == KT_LEAVE)
@@ -180,9 +180,9 @@ static void take_event(struct kt_sink *sink, const struct kt_event *event, struc
 	else if (event->type == KT_MARK)
 		kt_points_add_mark(&timeline->marks, &timeline->output.tiles, &here, event->payload,
 				   event->arg);
-	else if (kt_event_is_xid(event))
-		kt_points_add_mark(&timeline->marks, &timeline->output.tiles, &here, xid,
-				   strlen(kt_xid_text(event, xid)));
+	else if (kt_incident_text(timeline->machine, event, text))
+		kt_points_add_mark(&timeline->marks, &timeline->output.tiles, &here, text,
+				   strlen(text));
 }
 
 struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_ns, FILE *out)

@@ -3,9 +3,24 @@
 #ifndef KT_READ_INTERNAL_H
 #define KT_READ_INTERNAL_H
 
+#include "base/map.h"
 #include "postproc/read/names.h"
 #include "postproc/read/slice.h"
 #include "postproc/read/trace.h"
+
+/* Events that earn a note. */
+struct kt_incidents {
+	uint64_t count;
+	uint64_t first_ns; /* from the start of the window */
+	char first[KT_INCIDENT_TEXT_BYTES];
+};
+
+struct kt_wall_steps {
+	struct kt_clocks latest; /* reading; zero before the first */
+	uint64_t count;
+	int64_t first_ns; /* how far the first one went */
+	uint64_t first_seen_ticks;
+};
 
 struct kt_trace {
 	struct kt_trace_info info;
@@ -17,6 +32,11 @@ struct kt_trace {
 	struct kt_name *names;
 	size_t name_count;
 	size_t name_room;
+	struct kt_map texts_by_number; /* to keys of @texts */
+	struct kt_map texts; /* callers hold pointers to these while more names arrive */
+	struct kt_trigger_chunk stored_trigger;
+	bool has_trigger;
+	struct kt_trigger trigger;
 
 	struct kt_slice slice;
 	size_t *next_blocks; /* for each stream, its place in slice.blocks */
@@ -24,6 +44,7 @@ struct kt_trace {
 	struct kt_machine *machine;
 	uint64_t played_ticks;
 	bool state_is_whole; /* the machine has seen everything up to there */
+	bool slice_was_whole; /* or at least the latest slice */
 	bool out_of_memory;
 
 	/* The index as we would write it, and as the file has it. */
@@ -34,18 +55,22 @@ struct kt_trace {
 
 	struct kt_packet_taker *taker;
 
-	uint64_t xid_count;
-	uint64_t first_xid_ns;
-	char first_xid[KT_XID_TEXT_BYTES];
+	struct kt_incidents xids;
+	struct kt_incidents oom_kills;
+	struct kt_wall_steps wall_steps;
 
-	char note[400];
+	char note[5 * KT_TRIGGER_TEXT_BYTES];
 	char **added_notes;
 	size_t added_count;
 	size_t added_room;
 };
 
+/* Takes the current chunk. False if memory runs out. */
+bool kt_names_take(struct kt_trace *trace);
 void kt_names_sort(struct kt_trace *trace);
-void kt_notes_take_xid(struct kt_trace *trace, const struct kt_event *event);
+
+void kt_notes_take_point(struct kt_trace *trace, const struct kt_event *event);
+void kt_notes_take_clocks(struct kt_trace *trace, const struct kt_clocks *clocks);
 
 /* Each takes what is current: a KT_EV_GPU event, or a KT_CHUNK_GPU. */
 void kt_packets_from_event(struct kt_trace *trace, const struct kt_event *event);

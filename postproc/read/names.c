@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "postproc/read/internal.h"
 
 static const struct {
@@ -41,6 +42,38 @@ static int compare_names(const void *left, const void *right)
 	return a->number < b->number ? -1 : a->number > b->number;
 }
 
+static uint64_t key_of(uint32_t space, uint32_t number)
+{
+	return (uint64_t)space << 32 | number;
+}
+
+static bool add_name(struct kt_trace *trace, struct kt_name name)
+{
+	uint64_t key = key_of(name.space, name.number);
+	void **text, **slot;
+
+	kt_terminate(name.text);
+	text = kt_map_slot(&trace->texts, name.text, strlen(name.text));
+	slot = kt_map_slot(&trace->texts_by_number, &key, sizeof(key));
+	if (!text || !slot || !kt_reserve(trace->names, trace->name_room, trace->name_count + 1))
+		return false;
+	if (name.text[0] && *slot != kt_map_key(text)) {
+		*slot = (void *)kt_map_key(text);
+		trace->names[trace->name_count++] = name;
+	}
+	return true;
+}
+
+bool kt_names_take(struct kt_trace *trace)
+{
+	const struct kt_name *names = trace->chunks.payload;
+
+	for (size_t i = 0; i < trace->chunks.header.bytes / sizeof(*names); i++)
+		if (!add_name(trace, names[i]))
+			return false;
+	return true;
+}
+
 void kt_names_sort(struct kt_trace *trace)
 {
 	if (trace->name_count)
@@ -55,12 +88,9 @@ const struct kt_name *kt_trace_names(const struct kt_trace *trace, size_t *count
 
 static const char *find_name(const struct kt_trace *trace, enum kt_name_space space, uint32_t id)
 {
-	struct kt_name key = { .space = space, .number = id };
-	const struct kt_name *name = NULL;
+	uint64_t key = key_of(space, id);
 
-	if (trace->name_count)
-		name = bsearch(&key, trace->names, trace->name_count, sizeof(key), compare_names);
-	return name && name->text[0] ? name->text : NULL;
+	return kt_map_get(&trace->texts_by_number, &key, sizeof(key));
 }
 
 const char *kt_trace_text(const struct kt_trace *trace, uint32_t number)
@@ -79,12 +109,25 @@ const char *kt_trace_long_name(const struct kt_trace *trace, const struct kt_tas
 	return name;
 }
 
-const char *kt_xid_text(const struct kt_event *event, char buffer[KT_XID_TEXT_BYTES])
+const char *kt_incident_text(const struct kt_machine *m, const struct kt_event *event,
+			     char buffer[KT_INCIDENT_TEXT_BYTES])
 {
-	const struct kt_xid *xid = event->payload;
+	if (kt_event_is_xid(event)) {
+		const struct kt_xid *xid = event->payload;
 
-	snprintf(buffer, KT_XID_TEXT_BYTES, "Xid %u on %.*s: %.*s", xid->code,
-		 (int)sizeof(xid->device), xid->device, (int)sizeof(xid->message), xid->message);
+		snprintf(buffer, KT_INCIDENT_TEXT_BYTES, "Xid %u on %.*s: %.*s", xid->code,
+			 (int)sizeof(xid->device), xid->device, (int)sizeof(xid->message),
+			 xid->message);
+	} else if (event->type == KT_POINT && event->id == KT_EV_OOM_KILL) {
+		const struct kt_thread *victim = kt_machine_find(m, event->arg);
+		bool named = victim && victim->named;
+
+		snprintf(buffer, KT_INCIDENT_TEXT_BYTES, "OOM kill of %.*s%sthread %u",
+			 KT_TASK_NAME_BYTES, named ? victim->task.name : "", named ? ", " : "",
+			 event->arg);
+	} else {
+		return NULL;
+	}
 	for (char *c = buffer; *c; c++)
 		if (*c < ' ' || *c > '~')
 			*c = *c == '\n' ? ' ' : '?';

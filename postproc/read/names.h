@@ -9,9 +9,13 @@
 const char *kt_trace_text(const struct kt_trace *trace, uint32_t number);
 const char *kt_trace_long_name(const struct kt_trace *trace, const struct kt_task *task);
 
-#define KT_XID_TEXT_BYTES 256
+#define KT_INCIDENT_TEXT_BYTES 256
 
-/* Returns @buffer, holding "Xid 79 on 0000:3b:00.0: MESSAGE" in printable ASCII. */
-const char *kt_xid_text(const struct kt_event *event, char buffer[KT_XID_TEXT_BYTES]);
+/*
+ * Returns @buffer, holding in printable ASCII "Xid 79 on 0000:3b:00.0: MESSAGE" or "OOM kill of
+ * redis-server, thread 7". NULL for any other event.
+ */
+const char *kt_incident_text(const struct kt_machine *m, const struct kt_event *event,
+			     char buffer[KT_INCIDENT_TEXT_BYTES]);
 
 #endif

@@ -4,9 +4,6 @@
 
 #include "format/packet.h"
 
-/* Some four years. Anything farther is nonsense, and sums of such times must not overflow. */
-#define FARTHEST_NS 0x1p57
-
 void kt_trace_take_packets(struct kt_trace *trace, struct kt_packet_taker *taker)
 {
 	trace->taker = taker;
@@ -14,11 +11,7 @@ void kt_trace_take_packets(struct kt_trace *trace, struct kt_packet_taker *taker
 
 int64_t kt_trace_time_of_raw(const struct kt_trace *trace, uint64_t raw_ns)
 {
-	const struct kt_basis *basis = &trace->basis;
-	double ns = (double)(int64_t)(raw_ns - basis->origin.raw_ns) *
-		    ((double)basis->tick_ns_q32 / 0x1p32 / basis->tick_raw_ns);
-
-	return (int64_t)(ns > FARTHEST_NS ? FARTHEST_NS : ns < -FARTHEST_NS ? -FARTHEST_NS : ns);
+	return kt_time_of_raw(&trace->basis, raw_ns);
 }
 
 static void count_markers(struct kt_trace_info *info, const struct kt_gpu_packet *packet)

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/message.h"
+#include "format/classes.h"
 #include "format/crc32c.h"
 #include "format/state.h"
 
@@ -22,23 +23,18 @@ static void take_session(struct kt_trace *trace)
 	trace->has_session = true;
 }
 
-static void take_names(struct kt_trace *trace)
+static void take_clocks(struct kt_trace *trace)
 {
-	size_t count = trace->chunks.header.bytes / sizeof(*trace->names);
-	const struct kt_name *names = trace->chunks.payload;
+	if (trace->chunks.header.bytes >= sizeof(struct kt_clocks))
+		kt_notes_take_clocks(trace, trace->chunks.payload);
+}
 
-	/* Once the trace is open, callers hold pointers into the table. */
-	if (trace->machine)
+static void take_trigger(struct kt_trace *trace)
+{
+	if (trace->machine || trace->chunks.header.bytes < sizeof(trace->stored_trigger))
 		return;
-	if (!kt_reserve(trace->names, trace->name_room, trace->name_count + count)) {
-		trace->out_of_memory = true;
-		return;
-	}
-	for (size_t i = 0; i < count; i++) {
-		trace->names[trace->name_count] = names[i];
-		kt_terminate(trace->names[trace->name_count].text);
-		trace->name_count++;
-	}
+	memcpy(&trace->stored_trigger, trace->chunks.payload, sizeof(trace->stored_trigger));
+	trace->has_trigger = true;
 }
 
 static void digest_entry(uint64_t *digest, const struct kt_index_entry *entry)
@@ -81,7 +77,13 @@ static void take_outer_chunk(struct kt_trace *trace)
 		take_session(trace);
 		break;
 	case KT_CHUNK_NAMES:
-		take_names(trace);
+		trace->out_of_memory |= !kt_names_take(trace);
+		break;
+	case KT_CHUNK_CLOCKS:
+		take_clocks(trace);
+		break;
+	case KT_CHUNK_TRIGGER:
+		take_trigger(trace);
 		break;
 	case KT_CHUNK_GPU:
 		kt_packets_from_chunk(trace);
@@ -173,22 +175,28 @@ static void rewind_streams(struct kt_trace *trace)
 	kt_merge_start(&trace->merge, slice->description.begin);
 }
 
-/* The machine's own state carries over from a whole slice that ends where this one begins. */
+/*
+ * The machine's own state carries over from a whole slice that ends where this one begins.
+ * After damage it has to be learnt from events, until a slice lists the threads again.
+ */
 static void join_slice(struct kt_trace *trace)
 {
 	const struct kt_slice *slice = &trace->slice;
-	bool adjoins = slice->description.begin == trace->played_ticks;
+	const struct kt_slice_chunk *description = &slice->description;
+	uint64_t begin_ns = kt_ticks_to_ns(&trace->basis, description->begin);
+	bool adjoins = description->begin == trace->played_ticks;
 	struct kt_event lost = { .time = trace->info.end_ns, .type = KT_CPU_LOST };
 
-	if (adjoins && trace->state_is_whole)
+	if (adjoins && (trace->state_is_whole || (trace->slice_was_whole && !slice->thread_count)))
 		return;
 	if (!adjoins && trace->info.slices) {
 		for (; lost.cpu < trace->basis.cpus; lost.cpu++)
 			kt_machine_step(trace->machine, &lost);
+		trace->info.gap_ns += description->lost.full ? begin_ns - lost.time : 0;
 	}
-	kt_state_restore(trace->machine, kt_ticks_to_ns(&trace->basis, slice->description.begin),
-			 slice->threads, slice->thread_count,
-			 slice->described && slice->thread_count == slice->description.threads);
+	trace->state_is_whole = description->threads && slice->thread_count == description->threads;
+	kt_state_restore(trace->machine, begin_ns, slice->threads, slice->thread_count,
+			 trace->state_is_whole);
 }
 
 static void account_for_slice(struct kt_trace *trace)
@@ -199,7 +207,8 @@ static void account_for_slice(struct kt_trace *trace)
 	struct kt_trace_info *info = &trace->info;
 
 	trace->played_ticks = description->end;
-	trace->state_is_whole = kt_slice_is_whole(slice);
+	trace->slice_was_whole = kt_slice_is_whole(slice);
+	trace->state_is_whole &= trace->slice_was_whole;
 	digest_entry(&trace->slices_digest, &entry);
 	info->end_ns = kt_ticks_to_ns(&trace->basis, description->end);
 	info->slices++;
@@ -213,6 +222,8 @@ static void account_for_slice(struct kt_trace *trace)
 
 static void play_slice(struct kt_trace *trace)
 {
+	/* Such a file does not say which classes were on as it began, but their events do. */
+	bool classes_may_change = trace->basis.session_flags & KT_SESSION_CLASSES_CHANGED;
 	uint64_t end = trace->slice.description.end;
 	struct kt_event event;
 
@@ -224,8 +235,10 @@ static void play_slice(struct kt_trace *trace)
 			kt_packets_from_event(trace, &event);
 		else
 			trace->info.events += kt_event_counts(&event);
-		if (kt_event_is_xid(&event))
-			kt_notes_take_xid(trace, &event);
+		if (event.type == KT_POINT)
+			kt_notes_take_point(trace, &event);
+		if (classes_may_change)
+			trace->info.classes_on |= kt_class_of(&event);
 		kt_machine_step(trace->machine, &event);
 	}
 	account_for_slice(trace);
@@ -243,6 +256,9 @@ static void close_accounts(struct kt_trace *trace)
 	if (malformed)
 		kt_chunks_fault(chunks, "%" PRIu64 " records have a wrong length; skipped them",
 				malformed);
+	if (trace->basis.cpus && trace->session.stop.ticks)
+		kt_notes_take_clocks(trace, &trace->session.stop);
+	kt_names_sort(trace);
 	if (!trace->ended) {
 		trace->info.lost_known = false;
 		kt_chunks_fault_no_end(chunks);
@@ -267,6 +283,20 @@ int kt_trace_play(struct kt_trace *trace, struct kt_sink *sink)
 	return 0;
 }
 
+static const struct kt_trigger *place_trigger(struct kt_trace *trace)
+{
+	const struct kt_trigger_chunk *stored = &trace->stored_trigger;
+	struct kt_trigger *trigger = &trace->trigger;
+
+	trigger->begin_ns = kt_time_of_monotonic(&trace->basis, stored->begin_ns);
+	trigger->end_ns = kt_time_of_monotonic(&trace->basis, stored->end_ns);
+	if (trigger->end_ns < trigger->begin_ns)
+		trigger->end_ns = trigger->begin_ns;
+	trigger->tid = stored->tid;
+	memcpy(trigger->text, stored->text, sizeof(trigger->text) - 1);
+	return trigger;
+}
+
 static bool prepare(struct kt_trace *trace)
 {
 	const struct kt_basis *basis = &trace->basis;
@@ -283,7 +313,10 @@ static bool prepare(struct kt_trace *trace)
 		.raw_ns = basis->origin.raw_ns,
 		.tick_ps = basis->tick_ns_q32 * 1000 >> 32,
 		.begin_ns = basis->cpus ? kt_ticks_to_ns(basis, trace->slice.description.begin) : 0,
+		.trigger = trace->has_trigger ? place_trigger(trace) : NULL,
 		.lost_known = true,
+		.classes_off = basis->classes_off & KT_ALL_CLASSES,
+		.classes_on = ~basis->classes_off & KT_ALL_CLASSES,
 	};
 	kt_names_sort(trace);
 	trace->merge.next_block = next_block;
@@ -350,6 +383,8 @@ void kt_trace_close(struct kt_trace *trace)
 	kt_chunks_close(&trace->chunks);
 	free(trace->next_blocks);
 	free(trace->names);
+	kt_map_clear(&trace->texts_by_number, NULL);
+	kt_map_clear(&trace->texts, NULL);
 	while (trace->added_count)
 		free(trace->added_notes[--trace->added_count]);
 	free(trace->added_notes);

@@ -3,9 +3,17 @@
 #ifndef KT_READ_TRACE_H
 #define KT_READ_TRACE_H
 
-#include "format/machine.h"
+#include "format/file.h"
 
 struct kt_trace;
+
+/* Why a snapshot was taken. Its times are on the trace's axis, and may lie outside the window. */
+struct kt_trigger {
+	int64_t begin_ns;
+	int64_t end_ns;
+	uint32_t tid; /* or 0 */
+	char text[KT_TRIGGER_TEXT_BYTES]; /* any bytes */
+};
 
 struct kt_trace_info {
 	const char *path;
@@ -19,6 +27,7 @@ struct kt_trace_info {
 	uint64_t raw_ns; /* time 0 on the clock of the GPU markers */
 	uint64_t tick_ps; /* resolution of the times */
 	uint64_t begin_ns; /* of the window that all CPUs cover */
+	const struct kt_trigger *trigger; /* or NULL */
 
 	/* Set by kt_trace_play(). */
 	uint64_t end_ns;
@@ -28,9 +37,18 @@ struct kt_trace_info {
 	uint64_t gpu_markers; /* these are among the events */
 	struct kt_losses lost;
 	bool lost_known; /* false if damage may hide losses */
+	uint64_t gap_ns; /* between slices, with its events counted in @lost */
+	uint32_t classes_off; /* KT_CLASS_*; these two hold for some or all of the time */
+	uint32_t classes_on;
 	uint64_t faults; /* places where the file is cut or damaged */
 	const char *first_fault; /* its description, or NULL */
 };
+
+/* If not, a count of its events is unknown, and not 0. */
+static inline bool kt_class_was_on(const struct kt_trace_info *info, uint32_t class)
+{
+	return info->classes_on & class;
+}
 
 /*
  * Opens @path ("-" is standard input, and may be a pipe) and reads as far as the
@@ -84,7 +102,7 @@ int64_t kt_trace_time_of_raw(const struct kt_trace *trace, uint64_t raw_ns);
 const char *kt_trace_label(const struct kt_trace *trace, enum kt_kind kind, uint32_t id,
 			   char buffer[KT_LABEL_BYTES]);
 
-/* The file's own table of names, sorted by space and number. */
+/* The file's own table of names, sorted by space and number. A play may move it. */
 const struct kt_name *kt_trace_names(const struct kt_trace *trace, size_t *count);
 
 /*

@@ -67,17 +67,21 @@ static void check_row_ends(struct tiling *tiling, const struct kt_machine *m, ui
 
 static bool report(struct kt_trace *trace, const struct tiling *tiling, bool json, FILE *out)
 {
-	const struct kt_anomalies *anomalies = &kt_trace_machine(trace)->anomalies;
+	const struct kt_machine *m = kt_trace_machine(trace);
+	const struct kt_anomalies *anomalies = &m->anomalies;
 	const struct kt_trace_info *info = kt_trace_info(trace);
+	uint64_t counted_ns = info->gap_ns * info->cpus;
 	const struct finding findings[] = {
 		{ "damaged_places", "places where the file is cut or damaged", info->faults },
 		{ "unknown_cpu_ns", "ns of CPU time that nothing accounts for",
-		  tiling->unknown_cpu_ns },
+		  kt_later(tiling->unknown_cpu_ns, counted_ns) - counted_ns },
 		{ "gaps_and_overlaps", "gaps or overlaps between spans", tiling->seams },
 		{ "backward_times", "events earlier than the one before",
 		  anomalies->backward_times },
-		{ "unmatched_returns", "returns with no entry", anomalies->unmatched_leaves },
-		{ "missing_returns", "entries with no return", anomalies->missing_leaves },
+		{ "unmatched_returns", "returns with no entry",
+		  m->classes_changed ? 0 : anomalies->unmatched_leaves },
+		{ "missing_returns", "entries with no return",
+		  m->classes_changed ? 0 : anomalies->missing_leaves },
 		{ "double_runs", "times that a thread ran on two CPUs", anomalies->double_runs },
 	};
 	bool passed = true;

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "format/classes.h"
 
 #define NS_PER_S 1000000000
 
@@ -48,6 +49,15 @@ void kt_print_heading(struct kt_trace *trace, FILE *out)
 		fprintf(out, "Note: %s\n", note);
 }
 
+void kt_put_count_member(FILE *out, const char *key, uint64_t count, bool known)
+{
+	fprintf(out, ", \"%s\": ", key);
+	if (known)
+		fprintf(out, "%" PRIu64, count);
+	else
+		fputs("null", out);
+}
+
 static void put_text_member(FILE *out, const char *key, const char *text)
 {
 	fprintf(out, ",\n \"%s\": ", key);
@@ -57,21 +67,50 @@ static void put_text_member(FILE *out, const char *key, const char *text)
 		fputs("null", out);
 }
 
+static void put_classes(FILE *out, const char *key, uint32_t classes)
+{
+	fprintf(out, ", \"%s\": [", key);
+	for (uint32_t class = 1; class & KT_ALL_CLASSES; class <<= 1)
+		if (classes & class)
+			fprintf(out, "%s\"%s\"", classes & (class - 1) ? ", " : "",
+				kt_class_name(class));
+	fputc(']', out);
+}
+
+static void put_trigger(FILE *out, const struct kt_trace_info *info)
+{
+	const struct kt_trigger *trigger = info->trigger;
+
+	fputs(",\n \"trigger\": ", out);
+	if (!trigger) {
+		fputs("null", out);
+		return;
+	}
+	fprintf(out, "{\"begin_ns\": %" PRId64 ", \"end_ns\": %" PRId64,
+		trigger->begin_ns - (int64_t)info->begin_ns,
+		trigger->end_ns - (int64_t)info->begin_ns);
+	kt_put_count_member(out, "tid", trigger->tid, trigger->tid);
+	fputs(", \"text\": ", out);
+	kt_put_json_string(out, trigger->text, strlen(trigger->text));
+	fputc('}', out);
+}
+
 void kt_print_heading_json(struct kt_trace *trace, FILE *out)
 {
 	const struct kt_trace_info *info = kt_trace_info(trace);
 	const char *note;
 
-	fprintf(out, "\"events\": %" PRIu64 ", \"lost\": ", info->events);
-	if (info->lost_known)
-		fprintf(out, "%" PRIu64, lost_events(info));
-	else
-		fputs("null", out);
+	fprintf(out, "\"events\": %" PRIu64, info->events);
+	kt_put_count_member(out, "lost", lost_events(info), info->lost_known);
 	fprintf(out, ", \"duration_ns\": %" PRIu64 ", \"start_unix_ns\": %" PRId64,
 		info->end_ns - info->begin_ns, begin_wall_ns(info));
 	fprintf(out, ", \"buffer_bytes\": %" PRIu64 ", \"damaged\": %s",
 		info->words * sizeof(uint64_t), info->faults ? "true" : "false");
-	fprintf(out, ", \"gpu_markers\": %" PRIu64, info->gpu_markers);
+	kt_put_count_member(out, "gpu_markers", info->gpu_markers,
+			    info->gpu_markers || kt_class_was_on(info, KT_CLASS_MARKS));
+	put_classes(out, "classes_on", info->cpus ? info->classes_on : 0);
+	put_classes(out, "classes_off", info->classes_off);
+	put_trigger(out, info);
 	put_text_member(out, "host", info->host);
 	put_text_member(out, "kernel", info->kernel);
 	fputs(",\n \"notes\": [", out);

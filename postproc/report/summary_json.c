@@ -8,12 +8,22 @@
 
 #define TIME_FIELDS 5
 
-static bool put_counts(const struct kt_summary *summary, const char *key,
+static bool was_on(const struct kt_summary *summary, uint32_t class)
+{
+	return kt_class_was_on(kt_trace_info(summary->trace), class);
+}
+
+static bool put_counts(const struct kt_summary *summary, const char *key, uint32_t class,
 		       const struct kt_tally *tally, unsigned int kinds, FILE *out)
 {
+	struct kt_tally_row *rows;
 	size_t count;
-	struct kt_tally_row *rows = kt_tally_rows(tally, summary->trace, kinds, &count);
 
+	if (!was_on(summary, class)) {
+		kt_put_count_member(out, key, 0, false);
+		return true;
+	}
+	rows = kt_tally_rows(tally, summary->trace, kinds, &count);
 	if (!rows)
 		return false;
 	fprintf(out, ", \"%s\": {", key);
@@ -47,8 +57,9 @@ static bool put_cpu(const struct kt_summary *summary, uint32_t number, FILE *out
 
 	fprintf(out, "%s\n  {\"cpu\": %u", number ? "," : "", number);
 	put_times(summary, &cpu->times, kinds, out);
-	return put_counts(summary, "interrupts", &cpu->entries, KT_INTERRUPT_KINDS, out) &&
-	       put_counts(summary, "traps", &cpu->entries,
+	return put_counts(summary, "interrupts", KT_CLASS_INTERRUPTS, &cpu->entries,
+			  KT_INTERRUPT_KINDS, out) &&
+	       put_counts(summary, "traps", KT_CLASS_FAULTS, &cpu->entries,
 			  KT_KIND_BIT(KT_TRAP) | KT_KIND_BIT(KT_SWAPIN), out);
 }
 
@@ -79,21 +90,25 @@ static bool put_thread(const struct kt_summary *summary, size_t index, FILE *out
 
 	fprintf(out, "%s\n  {", index ? "," : "");
 	put_identity(thread->thread, out);
-	fprintf(out, ", \"page_faults\": %" PRIu64, thread->page_faults);
+	kt_put_count_member(out, "page_faults", thread->page_faults,
+			    was_on(summary, KT_CLASS_FAULTS));
 	fprintf(out, ", \"voluntary_switches\": %" PRIu64, thread->voluntary_switches);
 	fprintf(out, ", \"involuntary_switches\": %" PRIu64, thread->involuntary_switches);
 	put_times(summary, &thread->times, kinds, out);
-	return put_counts(summary, "syscalls", &thread->calls, KT_CALL_KINDS, out);
+	return put_counts(summary, "syscalls", KT_CLASS_SYSCALLS, &thread->calls, KT_CALL_KINDS,
+			  out);
 }
 
 bool kt_summary_print_json(const struct kt_summary *summary, FILE *out)
 {
 	fputc('{', out);
 	kt_print_heading_json(summary->trace, out);
-	fprintf(out, ",\n \"switches\": %" PRIu64 ", \"marks\": %" PRIu64, summary->switches,
-		summary->marks);
-	if (!put_counts(summary, "syscalls", &summary->totals, KT_CALL_KINDS, out) ||
-	    !put_counts(summary, "ioctls", &summary->totals, KT_IOCTL_KINDS, out))
+	fprintf(out, ",\n \"switches\": %" PRIu64, summary->switches);
+	kt_put_count_member(out, "marks", summary->marks, was_on(summary, KT_CLASS_MARKS));
+	if (!put_counts(summary, "syscalls", KT_CLASS_SYSCALLS, &summary->totals, KT_CALL_KINDS,
+			out) ||
+	    !put_counts(summary, "ioctls", KT_CLASS_SYSCALLS, &summary->totals, KT_IOCTL_KINDS,
+			out))
 		return false;
 	fputs(",\n \"cpus\": [", out);
 	for (uint32_t i = 0; i < kt_trace_info(summary->trace)->cpus; i++) {

@@ -27,6 +27,7 @@ static void put_threads(const struct kt_summary *summary, bool all, FILE *out)
 {
 	static const enum kt_kind kinds[] = { KT_USER, KT_KERNEL, KT_RUNNABLE, KT_BLOCKED,
 					      KT_UNKNOWN };
+	const struct kt_trace_info *info = kt_trace_info(summary->trace);
 
 	fputs("\n    tid thread                 user     kernel   runnable    blocked    unknown      calls   faults switches\n",
 	      out);
@@ -39,8 +40,10 @@ static void put_threads(const struct kt_summary *summary, bool all, FILE *out)
 		kt_put_padded(name, strnlen(name, sizeof(task->name)), THREAD_NAME_COLUMNS, out);
 		for (size_t k = 0; k < ARRAY_SIZE(kinds); k++)
 			kt_put_duration_cell(own->times.ns[kinds[k]], out);
-		fprintf(out, " %10s %8s %8s\n", KT_COUNT(own->call_count),
-			KT_COUNT(own->page_faults),
+		fprintf(out, " %10s %8s %8s\n",
+			kt_class_was_on(info, KT_CLASS_SYSCALLS) ? KT_COUNT(own->call_count) :
+								   "off",
+			kt_class_was_on(info, KT_CLASS_FAULTS) ? KT_COUNT(own->page_faults) : "off",
 			KT_COUNT(own->voluntary_switches + own->involuntary_switches));
 	}
 	kt_put_omitted(summary->thread_count, all, out);
@@ -76,7 +79,8 @@ bool kt_summary_print_text(const struct kt_summary *summary, bool all, FILE *out
 	if (info->cpus)
 		fprintf(out, "%s threads, %s context switches, %s marks\n",
 			KT_COUNT(summary->thread_count), KT_COUNT(summary->switches),
-			KT_COUNT(summary->marks));
+			kt_class_was_on(info, KT_CLASS_MARKS) ? KT_COUNT(summary->marks) :
+								"no count of");
 	if (info->gpu_markers)
 		fprintf(out, "%s GPU markers, which 'kutrace gpu' reports\n",
 			KT_COUNT(info->gpu_markers));
@@ -84,9 +88,11 @@ bool kt_summary_print_text(const struct kt_summary *summary, bool all, FILE *out
 		return true;
 	put_cpus(summary, out);
 	put_threads(summary, all, out);
-	return put_totals(summary, "system call", KT_CALL_KINDS, all, out) &&
+	return (!kt_class_was_on(info, KT_CLASS_SYSCALLS) ||
+		put_totals(summary, "system call", KT_CALL_KINDS, all, out)) &&
 	       (!summary->has_ioctls ||
 		put_totals(summary, "in a GPU driver's ioctl", KT_IOCTL_KINDS, all, out)) &&
-	       put_totals(summary, "fault or interrupt", ~(KT_CALL_KINDS | KT_IOCTL_KINDS), all,
-			  out);
+	       (!kt_class_was_on(info, KT_CLASS_FAULTS | KT_CLASS_INTERRUPTS) ||
+		put_totals(summary, "fault or interrupt", ~(KT_CALL_KINDS | KT_IOCTL_KINDS), all,
+			   out));
 }
