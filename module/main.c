@@ -162,4 +162,5 @@ static void __exit kutrace_exit(void)
 module_init(kutrace_init);
 module_exit(kutrace_exit);
 MODULE_DESCRIPTION("Records every kernel entry and exit, for kutrace-ng");
+MODULE_VERSION(KT_INTERFACE_VERSION);
 MODULE_LICENSE("GPL");

@@ -8,5 +8,7 @@ int kt_cmd_snapshot(int argc, char **argv);
 int kt_cmd_stream(int argc, char **argv);
 int kt_cmd_events(int argc, char **argv);
 int kt_cmd_mark(int argc, char **argv);
+int kt_cmd_status(int argc, char **argv);
+int kt_cmd_doctor(int argc, char **argv);
 
 #endif

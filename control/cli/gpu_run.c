@@ -15,8 +15,6 @@
 #include "control/lib/gpu_file.h"
 #include "control/lib/host.h"
 
-#define SHIM "libkutrace_cuda.so"
-
 static bool prepend(const char *variable, const char *item)
 {
 	const char *rest = getenv(variable) ?: "";
@@ -36,18 +34,24 @@ static bool preload(char *shim)
 	if (!strchr(shim, ' '))
 		return prepend("LD_PRELOAD", shim);
 	*strrchr(shim, '/') = '\0';
-	return prepend("LD_LIBRARY_PATH", shim) && prepend("LD_PRELOAD", SHIM);
+	return prepend("LD_LIBRARY_PATH", shim) && prepend("LD_PRELOAD", KT_SHIM);
+}
+
+bool kt_gpu_find_shim(char path[PATH_MAX])
+{
+	char place[PATH_MAX];
+
+	return kt_sibling_path("../lib/" KT_SHIM, place) && realpath(place, path);
 }
 
 bool kt_gpu_load_shim(enum kt_gpu_mode mode)
 {
 	static const char injection[] = "CUDA_INJECTION64_PATH";
-	char place[PATH_MAX], shim[PATH_MAX];
+	char shim[PATH_MAX];
 	const char *other = getenv(injection);
 
-	if (!kt_sibling_path("../lib/" SHIM, place) || !realpath(place, shim)) {
-		kt_say("cannot find ../lib/" SHIM
-		       " from this program's folder; keep bin and lib together");
+	if (!kt_gpu_find_shim(shim)) {
+		kt_say(KT_NO_SHIM);
 		return false;
 	}
 	if (strchr(shim, ':')) {
@@ -55,7 +59,7 @@ bool kt_gpu_load_shim(enum kt_gpu_mode mode)
 		       shim);
 		return false;
 	}
-	if (mode == KT_GPU_CUPTI && other && *other && !strstr(other, SHIM)) {
+	if (mode == KT_GPU_CUPTI && other && *other && !strstr(other, KT_SHIM)) {
 		kt_say("%s already names %s, and CUDA loads only one; unset it, or use plain --gpu",
 		       injection, other);
 		return false;

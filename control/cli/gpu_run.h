@@ -3,7 +3,14 @@
 #ifndef KT_CONTROL_GPU_RUN_H
 #define KT_CONTROL_GPU_RUN_H
 
+#include <limits.h>
 #include <stdbool.h>
+
+#define KT_SHIM "libkutrace_cuda.so"
+#define KT_NO_SHIM \
+	"cannot find ../lib/" KT_SHIM " from this program's folder; keep bin and lib together"
+
+bool kt_gpu_find_shim(char path[PATH_MAX]);
 
 enum kt_gpu_mode {
 	KT_GPU_OFF,

@@ -3,11 +3,16 @@
 #ifndef KT_CONTROL_ERROR_H
 #define KT_CONTROL_ERROR_H
 
+#include "control/lib/diagnosis.h"
+
 /* Each sets this thread's message, and returns -@err. */
 int kt_fail(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The same for a constant message, cheaply. */
 int kt_fail_with(int err, const char *message);
+
+/* The same for a finding, with its fix. */
+int kt_fail_for(int err, const struct kt_finding *finding);
 
 /* Works out why one of the module's devices gave @err on open. */
 int kt_fail_to_open(int err, const char *device);

@@ -42,10 +42,12 @@ void kutrace_session_close(struct kutrace_session *session)
 
 int kt_fail_ioctl(int err, const char *action)
 {
-	if (err == ENOTTY)
-		return kt_fail_with(
-			err,
-			"the module and this program are of different versions; rebuild both from one source");
+	if (err == ENOTTY) {
+		struct kt_finding finding = { 0 };
+
+		kt_find_other_version(&finding);
+		return kt_fail_for(err, &finding);
+	}
 	if (err == ESTALE)
 		return kt_fail_with(err, "another process stopped the trace meanwhile");
 	return kt_fail(err, "cannot %s: %s", action, strerror(err));

@@ -7,6 +7,9 @@
 
 #include "kutrace_event.h"
 
+/* The module's version. It goes up with each change of meaning here or in kutrace_event.h. */
+#define KT_INTERFACE_VERSION "1"
+
 #define KT_DEVICE_NAME "kutrace"
 #define KT_MARK_DEVICE_NAME "kutrace_mark"
 

@@ -16,6 +16,8 @@ static const struct {
 	{ "stream", kt_cmd_stream, "write the trace to disk for hours, within a quota" },
 	{ "events", kt_cmd_events, "turn classes of events on or off" },
 	{ "mark", kt_cmd_mark, "put a label into the running trace" },
+	{ "status", kt_cmd_status, "show the trace's mode, rate, history, losses and cost" },
+	{ "doctor", kt_cmd_doctor, "say what this machine lacks for tracing, and how to fix it" },
 	{ "summary", kt_cmd_summary, "say where each CPU's and thread's time went" },
 	{ "gpu", kt_cmd_gpu, "say what the GPUs ran, and why they sat idle" },
 	{ "html", kt_cmd_html, "make a timeline that opens in a browser" },

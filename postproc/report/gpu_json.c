@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "base/array.h"
+#include "base/json.h"
 #include "postproc/report/gpu_words.h"
 #include "postproc/report/heading.h"
-#include "base/json.h"
 
 struct writer {
 	struct kt_json json;

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "control/lib/diagnosis.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "control/lib/host.h"
+#include "module/uapi/kutrace_ioctl.h"
+
+/* A function symbol, so that every kernel with kallsyms lists it, to every user. */
+#define PATCH_SYMBOL "__SCT__kutrace_syscall_enter"
+#define MODULE_FOLDER "/sys/module/" KT_MODULE_NAME
+#define BUILD_AND_LOAD "make module && sudo insmod build/module/" KT_MODULE_FILE
+#define CONFIDENTIALITY "lockdown=confidentiality"
+
+void kt_find(struct kt_finding *finding, enum kt_verdict verdict, const char *format, ...)
+{
+	va_list args;
+
+	finding->verdict = verdict;
+	va_start(args, format);
+	vsnprintf(finding->text, sizeof(finding->text), format, args);
+	va_end(args);
+}
+
+void kt_fix(struct kt_finding *finding, const char *format, ...)
+{
+	size_t used = strlen(finding->fix);
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(finding->fix + used, sizeof(finding->fix) - used, format, args);
+	va_end(args);
+}
+
+void kt_fix_word(struct kt_finding *finding, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./";
+	const char *quote = word[strspn(word, plain)] ? "'" : "";
+
+	kt_fix(finding, "%s", quote);
+	for (; *word; word++)
+		kt_fix(finding, *word == '\'' ? "'\\%c'" : "%c", *word);
+	kt_fix(finding, "%s", quote);
+}
+
+void kt_fix_at_boot(struct kt_finding *finding, const char *removed, const char *added)
+{
+	if (!access("/usr/sbin/grubby", F_OK)) {
+		kt_fix(finding, "sudo grubby --update-kernel=ALL%s%s%s%s",
+		       *removed ? " --remove-args=" : "", removed, *added ? " --args=" : "", added);
+	} else {
+		if (*removed)
+			kt_fix(finding, "sudo sed -i 's/%s/%s/'", removed, added);
+		else
+			kt_fix(finding, "sudo sed -i '/^GRUB_CMDLINE_LINUX=/s/\"$/ %s\"/'", added);
+		kt_fix(finding, " /etc/default/grub && sudo update-grub");
+	}
+	kt_fix(finding, " # and reboot");
+}
+
+enum kt_answer kt_file_holds(const char *path, const char *text)
+{
+	enum kt_answer answer = KT_CANNOT_TELL;
+	FILE *file = fopen(path, "re");
+	char *line = NULL;
+	size_t room = 0;
+	ssize_t len;
+
+	if (!file)
+		return answer;
+	while (answer != KT_YES && (len = getline(&line, &room, file)) > 0)
+		answer = memmem(line, len, text, strlen(text)) ? KT_YES : KT_NO;
+	free(line);
+	fclose(file);
+	return answer;
+}
+
+static struct utsname this_system(void)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	return system;
+}
+
+bool kt_module_is_loaded(void)
+{
+	return !access(MODULE_FOLDER, F_OK);
+}
+
+void kt_examine_patch(struct kt_finding *finding)
+{
+	enum kt_answer patched =
+		kt_module_is_loaded() ? KT_YES : kt_file_holds("/proc/kallsyms", PATCH_SYMBOL);
+	struct utsname system = this_system();
+
+	if (patched == KT_YES) {
+		kt_find(finding, KT_VERDICT_OK, "this kernel (%s) has the kutrace patch",
+			system.release);
+		return;
+	}
+	if (patched == KT_NO)
+		kt_find(finding, KT_VERDICT_FAULT,
+			"this kernel (%s) lacks the kutrace patch, so the module " KT_MODULE_NAME
+			" cannot load; 'make demo' works without it",
+			system.release);
+	else
+		kt_find(finding, KT_VERDICT_UNKNOWN,
+			"with no /proc/kallsyms, there is no telling whether this kernel (%s) has the kutrace patch",
+			system.release);
+	kt_fix(finding,
+	       "make kernel-patch LINUX_SRC=$HOME/linux-source-6.12 # then build and boot it; see the README");
+}
+
+void kt_examine_lockdown(struct kt_finding *finding)
+{
+	enum kt_answer forbids = kt_file_holds(KT_LOCKDOWN_FILE, "[confidentiality]");
+
+	if (forbids == KT_YES) {
+		kt_find(finding, KT_VERDICT_FAULT,
+			"the kernel is in confidentiality lockdown, which forbids tracing until it boots with lockdown=integrity or none");
+		if (kt_file_holds("/proc/cmdline", CONFIDENTIALITY) == KT_YES)
+			kt_fix_at_boot(finding, CONFIDENTIALITY, "lockdown=integrity");
+		else
+			kt_fix(finding,
+			       "sudo reboot # with whatever raised the lockdown turned off");
+	} else if (kt_file_holds(KT_LOCKDOWN_FILE, "[integrity]") == KT_YES) {
+		kt_find(finding, KT_VERDICT_OK, "integrity, which allows tracing");
+	} else if (forbids == KT_NO || !access("/sys/kernel/security/lsm", F_OK)) {
+		kt_find(finding, KT_VERDICT_OK, "none");
+	} else {
+		kt_find(finding, KT_VERDICT_UNKNOWN, KT_LOCKDOWN_FILE " cannot be read");
+		kt_fix(finding, "sudo mount -t securityfs none /sys/kernel/security");
+	}
+}
+
+void kt_find_no_permission(struct kt_finding *finding, const char *device)
+{
+	kt_find(finding, KT_VERDICT_FAULT,
+		"no permission to open %s; run as root (sudo), or with CAP_PERFMON and access to that file",
+		device);
+}
+
+void kt_find_other_version(struct kt_finding *finding)
+{
+	kt_find(finding, KT_VERDICT_FAULT,
+		"the module and this program are of different versions, and must be built from one source");
+	kt_fix(finding, "make && sudo rmmod " KT_MODULE_NAME " && " BUILD_AND_LOAD);
+}
+
+static void examine_loaded(struct kt_finding *finding, const char *device)
+{
+	char version[32] = "";
+
+	kt_read_field(MODULE_FOLDER "/version", "", version, sizeof(version));
+	if (strcmp(version, KT_INTERFACE_VERSION) != 0) {
+		kt_find_other_version(finding);
+	} else if (access(device, F_OK)) {
+		kt_find(finding, KT_VERDICT_FAULT,
+			"the module is loaded, but %s is missing; in a container, pass the device in",
+			device);
+		kt_fix(finding, "sudo mknod -m %s %s c $(tr : ' ' </sys/class/misc%s/dev)",
+		       strstr(device, KT_MARK_DEVICE_NAME) ? "666" : "600", device,
+		       strrchr(device, '/'));
+	} else {
+		kt_find(finding, KT_VERDICT_OK, "loaded, and of this program's version (%s)",
+			version);
+	}
+}
+
+void kt_examine_module(struct kt_finding *finding, const char *device, const char *built)
+{
+	struct utsname system = this_system();
+	char installed[PATH_MAX], magic[sizeof(system.release) + 16];
+
+	if (kt_module_is_loaded()) {
+		examine_loaded(finding, device);
+		return;
+	}
+	snprintf(installed, sizeof(installed), "/lib/modules/%s/modules.dep", system.release);
+	snprintf(magic, sizeof(magic), "vermagic=%s ", system.release);
+	if (built && kt_file_holds(built, magic) == KT_YES) {
+		kt_find(finding, KT_VERDICT_FAULT, "the module is not loaded, but is built");
+		kt_fix(finding, "sudo insmod ");
+		kt_fix_word(finding, built);
+	} else if (kt_file_holds(installed, "/" KT_MODULE_FILE) == KT_YES) {
+		kt_find(finding, KT_VERDICT_FAULT, "the module is not loaded, but is installed");
+		kt_fix(finding, "sudo modprobe " KT_MODULE_NAME);
+	} else {
+		kt_find(finding, KT_VERDICT_FAULT, "the module is not loaded%s",
+			built ? ", and was built for another kernel" : "");
+		kt_fix(finding, BUILD_AND_LOAD);
+	}
+}
