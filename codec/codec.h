@@ -6,8 +6,8 @@
 #include "format/chunk.h"
 
 /*
- * For a struct kt_chunk_writer. It leaves plain whatever would not shrink, and takes no more
- * memory once made. Returns NULL if this build lacks zstd, or memory is short.
+ * For a struct kt_chunk_writer. It leaves plain whatever would not shrink.
+ * Returns NULL if this build lacks zstd, or memory is short.
  */
 struct kt_encoder *kt_encoder_new(void);
 

@@ -8,16 +8,21 @@
 #define KEY_BYTES 6
 #define TICKS_MASK (0xffULL << KT_FOLD_TICKS_SHIFT)
 
-/* The latest keys have the codes below this, given in rotation. This one announces a new key. */
+/*
+ * The latest keys have the codes below this, given in rotation. This one says that the key is
+ * spelt out. A key with a payload always is, so that the common path need not look for one.
+ */
 #define NEW_KEY 255
 #define HASH_BITS 13
+
+/* Added to a time's error, so that small ones of either sign share a high byte. */
+#define TIME_BIAS 0x7f80
 
 /* A high byte that stands for two more among the extras. */
 #define WIDE_TIME 255
 #define WIDE_BYTES 2
 
-#define CONTEXTS 1024
-#define SPARE_TIME_BITS (32 - KT_TIME_BITS)
+#define CONTEXTS (9 * NEW_KEY + 1)
 
 /* Calls of either table, but not their returns. */
 static bool is_call(uint64_t word)
@@ -37,22 +42,28 @@ static size_t payload_bytes(uint64_t key)
 }
 
 /* The gap between two keys is expected to be what it was when they last met. */
-static uint32_t context_of(uint32_t previous_code, uint32_t code)
+static size_t context_of(size_t previous_code, size_t code)
 {
-	return (previous_code * 37 + code) % CONTEXTS;
+	return previous_code * 8 + code;
 }
 
-/* Times are modulo an epoch. This orders their differences 0, -1, 1, -2 and so on. */
-static uint32_t zigzag(uint32_t difference)
-{
-	int32_t top = (int32_t)(difference << SPARE_TIME_BITS);
+/* What both directions learn as they go. It starts as zeros in each block. */
+struct model {
+	uint64_t keys[NEW_KEY];
+	uint32_t gaps[CONTEXTS];
+	size_t next_code;
+};
 
-	return (uint32_t)((top >> (SPARE_TIME_BITS - 1)) ^ (top >> 31));
-}
-
-static uint32_t unzigzag(uint32_t error)
+/* Returns its code. */
+static size_t learn_key(struct model *model, uint64_t key)
 {
-	return error >> 1 ^ -(error & 1);
+	size_t code = model->next_code;
+
+	if (payload_bytes(key))
+		return NEW_KEY;
+	model->next_code = code + 1 < NEW_KEY ? code + 1 : 0;
+	model->keys[code] = key;
+	return code;
 }
 
 static uint32_t hash_of(uint64_t key)
@@ -63,11 +74,10 @@ static uint32_t hash_of(uint64_t key)
 /* All in one place, so that the loop reaches it through one register. */
 struct splitter {
 	uint8_t code_by_hash[1 << HASH_BITS]; /* a hint: a wrong one only costs a new key */
-	uint64_t keys[NEW_KEY];
-	uint32_t gaps[CONTEXTS];
-	uint32_t next_code;
+	struct model model;
 	uint8_t *extras;
-	uint8_t *folds_end;
+	const uint8_t *end; /* of the block */
+	struct kt_column_counts counts;
 	uint8_t codes[KT_BLOCK_WORDS];
 	uint8_t folds[KT_BLOCK_WORDS];
 	uint8_t highs[KT_BLOCK_WORDS];
@@ -79,48 +89,60 @@ static void put_extra(struct splitter *s, const void *data, size_t bytes)
 	s->extras = mempcpy(s->extras, data, bytes);
 }
 
-static uint32_t add_key(struct splitter *s, uint64_t key)
+/* Returns the key's code. */
+static __attribute__((noinline)) size_t spell_key(struct splitter *s, uint64_t key)
 {
-	uint32_t code = s->next_code;
+	size_t code = learn_key(&s->model, key);
 
-	s->next_code = code + 1 < NEW_KEY ? code + 1 : 0;
-	s->keys[code] = key;
-	s->code_by_hash[hash_of(key)] = code;
+	if (code != NEW_KEY)
+		s->code_by_hash[hash_of(key)] = code;
 	put_extra(s, &key, KEY_BYTES);
 	return code;
 }
 
-/* Returns the number of heads. */
-static size_t split_words(struct splitter *s, const uint8_t *next, const uint8_t *end)
+/* Returns its size. The last record may claim more than the block has. */
+static __attribute__((noinline)) size_t put_payload(struct splitter *s, uint64_t key,
+						    const uint8_t *payload)
 {
-	uint32_t previous_time = 0, previous_code = 0;
-	size_t heads;
+	size_t bytes = payload_bytes(key), left = s->end - payload;
+
+	put_extra(s, payload, bytes < left ? bytes : left);
+	return bytes < left ? bytes : left;
+}
+
+static void split_words(struct splitter *s, const uint8_t *next, const uint8_t *end)
+{
+	uint32_t previous_time = 0;
+	size_t heads, code = 0;
+	uint8_t *folds = s->folds;
 
 	for (heads = 0; next < end; heads++) {
-		uint32_t code, time, error, *gap;
+		size_t previous_code = code;
+		uint32_t time, gap, error, *expected;
 		uint64_t word, key;
-		size_t payload = 0;
 
 		memcpy(&word, next, sizeof(word));
 		next += sizeof(word);
 		key = word & KEY_MASK;
 		if (is_call(word)) {
-			*s->folds_end++ = word >> KT_FOLD_TICKS_SHIFT;
+			*folds++ = word >> KT_FOLD_TICKS_SHIFT;
 			key &= ~TICKS_MASK;
 		}
 		code = s->code_by_hash[hash_of(key)];
 		s->codes[heads] = code;
-		if (__builtin_expect(s->keys[code] != key, 0)) {
+		if (__builtin_expect(s->model.keys[code] != key, 0)) {
 			s->codes[heads] = NEW_KEY;
-			code = add_key(s, key);
+			code = spell_key(s, key);
+			if (code == NEW_KEY)
+				next += put_payload(s, key, next);
 		}
 
 		time = word >> KT_TIME_SHIFT;
-		gap = &s->gaps[context_of(previous_code, code)];
-		error = zigzag(time - previous_time - *gap);
-		*gap = time - previous_time;
+		gap = time - previous_time;
 		previous_time = time;
-		previous_code = code;
+		expected = &s->model.gaps[context_of(previous_code, code)];
+		error = (gap + TIME_BIAS - *expected) % KT_EPOCH_TICKS;
+		*expected = gap;
 		s->lows[heads] = error;
 		error >>= 8;
 		s->highs[heads] = error;
@@ -128,15 +150,8 @@ static size_t split_words(struct splitter *s, const uint8_t *next, const uint8_t
 			s->highs[heads] = WIDE_TIME;
 			put_extra(s, &(uint16_t){ error }, WIDE_BYTES);
 		}
-
-		payload = payload_bytes(key);
-		if (__builtin_expect(payload, 0)) {
-			payload = payload < (size_t)(end - next) ? payload : (size_t)(end - next);
-			put_extra(s, next, payload);
-			next += payload;
-		}
 	}
-	return heads;
+	s->counts = (struct kt_column_counts){ heads, folds - s->folds };
 }
 
 static void append(struct kt_columns *columns, enum kt_column column, const void *data,
@@ -149,30 +164,27 @@ static void append(struct kt_columns *columns, enum kt_column column, const void
 void kt_columns_split(const void *block, size_t bytes, struct kt_columns *columns)
 {
 	const uint8_t *start = block;
-	struct kt_column_counts counts;
 	struct splitter s;
 
 	memset(&s, 0, offsetof(struct splitter, codes));
-	s.extras = columns->bytes + sizeof(counts);
-	s.folds_end = s.folds;
+	s.extras = columns->bytes + sizeof(s.counts);
+	s.end = start + bytes;
 	put_extra(&s, start, sizeof(struct kt_block_header));
-	counts.heads = split_words(&s, start + sizeof(struct kt_block_header), start + bytes);
-	counts.calls = s.folds_end - s.folds;
+	split_words(&s, start + sizeof(struct kt_block_header), s.end);
 
-	memcpy(columns->bytes, &counts, sizeof(counts));
-	columns->ends[KT_COLUMN_COUNTS] = sizeof(counts);
+	memcpy(columns->bytes, &s.counts, sizeof(s.counts));
+	columns->ends[KT_COLUMN_COUNTS] = sizeof(s.counts);
 	columns->ends[KT_COLUMN_EXTRAS] = s.extras - columns->bytes;
-	append(columns, KT_COLUMN_CODES, s.codes, counts.heads);
-	append(columns, KT_COLUMN_FOLDS, s.folds, counts.calls);
-	append(columns, KT_COLUMN_TIMES_HIGH, s.highs, counts.heads);
-	append(columns, KT_COLUMN_TIMES_LOW, s.lows, counts.heads);
+	append(columns, KT_COLUMN_CODES, s.codes, s.counts.heads);
+	append(columns, KT_COLUMN_FOLDS, s.folds, s.counts.calls);
+	append(columns, KT_COLUMN_TIMES_HIGH, s.highs, s.counts.heads);
+	append(columns, KT_COLUMN_TIMES_LOW, s.lows, s.counts.heads);
 }
 
 /* Each column ends where the next begins. */
 struct joiner {
-	uint64_t keys[NEW_KEY];
-	uint32_t gaps[CONTEXTS];
-	uint32_t next_code;
+	struct model model;
+	size_t spare_bytes; /* what the heads leave of a block, for payloads */
 	const uint8_t *extras;
 	const uint8_t *codes;
 	const uint8_t *folds;
@@ -194,61 +206,62 @@ static bool take_extra(struct joiner *j, void *to, size_t bytes)
 	return true;
 }
 
-static bool take_key(struct joiner *j, uint32_t *code)
+/* The last head's payload may be cut short, and nothing but a wide time follows it. */
+static bool take_payload(struct joiner *j, __u64 *out, size_t *bytes, bool is_last)
 {
-	uint64_t key = 0;
-
-	if (!take_extra(j, &key, KEY_BYTES) || key > KEY_MASK)
+	if (is_last && *bytes > extras_left(j))
+		*bytes = extras_left(j) / sizeof(*out) * sizeof(*out);
+	if (*bytes > j->spare_bytes)
 		return false;
-	*code = j->next_code;
-	j->next_code = *code + 1 < NEW_KEY ? *code + 1 : 0;
-	j->keys[*code] = key;
-	return true;
+	j->spare_bytes -= *bytes;
+	return take_extra(j, out, *bytes);
 }
 
-/* Returns the end of the words, or NULL. Payloads may take the @spare bytes that heads leave. */
-static __u64 *join_words(struct joiner *j, size_t heads, __u64 *out, size_t spare)
+/* Returns the end of the words, or NULL. */
+static __u64 *join_words(struct joiner *j, size_t heads, __u64 *out)
 {
 	const uint8_t *codes = j->codes, *folds = j->folds, *highs = j->highs, *lows = j->lows;
-	uint32_t time = 0, previous_code = 0;
+	size_t code = 0;
+	uint32_t time = 0;
 
 	for (size_t i = 0; i < heads; i++) {
-		uint32_t code = codes[i], high = highs[i], *gap;
+		size_t previous_code = code;
+		uint32_t high = highs[i], *gap;
+		__u64 *head = out++;
 		uint64_t key;
-		size_t payload;
 
-		if (code == NEW_KEY && !take_key(j, &code))
-			return NULL;
-		if (high == WIDE_TIME) {
+		code = codes[i];
+		if (__builtin_expect(code != NEW_KEY, 1)) {
+			key = j->model.keys[code];
+		} else {
+			uint64_t spelt = 0;
+			size_t payload;
+
+			if (!take_extra(j, &spelt, KEY_BYTES))
+				return NULL;
+			key = spelt & KEY_MASK;
+			code = learn_key(&j->model, key);
+			payload = payload_bytes(key);
+			if (payload && !take_payload(j, out, &payload, i + 1 == heads))
+				return NULL;
+			out += payload / sizeof(*out);
+		}
+		if (is_call(key)) {
+			if (folds == highs)
+				return NULL;
+			key |= (uint64_t)*folds++ << KT_FOLD_TICKS_SHIFT;
+		}
+		if (__builtin_expect(high == WIDE_TIME, 0)) {
 			uint16_t wide;
 
 			if (!take_extra(j, &wide, WIDE_BYTES))
 				return NULL;
 			high = wide;
 		}
-		gap = &j->gaps[context_of(previous_code, code)];
-		*gap += unzigzag(high << 8 | lows[i]);
+		gap = &j->model.gaps[context_of(previous_code, code)];
+		*gap += (high << 8) + lows[i] - TIME_BIAS;
 		time += *gap;
-		previous_code = code;
-
-		key = j->keys[code];
-		if (is_call(key)) {
-			if (folds == highs)
-				return NULL;
-			key |= (uint64_t)*folds++ << KT_FOLD_TICKS_SHIFT;
-		}
-		*out++ = key | (uint64_t)time << KT_TIME_SHIFT;
-
-		payload = payload_bytes(key);
-		if (__builtin_expect(payload, 0)) {
-			/* The last record may claim more than the block has. */
-			if (i + 1 == heads && payload > extras_left(j))
-				payload = extras_left(j) / sizeof(*out) * sizeof(*out);
-			if (payload > spare || !take_extra(j, out, payload))
-				return NULL;
-			spare -= payload;
-			out += payload / sizeof(*out);
-		}
+		*head = key | (uint64_t)time << KT_TIME_SHIFT;
 	}
 	return folds == highs && !extras_left(j) ? out : NULL;
 }
@@ -272,7 +285,7 @@ size_t kt_columns_join(const uint8_t *columns, size_t bytes, struct kt_block *bl
 	j.extras = columns + sizeof(counts);
 	if (!take_extra(&j, &block->header, sizeof(block->header)))
 		return 0;
-	end = join_words(&j, counts.heads, block->words,
-			 (KT_BLOCK_WORDS - counts.heads) * sizeof(*end));
+	j.spare_bytes = (KT_BLOCK_WORDS - counts.heads) * sizeof(*end);
+	end = join_words(&j, counts.heads, block->words);
 	return end ? (const char *)end - (const char *)block : 0;
 }

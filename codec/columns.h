@@ -15,7 +15,7 @@
 /* In the order in which they are stored. A head is any word but a record's payload. */
 enum kt_column {
 	KT_COLUMN_COUNTS, /* struct kt_column_counts */
-	KT_COLUMN_EXTRAS, /* the block's header; then new keys, wide times and payloads, as met */
+	KT_COLUMN_EXTRAS, /* the block's header; then new keys, payloads and wide times, as met */
 	KT_COLUMN_CODES, /* for each head, which key it has */
 	KT_COLUMN_FOLDS, /* for each call, its "ticks" */
 	KT_COLUMN_TIMES_HIGH, /* for each head, how far its time is from the one expected */

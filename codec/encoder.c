@@ -12,7 +12,8 @@
 
 struct encoder {
 	struct kt_encoder interface;
-	struct kt_frame_writer *frames;
+	struct kt_frame_writer *repetitive;
+	struct kt_frame_writer *noisy;
 	struct kt_columns columns;
 	uint8_t stored[KT_CHUNK_MAX_BYTES];
 };
@@ -32,11 +33,13 @@ static size_t write_columns(struct encoder *encoder, size_t room)
 
 	for (int i = 0; i < KT_COLUMNS; i++) {
 		size_t bytes = columns->ends[i] - begin, size;
+		bool is_noisy = begin >= columns->ends[KT_COLUMN_CODES];
 
 		if (bytes < (i + 1 < KT_COLUMNS ? LEAST_FRAME_BYTES : 1))
 			continue;
-		size = kt_frame_write(encoder->frames, columns->bytes + begin, bytes,
-				      encoder->stored + used, room - used);
+		size = kt_frame_write(is_noisy ? encoder->noisy : encoder->repetitive,
+				      columns->bytes + begin, bytes, encoder->stored + used,
+				      room - used);
 		if (!size)
 			return 0;
 		used += size;
@@ -61,7 +64,7 @@ static void encode(struct kt_encoder *interface, enum kt_chunk_type type,
 		stored.bytes = write_columns(encoder, room);
 	} else {
 		stored.encoding = KT_ENCODING_ZSTD;
-		stored.bytes = kt_frame_write(encoder->frames, payload->data, payload->bytes,
+		stored.bytes = kt_frame_write(encoder->repetitive, payload->data, payload->bytes,
 					      encoder->stored, room);
 	}
 	if (!stored.bytes)
@@ -79,10 +82,11 @@ struct kt_encoder *kt_encoder_new(void)
 	if (!encoder)
 		return NULL;
 	encoder->interface.encode = encode;
-	encoder->frames = kt_frame_writer_new();
-	if (encoder->frames)
+	encoder->repetitive = kt_frame_writer_new(KT_REPETITIVE);
+	encoder->noisy = kt_frame_writer_new(KT_NOISY);
+	if (encoder->repetitive && encoder->noisy)
 		return &encoder->interface;
-	free(encoder);
+	kt_encoder_free(&encoder->interface);
 	return NULL;
 }
 
@@ -100,7 +104,9 @@ void kt_encoder_free(struct kt_encoder *interface)
 {
 	struct encoder *encoder = (struct encoder *)interface;
 
-	if (encoder)
-		kt_frame_writer_free(encoder->frames);
+	if (!encoder)
+		return;
+	kt_frame_writer_free(encoder->repetitive);
+	kt_frame_writer_free(encoder->noisy);
 	free(encoder);
 }

@@ -2,15 +2,28 @@
 #include "codec/frame.h"
 
 #ifdef KT_HAVE_ZSTD
+#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
 #include <zstd.h>
 
 #define LEVEL 1
+#define HUFFMAN 1 /* its name differs between releases */
 
 const bool kt_have_zstd = true;
 
-struct kt_frame_writer *kt_frame_writer_new(void)
+struct kt_frame_writer *kt_frame_writer_new(enum kt_texture texture)
 {
-	return (struct kt_frame_writer *)ZSTD_createCCtx();
+	ZSTD_CCtx *context = ZSTD_createCCtx();
+
+	if (!context)
+		return NULL;
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, LEVEL);
+	/* A long stride skips the search. It would skip Huffman coding too, unless told not to. */
+	if (texture == KT_NOISY && !ZSTD_isError(ZSTD_CCtx_setParameter(
+					   context, ZSTD_c_literalCompressionMode, HUFFMAN))) {
+		ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength, ZSTD_TARGETLENGTH_MAX);
+		ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
+	}
+	return (struct kt_frame_writer *)context;
 }
 
 struct kt_frame_reader *kt_frame_reader_new(void)
@@ -31,7 +44,7 @@ void kt_frame_reader_free(struct kt_frame_reader *reader)
 size_t kt_frame_write(struct kt_frame_writer *writer, const void *data, size_t bytes, void *frame,
 		      size_t room)
 {
-	size_t size = ZSTD_compressCCtx((ZSTD_CCtx *)writer, frame, room, data, bytes, LEVEL);
+	size_t size = ZSTD_compress2((ZSTD_CCtx *)writer, frame, room, data, bytes);
 
 	return ZSTD_isError(size) ? 0 : size;
 }
@@ -53,7 +66,7 @@ size_t kt_frame_read(struct kt_frame_reader *reader, const void *data, size_t by
 
 const bool kt_have_zstd = false;
 
-struct kt_frame_writer *kt_frame_writer_new(void)
+struct kt_frame_writer *kt_frame_writer_new(enum kt_texture texture)
 {
 	return NULL;
 }

@@ -10,11 +10,16 @@
 
 extern const bool kt_have_zstd;
 
+enum kt_texture {
+	KT_REPETITIVE,
+	KT_NOISY, /* some bytes are commoner than others, but repeats are not worth a search */
+};
+
 struct kt_frame_writer;
 struct kt_frame_reader;
 
 /* Each returns NULL without zstd or memory, and each free takes NULL. */
-struct kt_frame_writer *kt_frame_writer_new(void);
+struct kt_frame_writer *kt_frame_writer_new(enum kt_texture texture);
 struct kt_frame_reader *kt_frame_reader_new(void);
 void kt_frame_writer_free(struct kt_frame_writer *writer);
 void kt_frame_reader_free(struct kt_frame_reader *reader);

@@ -213,7 +213,7 @@ static void spoilt_frames_stay_in_bounds(void **state)
 static void a_frame_of_more_than_a_chunk_is_refused(void **state)
 {
 	static const uint8_t zeros[KT_CHUNK_MAX_BYTES + 8];
-	struct kt_frame_writer *writer = kt_frame_writer_new();
+	struct kt_frame_writer *writer = kt_frame_writer_new(KT_REPETITIVE);
 	uint8_t frame[1024];
 	size_t bytes = kt_frame_write(writer, zeros, sizeof(zeros), frame, sizeof(frame));
 
