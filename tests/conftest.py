@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("fakecuda")
+pytest.register_assert_rewrite("fakecuda", "tortures")
 
 
 def pytest_addoption(parser):

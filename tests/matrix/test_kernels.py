@@ -1,5 +1,6 @@
 """Checks that need another kernel or another source. make test-matrix runs them."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 from machine import Guest
 from series import kernel_patch, unpack_touched_files
 from tools import TOP, thread_named
+from tortures import torture
 
 
 def test_objtool_finds_no_instrumentation_in_noinstr_code():
@@ -74,33 +76,16 @@ def test_sleep_ends_the_trace_and_keeps_it(tmp_path):
     assert "stopped and not yet saved" in stat and "went to sleep" in guest.summary()["notes"][0]
 
 
-def test_many_sessions_under_load_leak_nothing(tmp_path):
-    guest = Guest("6.12-debug", tmp_path, track_leaks=True)
-    leaks = guest(
-        """
-        mount -t debugfs none /sys/kernel/debug
-        while :; do scenario calls load 2000; scenario traps load 3; done &
-        for round in 1 2 3; do
-            kutrace_control gowrap -b 1M
-            echo l >/proc/sysrq-trigger
-            echo 0 >/sys/devices/system/cpu/cpu2/online
-            scenario calls caller 100000
-            echo 1 >/sys/devices/system/cpu/cpu2/online
-            kutrace_control stop --no-html $round >/dev/null
-            kutrace_control go -b 1M
-            /run/guest/rmmod kutrace_mod
-            /run/guest/insmod $KUTRACE_MODULE
-        done
-        kill $!
+def test_half_an_hour_of_torture_leaks_nothing(tmp_path):
+    leaks = torture(
+        Guest("6.12-debug", tmp_path, track_leaks=True),
+        int(os.environ.get("TORTURE_SECONDS", "1800")),
+        """mount -t debugfs none /sys/kernel/debug
         /run/guest/rmmod kutrace_mod
         for scan in 1 2; do sleep 6; echo scan >/sys/kernel/debug/kmemleak; done
-        cat /sys/kernel/debug/kmemleak
-        """,
-        *("--cpus", 4),
+        cat /sys/kernel/debug/kmemleak""",
     )
     assert leaks == ""
-    for number in range(1, 4):
-        assert guest.summary(f"{number}.trace")["lost"] == 0
 
 
 def test_a_leader_that_dies_during_an_exec_keeps_its_identity(tmp_path):
