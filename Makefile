@@ -27,6 +27,8 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(KT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(BUILD)/obj/control/daemon/config_file.o: packaging/kutrace.conf
+
 $(BUILD)/lib/libkutrace.a: $(control_objects) $(common_objects)
 $(BUILD)/obj/libpostproc.a: $(postproc_objects) $(common_objects)
 $(BUILD)/obj/libcommands.a: $(filter-out %/kutrace_control.o,$(call objects,control/cli/*.c \

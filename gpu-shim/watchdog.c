@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "control/lib/mark_device.h"
 #include "gpu-shim/output.h"
 #include "gpu-shim/pending.h"
 #include "gpu-shim/settings.h"
@@ -134,6 +135,16 @@ static void put_suspects(FILE *out, const struct kt_gpu_hang_record *hang)
 		fprintf(out, " (grid %u,%u,%u)", hang->grid[0], hang->grid[1], hang->grid[2]);
 }
 
+/* Wherever our markers go, the kernel's ring can show what the host was doing. */
+static void alert_daemon(const char *text, size_t bytes)
+{
+	struct kt_mark mark = { (uintptr_t)text,
+				bytes < KT_MARK_MAX_BYTES ? bytes : KT_MARK_MAX_BYTES };
+
+	if (!kt_mark_connect())
+		kt_mark_ioctl(KT_IOC_GPU_HANG, &mark);
+}
+
 static void say(const struct kt_gpu_hang_record *hang, bool is_over)
 {
 	char *text = NULL;
@@ -156,8 +167,11 @@ static void say(const struct kt_gpu_hang_record *hang, bool is_over)
 		if (is_blind())
 			fputs("; the driver does not answer, so the stream may be further on", out);
 	}
-	if (!fclose(out))
+	if (!fclose(out)) {
 		kt_shim_say("%s", text);
+		if (!is_over)
+			alert_daemon(text, bytes);
+	}
 	free(text);
 }
 

@@ -6,6 +6,7 @@
 int kt_cmd_record(int argc, char **argv);
 int kt_cmd_snapshot(int argc, char **argv);
 int kt_cmd_stream(int argc, char **argv);
+int kt_cmd_daemon(int argc, char **argv);
 int kt_cmd_events(int argc, char **argv);
 int kt_cmd_mark(int argc, char **argv);
 int kt_cmd_status(int argc, char **argv);

@@ -267,8 +267,7 @@ static bool read_setting(struct parser *p, char *line)
 		value[len - 1] = '\0';
 		value++;
 	}
-	for_each_key(key, p->section)
-	{
+	for_each_key(key, p->section) {
 		if (is_word(line, key->name))
 			return set(p, key, value);
 		*next++ = key->name;
@@ -283,8 +282,7 @@ static bool end_trigger(struct parser *p)
 	const struct kt_trigger_config *trigger = p->trigger;
 	unsigned int heading = p->trigger_lines[trigger - p->config->triggers];
 
-	for_each_key(key, TRIGGER)
-	{
+	for_each_key(key, TRIGGER) {
 		unsigned int line = p->key_lines[key - keys];
 
 		p->key_lines[key - keys] = 0;

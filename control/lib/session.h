@@ -43,6 +43,7 @@ struct kt_snapshot {
 	uint64_t last_ns; /* or this much at most, if not 0 */
 	const struct kt_trigger_chunk *trigger; /* or NULL */
 	struct kt_encoder *encoder; /* or NULL */
+	void (*on_copied)(void); /* or NULL; from then on there is no hurry */
 	uint64_t saved_ns; /* out: how long a time the file holds */
 };
 

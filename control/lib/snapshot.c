@@ -51,6 +51,8 @@ static int save(struct kutrace_session *session, FILE *out, struct kt_snapshot *
 	};
 	int err = capture(&window, snapshot);
 
+	if (snapshot->on_copied)
+		snapshot->on_copied();
 	if (!err)
 		err = kt_write_trace(&window, snapshot->trigger, &writer);
 	snapshot->saved_ns = kt_status_history_ns(&window.status);

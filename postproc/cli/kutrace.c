@@ -14,6 +14,7 @@ static const struct {
 	{ "record", kt_cmd_record, "trace the whole machine while a command runs" },
 	{ "snapshot", kt_cmd_snapshot, "save the recent past of the running trace" },
 	{ "stream", kt_cmd_stream, "write the trace to disk for hours, within a quota" },
+	{ "daemon", kt_cmd_daemon, "keep a ring running, and save it when a trigger fires" },
 	{ "events", kt_cmd_events, "turn classes of events on or off" },
 	{ "mark", kt_cmd_mark, "put a label into the running trace" },
 	{ "status", kt_cmd_status, "show the trace's mode, rate, history, losses and cost" },
