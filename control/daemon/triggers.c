@@ -144,7 +144,7 @@ static struct kt_trigger_record record_of(struct kt_daemon *daemon, const char *
 bool kt_triggers_configure(struct kt_daemon *daemon, const struct kt_config *config)
 {
 	struct kt_trigger_record records[KT_MAX_TRIGGERS];
-	uint64_t cgroups[KT_MAX_TRIGGERS];
+	uint64_t cgroups[KT_MAX_TRIGGERS] = { 0 };
 	size_t count = config->trigger_count;
 
 	for (size_t i = 0; i < count; i++)
@@ -169,7 +169,7 @@ void kt_triggers_poll(struct kt_daemon *daemon)
 {
 	size_t count = daemon->config.trigger_count;
 	bool is_due = daemon->now_ns >= daemon->lookup_ns, has_changed = false;
-	uint64_t cgroups[KT_MAX_TRIGGERS];
+	uint64_t cgroups[KT_MAX_TRIGGERS] = { 0 };
 
 	for (size_t i = 0; is_due && i < count; i++) {
 		cgroups[i] = look_up(daemon->triggers[i].config);

@@ -7,7 +7,7 @@ import pytest
 from tools import BUILD, TOP, run
 
 COMMANDS = ["record", "mark", "summary", "gpu", "check", "html", "merge", "snapshot", "stream", "events"]
-COMMANDS += ["status", "doctor"]
+COMMANDS += ["status", "doctor", "daemon"]
 
 
 @pytest.mark.parametrize(
