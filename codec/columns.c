@@ -15,12 +15,17 @@
 #define NEW_KEY 255
 #define HASH_BITS 13
 
-/* Added to a time's error, so that small ones of either sign share a high byte. */
-#define TIME_BIAS 0x7f80
+/* Added to a time's error, so that it is a small positive number. The near column may say FAR. */
+#define NEAR_BIAS 0x7f
+#define FAR_BIAS 0x7f80
+#define FAR 255
 
 /* A high byte that stands for two more among the extras. */
 #define WIDE_TIME 255
 #define WIDE_BYTES 2
+
+/* Its payload is stored as a step from the previous epoch, since its head has the rest. */
+#define TIME_KEY ((uint64_t)KT_EV_TIME << KT_EVENT_SHIFT | 1 << KT_RECORD_WORDS_SHIFT)
 
 #define CONTEXTS (9 * NEW_KEY + 1)
 
@@ -52,6 +57,7 @@ struct model {
 	uint64_t keys[NEW_KEY];
 	uint32_t gaps[CONTEXTS];
 	size_t next_code;
+	uint64_t epoch;
 };
 
 /* Returns its code. */
@@ -80,6 +86,7 @@ struct splitter {
 	struct kt_column_counts counts;
 	uint8_t codes[KT_BLOCK_WORDS];
 	uint8_t folds[KT_BLOCK_WORDS];
+	uint8_t nears[KT_BLOCK_WORDS];
 	uint8_t highs[KT_BLOCK_WORDS];
 	uint8_t lows[KT_BLOCK_WORDS];
 };
@@ -101,13 +108,32 @@ static __attribute__((noinline)) size_t spell_key(struct splitter *s, uint64_t k
 }
 
 /* Returns its size. The last record may claim more than the block has. */
-static __attribute__((noinline)) size_t put_payload(struct splitter *s, uint64_t key,
+static __attribute__((noinline)) size_t put_payload(struct splitter *s, uint64_t head,
 						    const uint8_t *payload)
 {
-	size_t bytes = payload_bytes(key), left = s->end - payload;
+	size_t bytes = payload_bytes(head & KEY_MASK), left = s->end - payload;
+	uint64_t step;
 
-	put_extra(s, payload, bytes < left ? bytes : left);
-	return bytes < left ? bytes : left;
+	bytes = bytes < left ? bytes : left;
+	if (bytes && (head & KEY_MASK) == TIME_KEY) {
+		memcpy(&step, payload, sizeof(step));
+		step -= s->model.epoch + (head >> KT_TIME_SHIFT);
+		s->model.epoch += step;
+		payload = (const uint8_t *)&step;
+	}
+	put_extra(s, payload, bytes);
+	return bytes;
+}
+
+static void put_far(struct splitter *s, uint32_t error)
+{
+	uint16_t high = (error + FAR_BIAS) % KT_EPOCH_TICKS >> 8;
+	size_t at = s->counts.fars++;
+
+	s->lows[at] = error + FAR_BIAS;
+	s->highs[at] = high < WIDE_TIME ? high : WIDE_TIME;
+	if (high >= WIDE_TIME)
+		put_extra(s, &high, WIDE_BYTES);
 }
 
 static void split_words(struct splitter *s, const uint8_t *next, const uint8_t *end)
@@ -134,24 +160,23 @@ static void split_words(struct splitter *s, const uint8_t *next, const uint8_t *
 			s->codes[heads] = NEW_KEY;
 			code = spell_key(s, key);
 			if (code == NEW_KEY)
-				next += put_payload(s, key, next);
+				next += put_payload(s, word, next);
 		}
 
 		time = word >> KT_TIME_SHIFT;
 		gap = time - previous_time;
 		previous_time = time;
 		expected = &s->model.gaps[context_of(previous_code, code)];
-		error = (gap + TIME_BIAS - *expected) % KT_EPOCH_TICKS;
+		error = gap + NEAR_BIAS - *expected;
 		*expected = gap;
-		s->lows[heads] = error;
-		error >>= 8;
-		s->highs[heads] = error;
-		if (__builtin_expect(error >= WIDE_TIME, 0)) {
-			s->highs[heads] = WIDE_TIME;
-			put_extra(s, &(uint16_t){ error }, WIDE_BYTES);
+		s->nears[heads] = error;
+		if (__builtin_expect(error >= FAR, 0)) {
+			s->nears[heads] = FAR;
+			put_far(s, error - NEAR_BIAS);
 		}
 	}
-	s->counts = (struct kt_column_counts){ heads, folds - s->folds };
+	s->counts.heads = heads;
+	s->counts.calls = folds - s->folds;
 }
 
 static void append(struct kt_columns *columns, enum kt_column column, const void *data,
@@ -177,19 +202,22 @@ void kt_columns_split(const void *block, size_t bytes, struct kt_columns *column
 	columns->ends[KT_COLUMN_EXTRAS] = s.extras - columns->bytes;
 	append(columns, KT_COLUMN_CODES, s.codes, s.counts.heads);
 	append(columns, KT_COLUMN_FOLDS, s.folds, s.counts.calls);
-	append(columns, KT_COLUMN_TIMES_HIGH, s.highs, s.counts.heads);
-	append(columns, KT_COLUMN_TIMES_LOW, s.lows, s.counts.heads);
+	append(columns, KT_COLUMN_NEAR, s.nears, s.counts.heads);
+	append(columns, KT_COLUMN_FAR_HIGH, s.highs, s.counts.fars);
+	append(columns, KT_COLUMN_FAR_LOW, s.lows, s.counts.fars);
 }
 
-/* Each column ends where the next begins. */
+/* The columns, of which extras, highs and lows move on as they are read. */
 struct joiner {
 	struct model model;
 	size_t spare_bytes; /* what the heads leave of a block, for payloads */
 	const uint8_t *extras;
 	const uint8_t *codes;
 	const uint8_t *folds;
+	const uint8_t *nears;
 	const uint8_t *highs;
 	const uint8_t *lows;
+	const uint8_t *end;
 };
 
 static size_t extras_left(const struct joiner *j)
@@ -217,16 +245,29 @@ static bool take_payload(struct joiner *j, __u64 *out, size_t *bytes, bool is_la
 	return take_extra(j, out, *bytes);
 }
 
+static bool take_far(struct joiner *j, uint32_t *error)
+{
+	uint16_t high;
+
+	if (j->lows == j->end)
+		return false;
+	high = *j->highs++;
+	if (high == WIDE_TIME && !take_extra(j, &high, WIDE_BYTES))
+		return false;
+	*error = (high << 8) + *j->lows++ - FAR_BIAS;
+	return true;
+}
+
 /* Returns the end of the words, or NULL. */
 static __u64 *join_words(struct joiner *j, size_t heads, __u64 *out)
 {
-	const uint8_t *codes = j->codes, *folds = j->folds, *highs = j->highs, *lows = j->lows;
+	const uint8_t *codes = j->codes, *folds = j->folds, *nears = j->nears;
 	size_t code = 0;
 	uint32_t time = 0;
 
 	for (size_t i = 0; i < heads; i++) {
 		size_t previous_code = code;
-		uint32_t high = highs[i], *gap;
+		uint32_t error = nears[i] - NEAR_BIAS, *gap;
 		__u64 *head = out++;
 		uint64_t key;
 
@@ -247,23 +288,22 @@ static __u64 *join_words(struct joiner *j, size_t heads, __u64 *out)
 			out += payload / sizeof(*out);
 		}
 		if (is_call(key)) {
-			if (folds == highs)
+			if (folds == nears)
 				return NULL;
 			key |= (uint64_t)*folds++ << KT_FOLD_TICKS_SHIFT;
 		}
-		if (__builtin_expect(high == WIDE_TIME, 0)) {
-			uint16_t wide;
-
-			if (!take_extra(j, &wide, WIDE_BYTES))
-				return NULL;
-			high = wide;
-		}
+		if (__builtin_expect(error == FAR - NEAR_BIAS, 0) && !take_far(j, &error))
+			return NULL;
 		gap = &j->model.gaps[context_of(previous_code, code)];
-		*gap += (high << 8) + lows[i] - TIME_BIAS;
+		*gap += error;
 		time += *gap;
 		*head = key | (uint64_t)time << KT_TIME_SHIFT;
+		if (__builtin_expect(key == TIME_KEY, 0) && out > head + 1) {
+			j->model.epoch += head[1];
+			head[1] = j->model.epoch + time % KT_EPOCH_TICKS;
+		}
 	}
-	return folds == highs && !extras_left(j) ? out : NULL;
+	return folds == nears && j->lows == j->end && !extras_left(j) ? out : NULL;
 }
 
 size_t kt_columns_join(const uint8_t *columns, size_t bytes, struct kt_block *block)
@@ -276,11 +316,13 @@ size_t kt_columns_join(const uint8_t *columns, size_t bytes, struct kt_block *bl
 		return 0;
 	memcpy(&counts, columns, sizeof(counts));
 	if (counts.heads > KT_BLOCK_WORDS ||
-	    bytes < sizeof(counts) + 3UL * counts.heads + counts.calls)
+	    bytes < sizeof(counts) + 2UL * (counts.heads + counts.fars) + counts.calls)
 		return 0;
-	j.lows = columns + bytes - counts.heads;
-	j.highs = j.lows - counts.heads;
-	j.folds = j.highs - counts.calls;
+	j.end = columns + bytes;
+	j.lows = j.end - counts.fars;
+	j.highs = j.lows - counts.fars;
+	j.nears = j.highs - counts.heads;
+	j.folds = j.nears - counts.calls;
 	j.codes = j.folds - counts.heads;
 	j.extras = columns + sizeof(counts);
 	if (!take_extra(&j, &block->header, sizeof(block->header)))

@@ -18,18 +18,20 @@ enum kt_column {
 	KT_COLUMN_EXTRAS, /* the block's header; then new keys, payloads and wide times, as met */
 	KT_COLUMN_CODES, /* for each head, which key it has */
 	KT_COLUMN_FOLDS, /* for each call, its "ticks" */
-	KT_COLUMN_TIMES_HIGH, /* for each head, how far its time is from the one expected */
-	KT_COLUMN_TIMES_LOW,
+	KT_COLUMN_NEAR, /* for each head, how far its time is from the one expected */
+	KT_COLUMN_FAR_HIGH, /* the same, for each head that is too far for one byte */
+	KT_COLUMN_FAR_LOW,
 	KT_COLUMNS,
 };
 
 struct kt_column_counts {
 	uint16_t heads;
 	uint16_t calls;
+	uint16_t fars;
 };
 
-/* A head takes at most a byte in each of four columns, and a word's worth of extras. */
-#define KT_COLUMNS_MAX_BYTES (sizeof(struct kt_column_counts) + KT_BLOCK_BYTES + 4 * KT_BLOCK_WORDS)
+/* A head takes at most a byte in each of five columns, and a word's worth of extras. */
+#define KT_COLUMNS_MAX_BYTES (sizeof(struct kt_column_counts) + KT_BLOCK_BYTES + 5 * KT_BLOCK_WORDS)
 
 struct kt_columns {
 	size_t ends[KT_COLUMNS]; /* in @bytes */

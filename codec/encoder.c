@@ -8,7 +8,7 @@
 #include "codec/frame.h"
 
 /* A frame has its own statistics, which pay for themselves from about this size. */
-#define LEAST_FRAME_BYTES 512
+#define LEAST_FRAME_BYTES 1024
 
 struct encoder {
 	struct kt_encoder interface;

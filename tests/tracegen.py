@@ -64,8 +64,9 @@ def signature(version=1):
     return _with_crc(b"\x89KUTRACE" + struct.pack("<I", version))
 
 
-def chunk(kind, payload, number=0):
-    header = struct.pack("<IHHIII", 0x6B6368F5, kind, 0, len(payload), number, crc32c(payload))
+def chunk(kind, payload, number=0, encoding=0):
+    header = struct.pack("<IHHII", 0x6B6368F5, kind, encoding, len(payload), number)
+    header += struct.pack("<I", crc32c(payload))
     return _with_crc(header) + payload
 
 
@@ -75,6 +76,10 @@ class Chunk:
     number: int
     offset: int
     raw: bytes
+
+    @property
+    def encoding(self):
+        return struct.unpack_from("<H", self.raw, 6)[0]
 
     @property
     def payload(self):

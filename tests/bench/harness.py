@@ -17,10 +17,12 @@ class Target(NamedTuple):
         return self.figure <= self.limit
 
 
-def count_in_guest(folder: str, script: str, *args: str, kernel: str = "6.12") -> list[list[str]]:
-    """The words of each line that a script prints, where a nanosecond is an instruction."""
-    command = [f"{TOP}/tests/vm/run", "--kernel", kernel, "--icount", "--share", folder, "--"]
-    command += [f"{TOP}/tests/bench/{script}", *args]
+def count_in_guest(
+    folder: str, script: str, *args: str, kernel: str = "6.12", icount: bool = True
+) -> list[list[str]]:
+    """The words of each line that a script prints. With icount, a nanosecond is an instruction."""
+    command = [f"{TOP}/tests/vm/run", "--kernel", kernel, *(["--icount"] if icount else [])]
+    command += ["--share", folder, "--", f"{TOP}/tests/bench/{script}", *args]
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     return [line.split() for line in output.splitlines()]
 

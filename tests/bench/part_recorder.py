@@ -10,7 +10,13 @@ from harness import Target, count_in_guest, print_table
 
 from tools import BUILD, summary
 
-RECORDERS = {"kutrace": "kutrace-ng", "ebpf": "eBPF", "ftrace": "ftrace", "perf": "perf"}
+RECORDERS = {
+    "kutrace": "kutrace-ng",
+    "armed": "armed",
+    "ebpf": "eBPF",
+    "ftrace": "ftrace",
+    "perf": "perf",
+}
 CASES = {
     "folded": ("getpid, folded, per event", 2),
     "unfolded": ("getpid, not folded, per event", 2),
@@ -55,8 +61,8 @@ def run() -> list[Target]:
     def added(recorder: str, case: str) -> float:
         return (costs[recorder, case] - costs["none", case]) / CASES[case][1]
 
-    def share_of_ftrace(case: str) -> float:
-        return added("kutrace", case) / added("ftrace", case)
+    def share_of_ftrace(case: str, recorder: str = "kutrace") -> float:
+        return added(recorder, case) / added("ftrace", case)
 
     rows = {
         title: [costs["none", case] / events] + [added(name, case) for name in RECORDERS]
@@ -75,6 +81,10 @@ def run() -> list[Target]:
         Target("not folded: bytes per event", round(size["unfolded"], 1), 8),
         Target("ping-pong: share of ftrace's cost", share_of_ftrace("pingpong"), 0.2),
         Target("faults: share of ftrace's cost", share_of_ftrace("faults"), 0.2),
+        Target("triggers armed, folded: instructions", added("armed", "folded"), 32),
+        Target("triggers armed, not folded: instructions", added("armed", "unfolded"), 36),
+        Target("triggers armed, ping-pong: share", share_of_ftrace("pingpong", "armed"), 0.2),
+        Target("triggers armed, faults: share", share_of_ftrace("faults", "armed"), 0.2),
         Target("tracing off: instructions per call", off, 4),
         Target("native, folded: times a bare store", native["folded"] / native["bare"], 1.25),
         Target("native, not folded: times a bare store", native["unfolded"] / native["bare"], 1.25),

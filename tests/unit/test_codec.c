@@ -61,9 +61,9 @@ static size_t make_block(size_t words, uint32_t variety, int gap_bits)
 
 		time += random() % (1 << gap_bits);
 		block.words[i] = word_of(time, event, choice | ticks << KT_FOLD_TICKS_SHIFT);
-		if (random() % 100 == 0)
-			block.words[i] =
-				word_of(time, KT_EV_MARK, random() % 9 << KT_RECORD_WORDS_SHIFT);
+		if (random() % 50 == 0)
+			block.words[i] = word_of(time, random() % 2 ? KT_EV_TIME : KT_EV_MARK,
+						 random() % 4 << KT_RECORD_WORDS_SHIFT);
 	}
 	return HEADER_BYTES + words * sizeof(*block.words);
 }
@@ -134,6 +134,9 @@ static void a_record_may_overrun_its_block(void **state)
 		memset(block.words + KT_BLOCK_WORDS - 20, 0, 20 * sizeof(*block.words));
 		block.words[KT_BLOCK_WORDS - 1 - left] = word_of(1, KT_EV_GPU, ~0U);
 		expect_columns_to_join(sizeof(block));
+		block.words[KT_BLOCK_WORDS - 1 - left] =
+			word_of(1, KT_EV_TIME, 1 << KT_RECORD_WORDS_SHIFT);
+		expect_columns_to_join(sizeof(block));
 	}
 }
 
@@ -179,9 +182,9 @@ static void spoilt_columns_stay_in_bounds(void **state)
 /* One record with a full payload, and then as many heads as a block has words. */
 static void columns_of_more_than_a_block_are_refused(void **state)
 {
-	struct kt_column_counts counts = { KT_BLOCK_WORDS, 0 };
+	struct kt_column_counts counts = { .heads = KT_BLOCK_WORDS };
 	size_t extras = sizeof(counts) + HEADER_BYTES, codes = extras + 6 + 255 * 8UL;
-	size_t total = codes + 3 * KT_BLOCK_WORDS;
+	size_t total = codes + 2 * KT_BLOCK_WORDS;
 	uint64_t key = word_of(0, KT_EV_GPU, ~0U);
 
 	memset(columns.bytes, 1, total);
