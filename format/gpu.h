@@ -2,11 +2,13 @@
 /*
  * GPU markers. They travel in packets, each from one process: through the kernel's
  * buffer as KT_EV_GPU records, or in a file's KT_CHUNK_GPU. Times are nanoseconds of
- * CLOCK_MONOTONIC_RAW. Records may come in any order, and a name after its use.
+ * CLOCK_MONOTONIC_RAW. Records may come in any order, but for KT_GPU_NEXT_CALL, and a
+ * name after its use.
  */
 #ifndef KT_FORMAT_GPU_H
 #define KT_FORMAT_GPU_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "module/uapi/kutrace_event.h"
@@ -39,6 +41,7 @@ enum kt_gpu_record_type {
 	KT_GPU_HANG,
 	KT_GPU_LOSS,
 	KT_GPU_EXIT, /* a bare head: the process has sent all that it had */
+	KT_GPU_NEXT_CALL,
 };
 
 struct kt_gpu_head {
@@ -99,6 +102,23 @@ struct kt_gpu_call_record {
 	uint16_t result;
 	union kt_gpu_detail detail;
 };
+
+/* From @tid to @result, which calls in a row mostly share. */
+#define KT_GPU_CALL_ORIGIN_BYTES \
+	(offsetof(struct kt_gpu_call_record, detail) - offsetof(struct kt_gpu_call_record, tid))
+
+/*
+ * A call, told from the one before it in the same packet. Its id is one more, and it has the
+ * same tid, api, stream, device and result. If the record ends before @detail, so is that the same.
+ */
+struct kt_gpu_next_call_record {
+	struct kt_gpu_head head;
+	uint32_t later_ns; /* from that call's entry to this one's */
+	uint32_t inside_ns; /* from entry to return */
+	union kt_gpu_detail detail;
+};
+
+#define KT_GPU_NEXT_CALL_LEAST_BYTES offsetof(struct kt_gpu_next_call_record, detail)
 
 /* Timed by an event on either side, so @start_ns is when the stream was ready for it. */
 #define KT_GPU_RUN_BRACKETED 1U
@@ -189,6 +209,7 @@ struct kt_gpu_loss_record {
 _Static_assert(sizeof(struct kt_gpu_head) == 8, "a head is one word");
 _Static_assert(sizeof(struct kt_gpu_packet) == 64, "stored layout");
 _Static_assert(sizeof(struct kt_gpu_call_record) == 72, "stored layout");
+_Static_assert(sizeof(struct kt_gpu_next_call_record) == 40, "stored layout");
 _Static_assert(sizeof(struct kt_gpu_run_record) == 88, "stored layout");
 _Static_assert(sizeof(struct kt_gpu_device_record) == 96, "stored layout");
 _Static_assert(sizeof(struct kt_gpu_hang_record) == 56, "stored layout");

@@ -28,22 +28,82 @@ void kt_packet_add(struct kt_packet_builder *builder, const struct kt_gpu_head *
 	builder->header.markers += kt_is_marker(record);
 }
 
+/* Unlike memcmp(), this is always inlined. */
+static inline bool are_same_words(const void *a, const void *b, size_t bytes)
+{
+#pragma GCC unroll 4
+	for (size_t at = 0; at < bytes; at += sizeof(uint64_t)) {
+		uint64_t left, right;
+
+		memcpy(&left, (const char *)a + at, sizeof(left));
+		memcpy(&right, (const char *)b + at, sizeof(right));
+		if (left != right)
+			return false;
+	}
+	return true;
+}
+
+/* Returns the words that it took to tell @call from @last, or 0 if that cannot be done. */
+static inline size_t abridge(struct kt_gpu_next_call_record *next,
+			     const struct kt_gpu_call_record *call,
+			     const struct kt_gpu_call_record *last)
+{
+	uint64_t later_ns = call->enter_ns - last->enter_ns;
+	uint64_t inside_ns = call->return_ns - call->enter_ns;
+
+	if (call->id != last->id + 1 || (later_ns | inside_ns) > UINT32_MAX ||
+	    !are_same_words(&call->tid, &last->tid, KT_GPU_CALL_ORIGIN_BYTES))
+		return 0;
+	next->head = call->head;
+	next->head.type = KT_GPU_NEXT_CALL;
+	next->later_ns = later_ns;
+	next->inside_ns = inside_ns;
+	if (are_same_words(&call->detail, &last->detail, sizeof(call->detail)))
+		return next->head.words = KT_GPU_WORDS(KT_GPU_NEXT_CALL_LEAST_BYTES);
+	next->detail = call->detail;
+	return next->head.words = KT_GPU_WORDS(sizeof(*next));
+}
+
+/* Adds one call in full, and as many of the next as can be abridged and fit. Returns how many. */
+static size_t add_series(struct kt_packet_builder *builder, const struct kt_gpu_call_record *calls,
+			 size_t count)
+{
+	const uint64_t *last_place = builder->words + KT_GPU_WORDS(KT_PACKET_MAX_BYTES) -
+				     KT_GPU_WORDS(sizeof(struct kt_gpu_next_call_record));
+	uint64_t *place = claim(builder, KT_GPU_WORDS(sizeof(*calls)));
+	const struct kt_gpu_call_record *call = calls + 1;
+
+	memcpy(place, calls, sizeof(*calls));
+	place += KT_GPU_WORDS(sizeof(*calls));
+	for (; call != calls + count && place <= last_place; call++) {
+		size_t words = abridge((void *)place, call, call - 1);
+
+		if (!words)
+			break;
+		place += words;
+	}
+	builder->header.bytes = (place - builder->words) * sizeof(*place);
+	builder->header.markers += call - calls;
+	return call - calls;
+}
+
 void kt_packet_add_calls(struct kt_packet_builder *builder, const struct kt_gpu_call_record *calls,
 			 size_t count)
 {
-	struct kt_gpu_packet *header = &builder->header;
+	for (size_t added = 0; added < count;)
+		added += add_series(builder, calls + added, count - added);
+}
 
-	while (count) {
-		uint64_t *place = claim(builder, KT_GPU_WORDS(sizeof(*calls)));
-		size_t fitting = 1 + (KT_PACKET_MAX_BYTES - header->bytes) / sizeof(*calls);
-
-		fitting = fitting < count ? fitting : count;
-		memmove(place, calls, fitting * sizeof(*calls));
-		header->bytes += (fitting - 1) * sizeof(*calls);
-		header->markers += fitting;
-		calls += fitting;
-		count -= fitting;
-	}
+void kt_advance_call(struct kt_gpu_call_record *call, const struct kt_gpu_next_call_record *next)
+{
+	call->head.kind = next->head.kind;
+	call->head.flags = next->head.flags;
+	call->head.name = next->head.name;
+	call->id++;
+	call->enter_ns += next->later_ns;
+	call->return_ns = call->enter_ns + next->inside_ns;
+	if (next->head.words >= KT_GPU_WORDS(sizeof(*next)))
+		call->detail = next->detail;
 }
 
 void kt_packet_add_name(struct kt_packet_builder *builder, uint32_t id, const char *text,

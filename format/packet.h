@@ -25,6 +25,9 @@ void kt_packet_add_calls(struct kt_packet_builder *builder, const struct kt_gpu_
 void kt_packet_add_name(struct kt_packet_builder *builder, uint32_t id, const char *text,
 			size_t bytes);
 
+/* Turns @call into the one after it. @next must have KT_GPU_NEXT_CALL_LEAST_BYTES. */
+void kt_advance_call(struct kt_gpu_call_record *call, const struct kt_gpu_next_call_record *next);
+
 /* Sends the packet, unless it is empty. */
 void kt_packet_flush(struct kt_packet_builder *builder);
 
@@ -38,7 +41,8 @@ const struct kt_gpu_packet *kt_packet_at(const void *data, size_t bytes);
 
 static inline bool kt_is_marker(const struct kt_gpu_head *head)
 {
-	return head->type == KT_GPU_CALL || head->type == KT_GPU_RUN || head->type == KT_GPU_MARK;
+	return head->type == KT_GPU_CALL || head->type == KT_GPU_NEXT_CALL ||
+	       head->type == KT_GPU_RUN || head->type == KT_GPU_MARK;
 }
 
 static inline size_t kt_piece_bytes(const struct kt_gpu_name_record *piece)

@@ -136,7 +136,7 @@ KT_HOT void begin_work(struct kt_shim_thread *self, enum kt_gpu_kind kind,
 	if (unlikely(!stream || !self->on_stream))
 		return;
 	stream->entered++;
-	if (unlikely(kt_timing_is_due(self, name)))
+	if (unlikely(kt_timing_is_due(self, call, kt_timing_credit_ns(name))))
 		kt_timing_open(self);
 }
 
@@ -156,6 +156,7 @@ static void remember(struct kt_shim_thread *self, const struct kt_function *func
 		.stream_key = stream_key,
 		.api = self->api,
 		.generation = self->generation,
+		.credit_ns = kt_timing_credit_ns(function->name),
 		.handle = handle,
 		.stream = self->stream,
 		.name = function->name,

@@ -131,13 +131,14 @@ void kt_output_loss(enum kt_gpu_loss reason, uint64_t count)
 
 static void put_calls(const struct kt_gpu_call_record *calls, const struct kt_gpu_call_record *end)
 {
-	uint32_t api = UINT32_MAX;
+	uint32_t api = UINT32_MAX, name = UINT32_MAX;
 
 #pragma GCC unroll 4
 	for (const struct kt_gpu_call_record *call = calls; call != end; call++) {
 		if (unlikely(call->api != api))
 			mention(api = call->api);
-		mention(call->head.name);
+		if (call->head.name != name)
+			mention(name = call->head.name);
 	}
 	kt_packet_add_calls(&output.sink.builder, calls, end - calls);
 	output.has_news |= calls != end;

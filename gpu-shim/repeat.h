@@ -45,7 +45,7 @@ KT_HOT const struct kt_repeat *kt_repeat_kernel(struct kt_shim_thread *self,
 						CUstream stream, struct kt_launch_shape shape)
 {
 	struct kt_gpu_call_record *call;
-	const struct kt_repeat *repeat;
+	struct kt_repeat *repeat;
 	uintptr_t stream_key;
 
 	if (unlikely(!self || self->call))
@@ -59,9 +59,7 @@ KT_HOT const struct kt_repeat *kt_repeat_kernel(struct kt_shim_thread *self,
 		return NULL;
 
 	call->head = repeat->marker.head;
-	memcpy(&call->tid, &repeat->marker.tid,
-	       offsetof(struct kt_gpu_call_record, detail) -
-		       offsetof(struct kt_gpu_call_record, tid));
+	memcpy(&call->tid, &repeat->marker.tid, KT_GPU_CALL_ORIGIN_BYTES);
 	shape.shared_bytes += repeat->marker.detail.shared_bytes;
 	kt_set_shape(&call->detail, shape);
 	call->enter_ns = kt_quick_now(&self->clock);
@@ -74,10 +72,8 @@ KT_HOT const struct kt_repeat *kt_repeat_kernel(struct kt_shim_thread *self,
 	call->id = kt_next_call_id++;
 	kt_call_publish(self, call);
 	repeat->stream->entered++;
-	if (unlikely(kt_timing_is_due(self, repeat->name))) {
-		self->stream = repeat->stream;
-		kt_timing_open(self);
-	}
+	if (unlikely(kt_timing_is_due(self, call, repeat->credit_ns)))
+		kt_timing_open_repeat(self, repeat);
 	return repeat;
 }
 

@@ -16,8 +16,8 @@
 #include "gpu-shim/timing.h"
 #include "gpu-shim/watchdog.h"
 
-#define SEND_PERIOD_NS (8 * KT_MS)
-#define POLL_PERIOD_NS (32 * KT_MS) /* each poll with news takes a fresh anchor */
+#define SEND_PERIOD_NS (9 * KT_MS)
+#define POLL_PERIOD_NS (4 * SEND_PERIOD_NS) /* each poll with news takes a fresh anchor */
 #define IDLE_ROUNDS 50 /* before the threads doze */
 #define DOZE_NS KT_SECOND
 #define EXIT_PATIENCE_NS (2 * KT_SECOND)
@@ -91,15 +91,20 @@ static struct worker poller = { "kutrace-poll", .round = poll_round, .period_ns 
 static struct worker sender = { "kutrace-send", .round = send_round, .period_ns = SEND_PERIOD_NS };
 
 /* Returns false on a timeout. Safe in a signal handler. */
-static bool await(sem_t *semaphore, uint64_t ns)
+static bool await(sem_t *semaphore, uint64_t wall_ns)
 {
-	uint64_t until = kt_read_clock(CLOCK_REALTIME) + ns;
-	struct timespec deadline = { (time_t)(until / KT_SECOND), (long)(until % KT_SECOND) };
+	struct timespec deadline = { (time_t)(wall_ns / KT_SECOND), (long)(wall_ns % KT_SECOND) };
 
 	while (sem_timedwait(semaphore, &deadline))
 		if (errno != EINTR)
 			return false;
 	return true;
+}
+
+/* On a common beat, one interrupt wakes both workers, and a long round does not delay the next. */
+static uint64_t next_beat_ns(uint64_t period_ns)
+{
+	return (kt_read_clock(CLOCK_REALTIME) / period_ns + 1) * period_ns;
 }
 
 /* One more round follows kt_dozing, for a marker that came just before it. */
@@ -110,7 +115,8 @@ static void *work(void *argument)
 
 	pthread_setname_np(pthread_self(), worker->name);
 	while (!is_last) {
-		await(&worker->wake, idle_rounds > IDLE_ROUNDS ? DOZE_NS : worker->period_ns);
+		await(&worker->wake,
+		      next_beat_ns(idle_rounds > IDLE_ROUNDS ? DOZE_NS : worker->period_ns));
 		is_last = worker->must_finish;
 		worker->round(is_last);
 	}
@@ -148,7 +154,7 @@ static void finish_worker(struct worker *worker)
 	    atomic_exchange(&worker->must_finish, true))
 		return;
 	sem_post(&worker->wake);
-	await(&worker->finished, EXIT_PATIENCE_NS);
+	await(&worker->finished, kt_read_clock(CLOCK_REALTIME) + EXIT_PATIENCE_NS);
 }
 
 static void finish_polling(void)

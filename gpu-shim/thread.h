@@ -25,6 +25,7 @@ struct kt_repeat {
 	const struct kt_api *api; /* NULL while the entry is empty */
 	uint32_t generation;
 
+	uint32_t credit_ns; /* no less than kt_timing_credit_ns() */
 	CUstream handle; /* never 0 */
 	struct kt_shim_stream *stream;
 	struct kt_shim_name *name;

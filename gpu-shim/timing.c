@@ -143,6 +143,14 @@ void kt_timing_open(struct kt_shim_thread *self)
 	charge(self, began_ns);
 }
 
+void kt_timing_open_repeat(struct kt_shim_thread *self, struct kt_repeat *repeat)
+{
+	self->stream = repeat->stream;
+	repeat->credit_ns = kt_timing_credit_ns(repeat->name);
+	if (kt_timing_is_due(self, self->call, repeat->credit_ns))
+		kt_timing_open(self);
+}
+
 void kt_timing_close(struct kt_shim_thread *self)
 {
 	const struct kt_gpu_call_record *call = self->call;

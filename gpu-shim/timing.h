@@ -16,17 +16,25 @@
 #define KT_OVERDRAFT_NS (KT_BURST_NS * 5 / 4)
 #define KT_FIRST_FEW 4
 
-static inline bool kt_timing_is_due(const struct kt_shim_thread *self, struct kt_shim_name *name)
-{
-	uint64_t credit_ns = kt_peek(name->timed) < KT_FIRST_FEW ? KT_OVERDRAFT_NS : KT_BURST_NS;
+_Static_assert(KT_OVERDRAFT_NS <= UINT32_MAX, "struct kt_repeat holds it");
 
-	return self->paid_until_ns <= self->call->enter_ns + credit_ns;
+/* It never grows. */
+static inline uint64_t kt_timing_credit_ns(struct kt_shim_name *name)
+{
+	return kt_peek(name->timed) < KT_FIRST_FEW ? KT_OVERDRAFT_NS : KT_BURST_NS;
+}
+
+static inline bool kt_timing_is_due(const struct kt_shim_thread *self,
+				    const struct kt_gpu_call_record *call, uint64_t credit_ns)
+{
+	return self->paid_until_ns <= call->enter_ns + credit_ns;
 }
 
 void kt_timing_start(void);
 
-/* Before and after a launch. If it is to be timed, the first sets self->pending. */
+/* Before and after a launch. If it is to be timed, opening sets self->pending. */
 void kt_timing_open(struct kt_shim_thread *self);
+void kt_timing_open_repeat(struct kt_shim_thread *self, struct kt_repeat *repeat);
 void kt_timing_close(struct kt_shim_thread *self);
 
 /* After a launch that succeeded, though the driver would not say that its stream was live. */

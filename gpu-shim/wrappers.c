@@ -32,16 +32,22 @@
 	}
 #endif
 
+/* In a function that has one, GCC saves a copy of each argument on the stack. */
+#define NO_TAIL_CALL() __asm__ volatile("")
+
 #define BODY(storage, function, wrapper, symbol, route, body, ...) \
 	storage CUresult function(KT_PARAMETERS(__VA_ARGS__)) \
 	{ \
 		__typeof__(&symbol) target = kt_peek(targets_##symbol[route]); \
 		CUresult result; \
 		\
-		if (unlikely(!target)) \
-			return find_target(&targets_##symbol[route], #symbol) ? \
-				wrapper(KT_ARGUMENTS(__VA_ARGS__)) : CUDA_ERROR_NOT_FOUND; \
-		body; \
+		if (likely(target)) \
+			body; \
+		else if (find_target(&targets_##symbol[route], #symbol)) \
+			result = wrapper(KT_ARGUMENTS(__VA_ARGS__)); \
+		else \
+			result = CUDA_ERROR_NOT_FOUND; \
+		NO_TAIL_CALL(); \
 		return result; \
 	}
 

@@ -76,6 +76,12 @@ class Process:
         self.record(1, body, kind, more.get("flags", 0), self.name(name))
         return number
 
+    def next_call(self, kind, later, inside, name=None, flags=0, detail=None):
+        """A call that is told from the one before it."""
+        self.calls += 1
+        body = struct.pack("<2I", later, inside) + (b"" if detail is None else _detail(detail))
+        self.record(9, body, kind, flags, self.name(name))
+
     def run(self, call, start, end, name=None, kind=KERNEL, stream=7, error=0, **more):
         """Takes device, flags, seen, remark and detail."""
         seen = self.raw(more["seen"]) if "seen" in more else 0

@@ -7,6 +7,7 @@ struct arrival {
 	struct kt_model *model;
 	struct kt_model_process *process;
 	int64_t shift_ns;
+	struct kt_gpu_call_record call; /* the packet's latest, with no words if it was malformed */
 };
 
 static void convert(const struct arrival *from, uint64_t *ns)
@@ -45,6 +46,20 @@ static bool take_marker(const struct arrival *from, const struct kt_gpu_head *he
 	return true;
 }
 
+static bool take_call(struct arrival *from, const struct kt_gpu_head *head)
+{
+	const void *record = head;
+	size_t bytes = head->words * 8UL;
+
+	if (head->type == KT_GPU_CALL && bytes >= sizeof(from->call))
+		memcpy(&from->call, record, sizeof(from->call));
+	else if (head->type == KT_GPU_NEXT_CALL && bytes >= KT_GPU_NEXT_CALL_LEAST_BYTES)
+		kt_advance_call(&from->call, record);
+	else
+		from->call.head.words = 0;
+	return take_marker(from, &from->call.head, sizeof(from->call));
+}
+
 static bool take_name(const struct arrival *from, const struct kt_gpu_name_record *record)
 {
 	size_t bytes = record->head.words * 8UL;
@@ -58,13 +73,14 @@ static bool take_name(const struct arrival *from, const struct kt_gpu_name_recor
 }
 
 /* Returns false if the record is malformed. Those of later versions are passed over. */
-static bool take_record(const struct arrival *from, const struct kt_gpu_head *head)
+static bool take_record(struct arrival *from, const struct kt_gpu_head *head)
 {
 	const void *record = head;
 
 	switch (head->type) {
 	case KT_GPU_CALL:
-		return take_marker(from, head, sizeof(struct kt_gpu_call_record));
+	case KT_GPU_NEXT_CALL:
+		return take_call(from, head);
 	case KT_GPU_RUN:
 		return take_marker(from, head, sizeof(struct kt_gpu_run_record));
 	case KT_GPU_MARK:
@@ -94,7 +110,7 @@ static void take_packet(struct kt_packet_taker *taker, const struct kt_gpu_packe
 			const struct kt_thread *sender)
 {
 	struct kt_model *model = container_of(taker, struct kt_model, taker);
-	struct arrival from = { model, NULL, 0 };
+	struct arrival from = { .model = model };
 	uint64_t sent_ns;
 
 	if (!packet) {

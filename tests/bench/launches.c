@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
- * Usage: launches time COUNT PAUSE | launches memory COUNT | launches driver
+ * Usage: launches time|mixed COUNT PAUSE | launches memory COUNT | launches driver
  * Launches kernels on the fake driver, with a loop of PAUSE instructions after each, or else
  * calls the functions that the shim calls. Prints lines of "KEY VALUE". A time is for each
- * launch or call, and under --icount is a number of instructions.
+ * launch or call, and under --icount is a number of instructions. "mixed" is "time" with two
+ * kernels in turn, whose grids differ.
  */
 #include <dlfcn.h>
 #include <stdio.h>
@@ -18,7 +19,8 @@
 /* No fewer than the calibration's own loop takes, so that too little is left out, not too much. */
 #define CALLER_INSTRUCTIONS 10L
 
-static CUfunction function;
+static CUfunction functions[2];
+static bool is_mixed;
 static CUstream stream;
 
 static void check(CUresult result)
@@ -42,8 +44,10 @@ static void launch(long count, long pause)
 
 	for (long i = 0; i < count; i++) {
 		long turns = pause / 2 + 1;
+		unsigned int which = i & is_mixed;
 
-		check(cu.cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, stream, arguments, NULL));
+		check(cu.cuLaunchKernel(functions[which], 1 + which, 1, 1, 32, 1, 1, 0, stream,
+					arguments, NULL));
 		__asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns));
 	}
 }
@@ -146,15 +150,17 @@ int main(int argc, char **argv)
 	check(cu.cuDevicePrimaryCtxRetain(&context, 0));
 	check(cu.cuCtxSetCurrent(context));
 	check(cu.cuModuleLoadData(&module, ""));
-	check(cu.cuModuleGetFunction(&function, module, "_Z6kernelPf"));
+	check(cu.cuModuleGetFunction(&functions[0], module, "_Z6kernelPf"));
+	check(cu.cuModuleGetFunction(&functions[1], module, "_Z5otherPf"));
 	check(cu.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-	if (argc == 4 && !strcmp(argv[1], "time"))
+	is_mixed = argc == 4 && !strcmp(argv[1], "mixed");
+	if (is_mixed || (argc == 4 && !strcmp(argv[1], "time")))
 		time_launches(number(argv[2]), number(argv[3]));
 	else if (argc == 3 && !strcmp(argv[1], "memory"))
 		watch_memory(number(argv[2]));
 	else if (argc == 2 && !strcmp(argv[1], "driver"))
 		time_driver();
 	else
-		errx(2, "usage: launches time COUNT PAUSE | memory COUNT | driver");
+		errx(2, "usage: launches time|mixed COUNT PAUSE | memory COUNT | driver");
 	return 0;
 }

@@ -23,17 +23,17 @@ TRACERS = {
     "uprobe": ("uprobe and uretprobe", "none"),
 }
 MEMORY_LAUNCHES = 10_000_000
-MARKER_BYTES = 72
+MARKER_BYTES = 16
 
 Figures = dict[tuple[str, str], dict[str, float]]
 
 
 def check_trace(trace: Path, launches: float, is_timed: bool) -> None:
     report = json.loads(tools.run("kutrace", "gpu", "--json", trace).stdout)
-    (kernel,) = report["kernels"]
-    if kernel["count"] != launches or report["losses"]["markers"]:
+    kernels = report["kernels"]
+    if sum(kernel["count"] for kernel in kernels) != launches or report["losses"]["markers"]:
         sys.exit(f"{trace.name} lacks launches, so it measured the wrong thing")
-    if bool(kernel["device_ns"]) != is_timed:
+    if any(bool(kernel["device_ns"]) != is_timed for kernel in kernels):
         sys.exit(f"{trace.name} has the wrong kind of times, so it measured the wrong thing")
 
 
@@ -81,6 +81,9 @@ def run() -> list[Target]:
 
     rows = {title: [added(case, name) for case in RATES] for name, (title, _) in TRACERS.items()}
     print_table("Guest instructions added per launch, in all threads", RATES.values(), rows)
+    in_kernel, in_file = added("mixed", "events"), added("mixed", "file_events")
+    print(f"\nTwo kernels in turn, at {RATES['fast']}: {in_kernel:.1f};", end=" ")
+    print(f"into its own file: {in_file:.1f}.")
     share, unlimited = timing_percent("events"), timing_percent("unlimited")
     print(f"\nDevice timing takes {share:.2f}% of the launching thread;", end=" ")
     print(f"two events for every launch take {unlimited:.2f}%.\n")

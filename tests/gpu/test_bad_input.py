@@ -237,7 +237,7 @@ def test_a_folder_that_cannot_be_written(cuda, tmp_path, mode):
 def test_a_file_that_cannot_grow(cuda):
     """The limit on a file's size stands in for a full disk, and raises SIGXFSZ besides."""
     script = "device 0; repeat 20; kernel k count=500 time=0; sleep 10ms; end; sync; result"
-    limit = ["prlimit", "--fsize=200000"]
+    limit = ["prlimit", "--fsize=50000"]
     trial = cuda.unchanged(script, "markers", prefix=limit, FAKE_CUDA_TRUTH=None)
     assert "kutrace: " in trial.err and "too large" in trial.err
     report = gpu_report(trial.trace, status=None)

@@ -158,7 +158,7 @@ def stored_calls(report):
 def test_markers_beyond_the_rate_limit_are_counted_once(guest):
     report = traced(
         guest,
-        """echo 20000 >/sys/module/kutrace_mod/parameters/mark_rate
+        """echo 5000 >/sys/module/kutrace_mod/parameters/mark_rate
         kutrace_control go
         export KUTRACE_GPU_BUDGET=0
         cuda 'device 0; kernel k count=5000 time=0; sync; sleep 2s; result' >out
@@ -175,18 +175,18 @@ def test_a_full_buffer_ends_the_trace_and_not_the_program(guest):
     report = traced(
         guest,
         """kutrace_control go --buffer 2M
-        cuda 'device 0; repeat 100; kernel k count=500 time=0; sleep 10ms; end; result' >out
+        cuda 'device 0; repeat 100; kernel k count=2000 time=0; sleep 10ms; end; result' >out
         kutrace_control stop t.trace""",
         "--icount",
     )
-    assert guest.text("out").startswith("kernels 50000 ")
-    assert 0 < counts(report)["k"] < 50000
+    assert guest.text("out").startswith("kernels 200000 ")
+    assert 0 < counts(report)["k"] < 200000
     assert any("full" in note or "filled" in note for note in report["notes"])
 
 
 def test_a_full_disk_costs_only_markers(guest):
     guest(
-        f"""{SETUP} mkdir /tmp/small; mount -t tmpfs -o size=128k tmpfs /tmp/small
+        f"""{SETUP} mkdir /tmp/small; mount -t tmpfs -o size=32k tmpfs /tmp/small
         KUTRACE_GPU_DIR=/tmp/small try job \\
             cuda 'device 0; repeat 20; kernel k count=500 time=0; sleep 10ms; end; result'
         cp /tmp/small/* t.trace"""

@@ -403,6 +403,38 @@ def test_a_cut_trace_gives_what_is_whole_with_status_1(path):
     assert "may hide work" in text(path, status=1)
 
 
+def test_abridged_calls_read_like_whole_ones(path):
+    def read(process):
+        for call in range(1, 5):
+            process.run(call, 1000 * call, 1000 * call + 500)
+        return report(write(path, [process]), "--all", "--runs")
+
+    small, large = shape(grid=(2, 1, 1)), shape(grid=(9, 8, 7), registers=40)
+    whole, abridged = Process(), Process()
+    for process in (whole, abridged):
+        process.kernel("a", 100, 110, tid=5, device=0, detail=small)
+    whole.kernel("b", 200, 220, tid=5, detail=small)
+    whole.kernel("a", 350, 380, tid=5, detail=large)
+    whole.kernel("c", 400, 440, tid=5, detail=large)
+    abridged.next_call(gpugen.KERNEL, 100, 20, "b")
+    abridged.next_call(gpugen.KERNEL, 150, 30, "a", detail=large)
+    abridged.next_call(gpugen.KERNEL, 50, 40, "c")
+    found = read(abridged)
+    assert found == read(whole)
+    assert [each["grid"][0] for each in found["runs"]] == [2, 2, 9, 9]
+
+
+def test_an_abridged_call_needs_a_sound_one_before_it(path):
+    process = Process()
+    process.next_call(gpugen.KERNEL, 1, 1, "follows nothing")
+    process.kernel("kept", 10, 20, 30, 40)
+    process.record(9)
+    process.next_call(gpugen.KERNEL, 1, 1, "follows a stump")
+    write(path, [process])
+    assert [kernel["name"] for kernel in report(path)["kernels"]] == ["kept"]
+    assert "Malformed GPU markers that were skipped: 3." in text(path)
+
+
 def test_an_unusable_temporary_folder_is_named(path):
     process = Process()
     process.kernel("k", 0, 10, 20, 30)
