@@ -90,6 +90,7 @@ help:
 	@echo "make test [TESTS=ARGUMENTS]       the tests; ARGUMENTS go to pytest"
 	@echo "make test-matrix                  the slow tests, on the debug kernel"
 	@echo "make bench [BENCH=PARTS]          what tracing costs, beside other tracers"
+	@echo "make fuzz [FUZZ_SECONDS=600]      fuzz each parser for so long"
 	@echo "make gpu-check                    try the CUDA shim on this machine's GPU"
 	@echo "make lint                         formatters, linters and type checkers"
 	@echo "make clean                        remove $(BUILD)/; guest kernels stay in their cache"

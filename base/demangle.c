@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <string.h>
+#include <stddef.h>
 
 static char *(*demangle)(const char *symbol, char *buffer, size_t *size, int *status);
 
@@ -22,7 +22,7 @@ char *kt_demangle(const char *symbol)
 	int status;
 
 	/* A plain name such as "f" would be read as a type. */
-	if (strncmp(symbol, "_Z", 2) != 0)
+	if (!kt_is_mangled(symbol))
 		return NULL;
 	pthread_once(&once, load);
 	return demangle ? demangle(symbol, NULL, NULL, &status) : NULL;

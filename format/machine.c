@@ -355,6 +355,7 @@ static void identify(struct kt_machine *m, const struct kt_event *event)
 /* Any waiting thread may be woken or run on a CPU that we cannot see. */
 static void doubt_all_waits(struct kt_machine *m, uint64_t time)
 {
+	m->visits += m->thread_count;
 	for (size_t i = 0; i < m->thread_count; i++) {
 		struct kt_thread *thread = m->threads[i];
 
@@ -399,6 +400,7 @@ static void resume_cpu(struct kt_machine *m, struct kt_cpu *cpu, const struct kt
 /* No return will end the calls that are open now. */
 static void drop_calls(struct kt_machine *m, uint64_t time)
 {
+	m->visits += m->thread_count;
 	for (size_t i = 0; i < m->thread_count; i++) {
 		struct kt_thread *thread = m->threads[i];
 		struct kt_stack *stack = &thread->stack;

@@ -114,6 +114,7 @@ struct kt_machine {
 	size_t thread_room;
 	struct kt_thread **living[KT_TID_PAGES]; /* by tid, in pages made on demand */
 	struct kt_anomalies anomalies;
+	uint64_t visits; /* to threads, by the steps that go through all of them */
 	bool out_of_memory; /* since then, the results are not to be used */
 };
 

@@ -99,6 +99,7 @@ void kt_state_restore(struct kt_machine *m, uint64_t time, const struct kt_threa
 		      size_t count, bool complete)
 {
 	release_cpus(m, time);
+	m->visits += m->thread_count;
 	for (size_t i = 0; i < m->thread_count; i++)
 		m->threads[i]->listed = false;
 	for (size_t i = 0; i < count; i++) {

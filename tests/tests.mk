@@ -11,13 +11,13 @@ recorder_sources := module/recorder.c tests/unit/recorder_host.c
 recorder_flags := -include tests/unit/kernel_shim.h -fno-strict-aliasing -fno-tree-vectorize
 test_headers := $(wildcard tests/*/*.h module/*.h module/uapi/*.h)
 test_programs := $(addprefix $(BUILD)/tests/,counted scenario i386_getpid library_user dump ledger starve \
-	test_base test_clock test_codec test_packet test_recorder)
+	test_base test_clock test_codec test_cutter test_packet test_recorder)
 bench_programs := $(addprefix $(BUILD)/tests/,loop bpf_recorder native armed)
 
 define link_test
 	$(call step,CC)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(test_flags) $(own_flags) -o $@ $(filter %.c %.a,$^) $(own_libraries) \
+	$(Q)$(CC) $(test_flags) $(own_flags) -o $@ $(filter %.c %.o %.a,$^) $(own_libraries) \
 		$(optional_ldlibs) $(LDLIBS) -pthread
 endef
 
@@ -34,18 +34,20 @@ $(BUILD)/tests/i386_getpid: tests/programs/i386_getpid.S
 
 $(BUILD)/tests/dump $(BUILD)/tests/test_base $(BUILD)/tests/test_codec: $(BUILD)/obj/libpostproc.a
 $(BUILD)/tests/test_recorder: $(recorder_sources) $(BUILD)/obj/libpostproc.a
+$(BUILD)/tests/test_cutter: $(recorder_sources) control/collect/cutter.c $(BUILD)/obj/libpostproc.a
 $(BUILD)/tests/test_clock: gpu-shim/clock.c $(BUILD)/lib/libkutrace.a
 $(BUILD)/tests/test_packet: $(BUILD)/lib/libkutrace.a
 $(BUILD)/tests/native: $(recorder_sources)
 $(BUILD)/tests/armed: $(BUILD)/lib/libkutrace.a
 $(BUILD)/tests/library_user: $(BUILD)/lib/libkutrace.so
 $(BUILD)/tests/ledger: $(BUILD)/lib/libkutrace.a
-$(addprefix $(BUILD)/tests/test_,base clock codec packet recorder): private own_libraries := -lcmocka
+$(addprefix $(BUILD)/tests/test_,base clock codec cutter packet recorder): private own_libraries := -lcmocka
 $(BUILD)/tests/library_user: private own_libraries := -L$(BUILD)/lib -lkutrace '-Wl,-rpath,$$ORIGIN/../lib'
-$(BUILD)/tests/test_recorder: private own_flags := $(recorder_flags) -DKT_FAKE_COUNTER
+$(BUILD)/tests/test_recorder $(BUILD)/tests/test_cutter: private own_flags := $(recorder_flags) -DKT_FAKE_COUNTER
 $(BUILD)/tests/native: private own_flags := $(recorder_flags)
 
--include tests/fake-cuda/fake-cuda.mk tests/gpu-check/gpu-check.mk tests/drivers/drivers.mk
+-include tests/fake-cuda/fake-cuda.mk tests/gpu-check/gpu-check.mk tests/drivers/drivers.mk \
+	tests/fuzz/fuzz.mk
 
 .PHONY: demo test test-matrix test-programs bench bench-programs lint
 

@@ -70,6 +70,16 @@ def chunk(kind, payload, number=0, encoding=0):
     return _with_crc(header) + payload
 
 
+def zstd_frame(data, run=0):
+    """A padded frame that stores `data`, of at most 128 KiB, and then `run` zeros."""
+    frame = b"\x28\xb5\x2f\xfd\xa0" + struct.pack("<I", len(data) + run)
+    frame += (len(data) << 3).to_bytes(3, "little") + data
+    for at in range(0, run, 1 << 17):
+        frame += (min(run - at, 1 << 17) << 3 | 2).to_bytes(3, "little") + b"\0"
+    frame += b"\1\0\0"
+    return frame + bytes(-len(frame) % 8)
+
+
 @dataclass
 class Chunk:
     kind: int

@@ -39,6 +39,8 @@ void kt_gpu_free(struct kt_gpu *gpu)
 	kt_map_clear(&model->objects, free);
 	kt_map_clear(&model->owned, free);
 	kt_map_clear(&model->texts, NULL);
+	kt_map_clear(&model->device_numbers, NULL);
+	kt_demangler_free(&model->demangler);
 	free(gpu->processes.items);
 	free(gpu->devices.items);
 	free(gpu->streams.items);
@@ -157,6 +159,8 @@ static void add_notes(const struct kt_model *model)
 		  count_abrupt_ends(model) },
 		{ "Names of kernels or calls that were lost", model->unnamed },
 		{ "Malformed GPU markers that were skipped", model->malformed },
+		{ "Syncs and threads left unmatched, past the limit on work for a file of this size",
+		  model->unsearched },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
@@ -179,5 +183,6 @@ int kt_gpu_play(struct kt_gpu *gpu, struct kt_gpu_sink *sink)
 	if (!kt_spool_drain(&model->runs, give_run, sink))
 		return -1;
 	add_notes(model);
+	kt_model_note_limits(model);
 	return 0;
 }

@@ -108,13 +108,12 @@ static bool is_over_by(struct kt_gpu_time end, int64_t ns)
 	return end.ns <= ns || (end.error_ns != KT_GPU_UNBOUNDED && end.ns - end.error_ns <= ns);
 }
 
-/* Whether the sync is known to wait for all of @stream. */
-static bool sync_covers(struct join *join, const struct kt_gpu_stream *stream)
+/* The device for all of whose streams the sync is known to wait, or NULL. */
+static const struct kt_gpu_device *synced_device(struct join *join)
 {
-	if (join->call.kind == KT_GPU_STREAM_SYNC)
-		return stream == join->call.stream;
-	return join->call.kind == KT_GPU_DEVICE_SYNC && join->device != KT_GPU_NO_DEVICE &&
-	       stream->device == kt_model_device(join->model, join->process, join->device);
+	if (join->call.kind != KT_GPU_DEVICE_SYNC || join->device == KT_GPU_NO_DEVICE)
+		return NULL;
+	return kt_model_device(join->model, join->process, join->device);
 }
 
 /* Where a sync does not say what it waits for, that is the last work to end during it. */
@@ -124,11 +123,19 @@ static void finish_sync(struct join *join)
 	bool vague = call->kind == KT_GPU_STREAM_SYNC ?
 			     !call->stream :
 			     call->kind == KT_GPU_EVENT_SYNC || join->device == KT_GPU_NO_DEVICE;
+	const struct kt_model_process *process = kt_model_process(join->model, join->process);
+	bool of_one = call->kind == KT_GPU_STREAM_SYNC && call->stream;
+	const struct kt_gpu_device *device = process->streams ? synced_device(join) : NULL;
 	struct kt_model_stream *last = NULL;
 
-	for (struct kt_model_stream *stream = kt_model_process(join->model, join->process)->streams;
-	     stream; stream = stream->sibling) {
-		bool covered = sync_covers(join, &stream->public);
+	if (!of_one && !kt_trace_may_visit(join->model->trace, process->stream_count)) {
+		join->model->unsearched++;
+		return;
+	}
+	for (struct kt_model_stream *stream = of_one ? kt_stream_state(call->stream) :
+						       process->streams;
+	     stream; stream = of_one ? NULL : stream->sibling) {
+		bool covered = of_one || stream->public.device == device;
 
 		if (covered)
 			close_group(join, stream, (struct kt_gpu_time){ call->return_ns, 0 },
@@ -285,7 +292,7 @@ static void take_call(struct join *join, const struct kt_gpu_call_record *record
 	call.api = kt_model_text(model, join->process, record->api) ?: "unknown call";
 	if (call.kind < KT_GPU_WORK_KINDS && !(call.flags & KT_GPU_CALL_FILTERED))
 		call.work = kt_model_work(model, join->process, head->name, call.kind);
-	if (model->out_of_memory)
+	if (model->out_of_memory || !call.thread)
 		return;
 	/* Of calls that share an id, the runs belong to the first that launched anything. */
 	if (!has_submitted_work(&join->call))

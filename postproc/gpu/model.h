@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/map.h"
 #include "base/spool.h"
+#include "postproc/gpu/demangler.h"
 #include "postproc/gpu/gpu.h"
 
 /* Launches on one stream that were not timed, and that nothing has yet shown to be done. */
@@ -29,6 +30,7 @@ struct kt_model_stream {
 struct kt_model_process {
 	struct kt_gpu_process public;
 	struct kt_model_stream *streams;
+	uint32_t stream_count;
 	uint32_t pid_ns;
 	bool through_kernel;
 	bool exited;
@@ -47,6 +49,18 @@ struct kt_marker {
 	};
 };
 
+/* Any user can send markers, so what is past a limit is left out, and the rest is still read. */
+enum kt_model_limit {
+	KT_LIMIT_PROCESSES,
+	KT_LIMIT_DEVICES,
+	KT_LIMIT_STREAMS,
+	KT_LIMIT_THREADS,
+	KT_LIMIT_HANGS,
+	KT_LIMIT_NAMES,
+	KT_LIMIT_NAME_MIB,
+	KT_MODEL_LIMITS,
+};
+
 struct kt_model {
 	struct kt_gpu public;
 	struct kt_packet_taker taker;
@@ -60,6 +74,11 @@ struct kt_model {
 	struct kt_spool runs;
 	uint64_t malformed;
 	uint64_t unnamed;
+	uint64_t unsearched; /* syncs and threads, for which there was no time */
+	uint64_t name_bytes; /* as sent, and as shown */
+	bool past_limit[KT_MODEL_LIMITS];
+	struct kt_map device_numbers; /* those taken */
+	struct kt_demangler demangler;
 	bool out_of_memory;
 };
 
@@ -76,7 +95,7 @@ bool kt_model_touches_window(const struct kt_model *model, int64_t from_ns, int6
 /* gather.c */
 void kt_gather_start(struct kt_model *model);
 
-/* objects.c. Each finds or makes its object, and returns NULL if memory runs out. */
+/* objects.c. Each finds or makes its object, and returns NULL past a limit or memory. */
 struct kt_model_process *kt_model_sender(struct kt_model *model, const struct kt_gpu_packet *packet,
 					 const struct kt_thread *thread);
 void kt_model_describe_device(struct kt_model *model, uint32_t process,
@@ -94,6 +113,7 @@ struct kt_gpu_hang *kt_model_hang(struct kt_model *model, struct kt_gpu_stream *
 struct kt_gpu_work *kt_model_work(struct kt_model *model, uint32_t process, uint32_t name,
 				  enum kt_gpu_kind kind);
 const char *kt_model_text(struct kt_model *model, uint32_t process, uint32_t name);
+void kt_model_note_limits(const struct kt_model *model);
 void kt_model_add_name(struct kt_model *model, uint32_t process,
 		       const struct kt_gpu_name_record *record);
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Finds the model's objects by the numbers that markers give them. */
 #include "base/demangle.h"
+#include "base/text.h"
 #include "format/packet.h"
 #include "postproc/gpu/model.h"
+#include "postproc/limits.h"
 
 #define INITIAL_PID_NS 0xeffffffcU
 #define CLOCK_SLACK_NS 10000000
@@ -37,6 +39,48 @@ struct name {
 	char sent[];
 };
 
+static const struct {
+	uint64_t most;
+	const char *what;
+} limits[KT_MODEL_LIMITS] = {
+	[KT_LIMIT_PROCESSES] = { KT_MAX_GPU_PROCESSES, "processes" },
+	[KT_LIMIT_DEVICES] = { KT_MAX_GPU_DEVICES, "devices" },
+	[KT_LIMIT_STREAMS] = { KT_MAX_GPU_STREAMS, "streams" },
+	[KT_LIMIT_THREADS] = { KT_MAX_GPU_THREADS, "threads" },
+	[KT_LIMIT_HANGS] = { KT_MAX_GPU_HANGS, "hangs" },
+	[KT_LIMIT_NAMES] = { KT_MAX_GPU_NAMES, "names" },
+	[KT_LIMIT_NAME_MIB] = { KT_MAX_GPU_NAME_MIB, "MiB of names" },
+};
+
+void kt_model_note_limits(const struct kt_model *model)
+{
+	for (int i = 0; i < KT_MODEL_LIMITS; i++)
+		if (model->past_limit[i])
+			kt_trace_add_note(
+				model->trace,
+				"The GPU markers have more than the limit of %s %s, and the later ones are left out.",
+				KT_COUNT(limits[i].most), limits[i].what);
+	if (model->demangler.gave_up)
+		kt_trace_add_note(
+			model->trace,
+			"A C++ name is past the limit of %s or %d ms, or no process could be started to demangle it, so it and the later ones are left mangled.",
+			KT_SIZE(KT_MAX_DEMANGLED_BYTES), KT_MAX_DEMANGLING_MS);
+}
+
+static bool has_room(struct kt_model *model, enum kt_model_limit limit, uint64_t used)
+{
+	model->past_limit[limit] |= used >= limits[limit].most;
+	return used < limits[limit].most;
+}
+
+/* Whether the object for @key may be obtained from @map, with @used of its kind there. */
+static bool admits(struct kt_model *model, const struct kt_map *map, struct key key,
+		   enum kt_model_limit limit, uint64_t used)
+{
+	return used < limits[limit].most || kt_map_get(map, &key, sizeof(key)) ||
+	       has_room(model, limit, used);
+}
+
 /* The object for @key in @map. If *@is_new, it has just been made, of @bytes zeroes. */
 static void *obtain(struct kt_model *model, struct kt_map *map, struct key key, size_t bytes,
 		    bool *is_new)
@@ -67,6 +111,8 @@ struct kt_model_process *kt_model_sender(struct kt_model *model, const struct kt
 	struct kt_model_process *process;
 	bool is_new;
 
+	if (!admits(model, &model->objects, key, KT_LIMIT_PROCESSES, model->public.processes.count))
+		return NULL;
 	process = obtain(model, &model->objects, key, sizeof(*process), &is_new);
 	if (is_new) {
 		*process = (struct kt_model_process){
@@ -92,6 +138,9 @@ static struct device_record *device_record(struct kt_model *model, uint32_t proc
 	struct key key = { DEVICE_RECORD, process, number, 0 };
 	bool is_new;
 
+	/* It is little more than a name. */
+	if (!admits(model, &model->owned, key, KT_LIMIT_NAMES, model->owned.count))
+		return NULL;
 	return obtain(model, &model->owned, key, sizeof(struct device_record), &is_new);
 }
 
@@ -104,24 +153,26 @@ void kt_model_describe_device(struct kt_model *model, uint32_t process,
 		known->sent = *record;
 }
 
-static bool is_number_taken(const struct kt_gpu *gpu, uint32_t number)
+static bool is_number_taken(const struct kt_model *model, uint32_t number)
 {
-	for (size_t i = 0; i < gpu->devices.count; i++)
-		if (gpu->devices.items[i]->number == number)
-			return true;
-	return false;
+	return kt_map_get(&model->device_numbers, &number, sizeof(number));
 }
 
 /* Where each rank sees only its own device, they all call it 0. */
-static uint32_t free_number(const struct kt_model *model, uint32_t process, uint16_t own)
+static uint32_t take_number(struct kt_model *model, uint32_t process, uint16_t own)
 {
 	int32_t local_rank = model->public.processes.items[process]->local_rank;
 	uint32_t number = own == KT_GPU_NO_DEVICE ? 0 : own;
+	void **slot;
 
-	if (is_number_taken(&model->public, number) && local_rank != KT_GPU_NO_RANK)
+	if (is_number_taken(model, number) && local_rank != KT_GPU_NO_RANK)
 		number = local_rank;
-	while (is_number_taken(&model->public, number))
+	while (is_number_taken(model, number))
 		number++;
+	slot = kt_map_slot(&model->device_numbers, &number, sizeof(number));
+	if (slot)
+		*slot = model;
+	model->out_of_memory |= !slot;
 	return number;
 }
 
@@ -138,9 +189,11 @@ struct kt_gpu_device *kt_model_device(struct kt_model *model, uint32_t process, 
 	memcpy(&key.second, known->sent.uuid + sizeof(key.first), sizeof(key.second));
 	if (!key.first && !key.second)
 		key = (struct key){ DEVICE, process + 1, number, 0 };
+	if (!admits(model, &model->objects, key, KT_LIMIT_DEVICES, model->public.devices.count))
+		return NULL;
 	device = obtain(model, &model->objects, key, sizeof(*device), &is_new);
 	if (is_new) {
-		device->number = free_number(model, process, number);
+		device->number = take_number(model, process, number);
 		device->index = enlist(model, devices, device);
 		memcpy(device->model, known->sent.model, sizeof(known->sent.model));
 		memcpy(device->uuid, known->sent.uuid, sizeof(device->uuid));
@@ -159,6 +212,12 @@ struct kt_gpu_stream *kt_model_stream(struct kt_model *model, uint32_t process, 
 
 	if (id == KT_GPU_NO_STREAM)
 		return NULL;
+	stream = kt_map_get(&model->objects, &key, sizeof(key));
+	if (stream)
+		return &stream->public;
+	if (!has_room(model, KT_LIMIT_STREAMS, model->public.streams.count) ||
+	    !kt_model_device(model, process, device))
+		return NULL;
 	stream = obtain(model, &model->objects, key, sizeof(*stream), &is_new);
 	if (is_new) {
 		stream->public = (struct kt_gpu_stream){ enlist(model, streams, &stream->public),
@@ -167,6 +226,7 @@ struct kt_gpu_stream *kt_model_stream(struct kt_model *model, uint32_t process, 
 		stream->last_end.ns = INT64_MIN;
 		stream->sibling = owner->streams;
 		owner->streams = stream;
+		owner->stream_count++;
 	}
 	return model->out_of_memory ? NULL : &stream->public;
 }
@@ -184,7 +244,7 @@ static bool could_be(const struct kt_thread *thread, const struct kt_model_proce
 }
 
 /* Ids and even namespaces' inodes are reused, so the match is the last one born by then. */
-static struct kt_thread *find_kernel_side(const struct kt_model *model,
+static struct kt_thread *find_kernel_side(struct kt_model *model,
 					  const struct kt_model_process *process, uint32_t ns_tid,
 					  int64_t alive_ns)
 {
@@ -192,6 +252,10 @@ static struct kt_thread *find_kernel_side(const struct kt_model *model,
 	uint64_t then = kt_trace_info(model->trace)->monotonic_ns + alive_ns;
 	struct kt_thread *best = NULL;
 
+	if (machine->thread_count && !kt_trace_may_visit(model->trace, machine->thread_count)) {
+		model->unsearched++;
+		return NULL;
+	}
 	for (size_t i = 0; i < machine->thread_count; i++) {
 		struct kt_thread *thread = machine->threads[i];
 		uint64_t born = thread->task.start_ns;
@@ -217,6 +281,8 @@ struct kt_gpu_thread *kt_model_thread(struct kt_model *model, uint32_t process, 
 	struct kt_gpu_thread *thread;
 	bool is_new;
 
+	if (!admits(model, &model->objects, key, KT_LIMIT_THREADS, model->public.threads.count))
+		return NULL;
 	thread = obtain(model, &model->objects, key, sizeof(*thread), &is_new);
 	if (is_new) {
 		*thread =
@@ -236,6 +302,8 @@ struct kt_gpu_hang *kt_model_hang(struct kt_model *model, struct kt_gpu_stream *
 	struct kt_gpu_hang *hang;
 	bool is_new;
 
+	if (!admits(model, &model->objects, key, KT_LIMIT_HANGS, model->public.hangs.count))
+		return NULL;
 	hang = obtain(model, &model->objects, key, sizeof(*hang), &is_new);
 	if (is_new)
 		(void)enlist(model, hangs, hang);
@@ -248,9 +316,13 @@ static struct name *name_of(struct kt_model *model, uint32_t process, uint32_t i
 	struct name *name;
 	bool is_new;
 
+	if (!admits(model, &model->owned, key, KT_LIMIT_NAMES, model->owned.count) ||
+	    !admits(model, &model->owned, key, KT_LIMIT_NAME_MIB, model->name_bytes >> 20))
+		return NULL;
 	name = obtain(model, &model->owned, key, sizeof(*name) + bytes + 1, &is_new);
 	if (is_new) {
 		name->bytes = bytes;
+		model->name_bytes += bytes;
 		memset(name->sent, '?', bytes);
 	}
 	return name;
@@ -267,10 +339,13 @@ void kt_model_add_name(struct kt_model *model, uint32_t process,
 
 static const char *intern(struct kt_model *model, struct name *name)
 {
-	char *demangled = kt_demangle(name->sent);
+	bool has_space = kt_is_mangled(name->sent) &&
+			 has_room(model, KT_LIMIT_NAME_MIB, model->name_bytes >> 20);
+	char *demangled = has_space ? kt_demangler_run(&model->demangler, name->sent) : NULL;
 	const char *text = demangled ?: name->bytes ? name->sent : "(name lost)";
 	void **slot = kt_map_slot(&model->texts, text, strlen(text));
 
+	model->name_bytes += demangled ? strlen(demangled) : 0;
 	free(demangled);
 	model->unnamed += !name->bytes;
 	model->out_of_memory |= !slot;

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/tempfile.h"
+#include "postproc/limits.h"
 
 #define YEAR_NS (365LL * 24 * 3600 * 1000000000)
 #define FNV_PRIME 0x100000001b3ULL
@@ -29,13 +30,19 @@ void kt_profile_clear(struct kt_profile *profile)
 	free(profile->names);
 }
 
+bool kt_profile_has_too_many_names(const struct kt_profile *profile)
+{
+	return profile->names_by_text.count > KT_MAX_GPU_NAMES ||
+	       profile->name_bytes >> 20 >= KT_MAX_GPU_NAME_MIB;
+}
+
 uint32_t kt_profile_name(struct kt_profile *profile, const char *text, size_t bytes)
 {
 	struct kt_profile_name *name;
 	size_t count;
 	void **slot;
 
-	if (!bytes || profile->out_of_memory)
+	if (!bytes || profile->out_of_memory || kt_profile_has_too_many_names(profile))
 		return 0;
 	slot = kt_map_slot(&profile->names_by_text, text, bytes);
 	count = profile->names_by_text.count;
@@ -50,6 +57,7 @@ uint32_t kt_profile_name(struct kt_profile *profile, const char *text, size_t by
 	}
 	*name = (struct kt_profile_name){ .id = count, .bytes = bytes, .text = kt_map_key(slot) };
 	*slot = profile->names[count - 1] = name;
+	profile->name_bytes += bytes;
 	return name->id;
 }
 

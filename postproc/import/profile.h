@@ -50,6 +50,7 @@ struct kt_profile {
 	int64_t base_ns;
 
 	uint64_t activities; /* calls and runs that have a time */
+	uint64_t name_bytes;
 	bool out_of_memory;
 
 	FILE *spool;
@@ -65,6 +66,9 @@ struct kt_profile {
 /* Returns false, having said why. Clear the profile either way. */
 bool kt_profile_init(struct kt_profile *profile);
 void kt_profile_clear(struct kt_profile *profile);
+
+/* From then on it takes no more, and is not to be written. */
+bool kt_profile_has_too_many_names(const struct kt_profile *profile);
 
 /* The id of a text; 0 for an empty one. */
 uint32_t kt_profile_name(struct kt_profile *profile, const char *text, size_t bytes);

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "base/message.h"
+#include "base/text.h"
 #include "postproc/import/kineto.h"
+#include "postproc/limits.h"
 
 struct reader {
 	struct kt_import *import;
@@ -69,7 +71,8 @@ static void take_event(struct reader *reader)
 
 	reader->has_events = true;
 	reader->lost = false;
-	if (read->phase == 'M' && !strcmp(read->name, "process_name"))
+	if (read->phase == 'M' && !strcmp(read->name, "process_name") &&
+	    reader->process_names.count < KT_MAX_GPU_PROCESSES)
 		name_process(reader);
 	if (!read->event.type)
 		return;
@@ -233,6 +236,9 @@ static bool is_usable(const struct reader *reader)
 		       ", so its kernels cannot be told apart; "
 		       "give each process's own profile to \"kutrace merge\"",
 		       path, reader->pid, reader->second_pid);
+	else if (kt_profile_has_too_many_names(&reader->profile))
+		kt_say("%s has more than the limit of %s different names, or %d MiB of them; profile fewer steps",
+		       path, KT_COUNT(KT_MAX_GPU_NAMES), KT_MAX_GPU_NAME_MIB);
 	else if (reader->profile.activities)
 		return true;
 	else if (*fault)

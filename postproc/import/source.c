@@ -12,6 +12,7 @@
 #endif
 
 #include "base/message.h"
+#include "postproc/limits.h"
 
 struct kt_source {
 	int fd;
@@ -24,6 +25,7 @@ struct kt_source {
 #ifdef KT_HAVE_ZLIB
 	z_stream stream;
 	bool between_members;
+	uint64_t unpacked_bytes;
 	unsigned char packed[1 << 16];
 #endif
 };
@@ -113,6 +115,10 @@ static size_t unpack(struct kt_source *source, void *buffer, size_t room)
 			inflate_some(source);
 		}
 	}
+	source->unpacked_bytes += room - stream->avail_out;
+	if (kt_expands_too_far(source->unpacked_bytes, source->offset, KT_MAX_GZIP_RATIO))
+		fail(source, "the gzip stream expands past the limit", source->offset,
+		     "if it is truly a profile, gunzip it first");
 	return room - stream->avail_out;
 }
 

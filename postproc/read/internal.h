@@ -46,6 +46,7 @@ struct kt_trace {
 	bool state_is_whole; /* the machine has seen everything up to there */
 	bool slice_was_whole; /* or at least the latest slice */
 	bool out_of_memory;
+	bool refused; /* it is past a limit, and that was said */
 
 	/* The index as we would write it, and as the file has it. */
 	uint64_t slices_digest;

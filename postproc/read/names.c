@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
+#include "postproc/limits.h"
 #include "postproc/read/internal.h"
 
 static const struct {
@@ -52,12 +54,14 @@ static bool add_name(struct kt_trace *trace, struct kt_name name)
 	uint64_t key = key_of(name.space, name.number);
 	void **text, **slot;
 
+	if (!name.text[0])
+		return true;
 	kt_terminate(name.text);
 	text = kt_map_slot(&trace->texts, name.text, strlen(name.text));
 	slot = kt_map_slot(&trace->texts_by_number, &key, sizeof(key));
 	if (!text || !slot || !kt_reserve(trace->names, trace->name_room, trace->name_count + 1))
 		return false;
-	if (name.text[0] && *slot != kt_map_key(text)) {
+	if (*slot != kt_map_key(text)) {
 		*slot = (void *)kt_map_key(text);
 		trace->names[trace->name_count++] = name;
 	}
@@ -68,6 +72,12 @@ bool kt_names_take(struct kt_trace *trace)
 {
 	const struct kt_name *names = trace->chunks.payload;
 
+	if (trace->name_count > KT_MAX_TRACE_NAMES) {
+		kt_chunks_fault(&trace->chunks,
+				"it has more than the limit of %s names; skipping the later ones",
+				KT_COUNT(KT_MAX_TRACE_NAMES));
+		return true;
+	}
 	for (size_t i = 0; i < trace->chunks.header.bytes / sizeof(*names); i++)
 		if (!add_name(trace, names[i]))
 			return false;

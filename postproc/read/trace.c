@@ -5,9 +5,14 @@
 
 #include "base/array.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "format/classes.h"
 #include "format/crc32c.h"
 #include "format/state.h"
+#include "postproc/limits.h"
+
+/* What a slice costs for each CPU, beside a visit to a thread. */
+#define VISITS_PER_CPU 32
 
 static void take_session(struct kt_trace *trace)
 {
@@ -220,6 +225,28 @@ static void account_for_slice(struct kt_trace *trace)
 		info->words += slice->blocks[i].block->header.words;
 }
 
+bool kt_trace_may_visit(struct kt_trace *trace, uint64_t count)
+{
+	trace->machine->visits += count;
+	return trace->machine->visits <= KT_FREE_VISITS + KT_VISITS_PER_BYTE * trace->chunks.offset;
+}
+
+static bool must_stop(struct kt_trace *trace)
+{
+	if (trace->refused || trace->machine->out_of_memory)
+		return true;
+	if (trace->machine->thread_count > KT_MAX_TRACE_THREADS)
+		kt_say("%s has more than the limit of %s threads; record or stream it in shorter parts",
+		       trace->info.path, KT_COUNT(KT_MAX_TRACE_THREADS));
+	else if (!kt_trace_may_visit(trace, 0))
+		kt_say("%s is past the limit on work for a file of its size: it restates all its threads or CPUs far more often than any recording; record again",
+		       trace->info.path);
+	else
+		return false;
+	trace->refused = true;
+	return true;
+}
+
 static void play_slice(struct kt_trace *trace)
 {
 	/* Such a file does not say which classes were on as it began, but their events do. */
@@ -240,7 +267,10 @@ static void play_slice(struct kt_trace *trace)
 		if (classes_may_change)
 			trace->info.classes_on |= kt_class_of(&event);
 		kt_machine_step(trace->machine, &event);
+		if (event.type > KT_LEAVE && must_stop(trace))
+			return;
 	}
+	trace->machine->visits += VISITS_PER_CPU * trace->basis.cpus;
 	account_for_slice(trace);
 }
 
@@ -272,8 +302,10 @@ int kt_trace_play(struct kt_trace *trace, struct kt_sink *sink)
 	trace->machine->sink = sink;
 	if (!lacks_cpus(trace))
 		play_slice(trace);
-	while (!trace->machine->out_of_memory && next_slice(trace))
+	while (!must_stop(trace) && next_slice(trace))
 		play_slice(trace);
+	if (trace->refused)
+		return -1;
 	kt_machine_finish(trace->machine, trace->info.end_ns);
 	if (trace->out_of_memory || trace->machine->out_of_memory) {
 		kt_say("%s: out of memory", trace->info.path);

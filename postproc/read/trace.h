@@ -66,6 +66,9 @@ const struct kt_trace_info *kt_trace_info(const struct kt_trace *trace);
 /* It lives until the trace is closed, so a sink may keep pointers to threads. */
 struct kt_machine *kt_trace_machine(const struct kt_trace *trace);
 
+/* Counts a walk over @count threads or streams. False once the file is too small to excuse it. */
+bool kt_trace_may_visit(struct kt_trace *trace, uint64_t count);
+
 /*
  * Feeds all that is whole to @sink, once per trace. Returns 0, even for a damaged
  * file (see info->faults), or -1 having said why the results are not to be used.

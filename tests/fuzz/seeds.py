@@ -1,0 +1,142 @@
+"""Writes the inputs that each fuzz target starts from: seeds.py FOLDER"""
+
+import gzip
+import json
+import re
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+import gpugen
+import tracegen
+from tools import TOP, run
+from tracegen import FUTEX, GETPID, READ, Trace
+
+
+def threads(begin=0):
+    trace = Trace(cpus=2, begin=begin, end=begin + 3_000_000, lost=(1, 2, 3))
+    trace.thread(7, "worker", cpu=0)
+    trace.thread(8, "sleeper", call=FUTEX, pid=7)
+    a, b, t = trace.cpu(0), trace.cpu(1), begin
+    a.folded(t + 10, GETPID, 5).call(t + 20, READ).trap(t + 30, user=False).word(t + 31, 0x225)
+    a.word(t + 32, 0x226).trap_exit(t + 40, user=False).irq(t + 50).handler(t + 52, t + 54, 4)
+    a.wakeup(t + 55, 8, 2).ipi(t + 56, 1).softirq(t + 57, 1).softirq_exit(t + 58, 1)
+    a.irq_exit(t + 60).ret(t + 70, 5, wide=True).mark(t + 80, "x").call(t + 90, 600)
+    a.task(t + 95, tracegen.BIRTH, 9, "child").wakeup(t + 96, 9).ret(t + 100)
+    a.exit_work(t + 110).exit_work_exit(t + 120).mark(t + 130, "/x")
+    a.record(t + 140, 0x345, 0, bytes(8)).record(t + 150, 0x346, 0, bytes(8))
+    a.word(t + 160, 0x227, 2).word(t + 170, 0x228, 7).call(t + 2_000_000, 20, compat=True)
+    a.task(t + 2_000_010, tracegen.EXIT, 7, "worker")
+    a.schedule(t + 2_000_020, t + 2_000_030, t + 2_000_040, 9, dead=True)
+    a.task(t + 2_000_050, tracegen.EXEC, 9, "other").word(t + 2_000_060, 0x220, 10)
+    b.word(t + 5, 0x208, 1).word(t + 58, 0x21F).schedule(t + 60, t + 70, t + 80, 8).ret(t + 90)
+    trace.nmi(1).trap(t + 85, tracegen.NMI, False).trap_exit(t + 87, tracegen.NMI, False)
+    return trace
+
+
+def drivers():
+    trace = Trace(cpus=1, end=1000)
+    trace.thread(7, "worker", cpu=0)
+    cpu = trace.cpu(0).call(10, 16).record(20, 0x348, 1, struct.pack("<4I", 0, 0, 1 << 16 | 2, 3))
+    for change in range(5):
+        cpu.record(30 + change, 0x349, change, struct.pack("<QQII", 1, 1, 1, 2))
+    for change in range(4):
+        cpu.record(40 + change, 0x34A, change, struct.pack("<QQII", 1, 2, 0, 2))
+    cpu.ret(50, -22).irq(60).handler(61, 62, 1 << 19 | 4).irq_exit(63)
+    cpu.record(70, 0x34B, 0, struct.pack("<I20s200s", 79, b"0000:3b:00.0", b"fallen off"))
+    return trace
+
+
+def trainer(pid=7, rank=0):
+    process = gpugen.Process(pid=pid, rank=rank)
+    process.device()
+    process.kernel("void a::gemm<float>(int)", 10, 20, 30, 60, detail=gpugen.shape(), error=2)
+    process.call(gpugen.STREAM_SYNC, "cuStreamSynchronize", 25, 65, stream=7)
+    copy = process.call(gpugen.COPY, "cuMemcpyAsync", 100, 110, "HtoD", stream=8, detail=64)
+    process.run(copy, 2_000_000, 2_000_100, "HtoD", gpugen.COPY, 8, detail=64, seen=2_000_200)
+    process.kernel("spin", 120, 130)
+    process.mark("step", 5, 140)
+    process.hang("spin", 130, 900)
+    process.loss("markers", 2)
+    return process
+
+
+def traces():
+    first, live = threads(), Trace(cpus=1, end=3_000_000)
+    live.thread(7, "worker", cpu=0)
+    trainer().send(live.cpu(0), 2_500_000)
+    trigger = tracegen.chunk(10, struct.pack("<QQII488s", 80, 130, 7, 0, b"why"))
+    clocks = tracegen.chunk(9, struct.pack("<QQqQ", tracegen.ORIGIN_TICKS + 9, 9, 1 << 60, 9))
+    yield from (first.encode(), drivers().encode(), live.encode())
+    for begin in (3_000_000, 4_000_000):
+        slices = [first.slice(), threads(begin).slice(2)]
+        yield tracegen.assemble(first.head() + trigger + clocks, slices)
+    stored = tracegen.chunk(tracegen.NAMES, tracegen.zstd_frame(bytes(48)), encoding=1)
+    yield tracegen.assemble(live.head() + stored, [live.slice()])
+    with tempfile.NamedTemporaryFile() as file:
+        yield Path(gpugen.write(file.name, [trainer(), trainer(8, 1)])).read_bytes()
+        yield Path(gpugen.write(file.name, [trainer()], kernel=first)).read_bytes()
+
+
+def profiles():
+    def event(cat, name, ts, **args):
+        return dict(ph="X", cat=cat, name=name, pid=5, tid=5, ts=ts, dur=2.5, args=args)
+
+    shape = {"grid": [4, 3, 2], "block": [8, 1, 1], "registers per thread": 4, "shared memory": 8}
+    nccl = {"Collective name": "allreduce", "In msg nelems": 2}
+    place = {"device": 0, "stream": 7}
+    events = [
+        event("user_annotation", "step \u00e9\U0001f600\n", 1e3),
+        event("cuda_runtime", "cudaLaunchKernel", 1001, correlation=1, cbid=430),
+        event("cuda_driver", "cuGraphLaunch", 1002, correlation=1),
+        event("kernel", "void a::k<float, 4>(int)", 1005, correlation=1, **place, **shape, **nccl),
+        event("gpu_memcpy", "Memcpy HtoD", "1020", correlation=2, bytes=64, **place),
+        event("cuda_runtime", "cudaStreamSynchronize", 1030, correlation=3),
+        event("cuda_sync", "Stream Sync", 1030, correlation=3, **place),
+        event("cpu_op", "aten::mm", 1040, dims=[[2, None], {"a": float("nan")}]),
+        {"ph": "M", "name": "process_name", "pid": 5, "args": {"name": "trainer"}},
+    ]
+    whole = {
+        "deviceProperties": [{"id": 0, "name": "A100"}],
+        "distributedInfo": {"rank": 3},
+        "host_name": "node",
+        "traceEvents": events,
+        "baseTimeNanoseconds": 1_711_964_646_000_000_000,
+    }
+    for text in (json.dumps(whole).encode(), json.dumps(events[1:4]).encode()):
+        # What gzip only stores can be changed without spoiling the stream.
+        yield from (text, gzip.compress(text, mtime=0), gzip.compress(text, 0, mtime=0))
+
+
+def event_texts():
+    for trace in (threads(), drivers()):
+        yield run("rawtoevent", input=trace.encode()).stdout
+
+
+def small_inputs():
+    """The first byte is a place in the table of small.c."""
+    options = [b"1.5 GiB", b"200ms", b"syscalls, Faults idle", b"all"]
+    names = [b"void a::(anonymous namespace)::k<4, b::c<float>, {lambda(int)#1}>(int) \xc3\xa9"]
+    example = (TOP / "packaging/kutrace.conf").read_bytes()
+    in_force = re.findall(rb"^#? ?(\[.*\]|[a-z-]+ = .*)$", example, re.MULTILINE)
+    configurations = [b"\n".join(in_force), b"\xef\xbb\xbf[Ring]\r\nBUFFER = \"8m\" # c\r\n"]
+    blocks = [c.payload for c in tracegen.split(threads().encode()) if c.kind == tracegen.BLOCK]
+    columns = [bytes(4) + blocks[0][:64], struct.pack("<HH", 1, 0) + blocks[0][:72] + bytes(3)]
+    compressed = [tracegen.zstd_frame(data) for data in (*columns, blocks[0])]
+    for parser, texts in enumerate([options, names, configurations, blocks, columns, compressed]):
+        yield from (bytes([parser]) + text for text in texts)
+
+
+SEEDS = {"trace": traces, "profile": profiles, "events": event_texts, "small": small_inputs}
+
+
+def write(folder, target):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(SEEDS[target]()):
+        (folder / str(number)).write_bytes(seed)
+
+
+if __name__ == "__main__":
+    for name in SEEDS:
+        write(Path(sys.argv[1]) / name, name)
