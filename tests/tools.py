@@ -30,3 +30,8 @@ def threads_named(report, name):
 def thread_named(report, name):
     (thread,) = threads_named(report, name)
     return thread
+
+
+def findings(output):
+    """The checks of `kutrace doctor --json`, by name."""
+    return {check["name"]: check for check in json.loads(output)["checks"]}

@@ -3,7 +3,6 @@
 from collections import Counter
 
 import tracegen
-from spans import INFERRED, Dump
 from tools import summary, thread_named
 
 
@@ -26,41 +25,6 @@ def test_one_node_s_cpu_can_use_every_node_s_blocks(guest):
     command = "kutrace record --buffer 4M -o t.trace -- taskset 1 scenario calls caller 600000"
     guest(command, "--nodes", 2)
     assert guest.summary()["buffer_bytes"] > 0.99 * (4 << 20)
-
-
-def test_identity_and_state_survive_the_ring(guest):
-    guest(
-        """
-        mkfifo /tmp/pipe
-        kutrace_control gowrap --buffer 2M
-        scenario read early-sleeper &
-        cat /tmp/pipe &
-        scenario calls overwritten 5
-        scenario calls churn 1500000 & churn=$!
-        scenario calls churn 1500000
-        wait $churn
-        echo >/tmp/pipe
-        scenario calls late 77
-        kutrace_control stop --no-html t
-        """,
-        *("--cpus", 4, "--nodes", 2),
-    )
-    report, dump = guest.summary(), Dump(guest.folder / "t.trace")
-    dump.assert_tiled(report)
-    assert report["lost"] == 0 and "wrapped" in report["notes"][0]
-    names = Counter(thread["name"] for thread in report["threads"])
-    assert names["churn"] >= 1 and names["overwritten"] == names[None] == 0
-    assert all(row["time_ns"]["unknown"] == 0 for row in report["threads"])
-    assert thread_named(report, "late")["syscalls"]["getppid"] == 77
-    assert thread_named(report, "early-sleeper")["time_ns"]["blocked"] == report["duration_ns"]
-
-    # This one fell asleep in overwritten time, and is woken inside the window.
-    woken = next(
-        t for t in report["threads"] if t["name"] == "cat" and "exit_group" in t["syscalls"]
-    )
-    spans = dump.of(woken["tid"])
-    assert (spans[0].label, spans[0].flags) == ("blocked", INFERRED)
-    assert next(s.label for s in spans[2:] if s.label != "scheduler") == "openat"
 
 
 def totals(report):

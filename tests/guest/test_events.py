@@ -85,27 +85,6 @@ def test_a_wakeup_by_a_timer_is_not_the_running_thread_s(guest):
     assert (wakeup.id, wakeup.arg) == (napper, 2)
 
 
-def test_cpus_come_and_go(guest):
-    guest(
-        """
-        kutrace_control go
-        sleep 0.2
-        echo 1 >/sys/devices/system/cpu/cpu2/online
-        echo 0 >/sys/devices/system/cpu/cpu1/online
-        taskset 4 scenario calls newcomer 500
-        sleep 0.2
-        kutrace_control stop --no-html t
-        """,
-        *("--cpus", 4, "--append", "maxcpus=2"),
-    )
-    report = guest.summary()
-    offline = [cpu["time_ns"]["offline"] for cpu in report["cpus"]]
-    assert offline[0] == 0 and offline[3] == report["duration_ns"]
-    assert all(200_000_000 < ns < report["duration_ns"] - 200_000_000 for ns in offline[1:3])
-    assert thread_named(report, "newcomer")["syscalls"]["getppid"] == 500
-    Dump(guest.folder / "t.trace").assert_tiled(report)
-
-
 def test_an_unstable_counter_gives_way_to_the_kernel_s_clock(guest):
     script = "scenario calls caller 5000; scenario nap napper 300"
     nap = guest(f"kutrace record -o t.trace -- sh -c '{script}'", "--append", "tsc=unstable")

@@ -2,16 +2,35 @@
 
 import errno
 import json
+import re
+from collections import Counter
 
-from spans import LAST, UNFINISHED, Dump
+import pytest
+
+from fakecuda import FAKE, SHIM, gpu_report
+from spans import INFERRED, LAST, UNFINISHED, Dump
 from tools import run, thread_named, threads_named
 
 ERESTARTSYS = 512
+SECOND = 10**9
+
+# Three files of one ring. "record" follows it while it runs, as a stream does.
+RECORD = "kutrace record -o record.trace --"
+SAVE = "kutrace snapshot -o snapshot.trace; kutrace_control stop --no-html stop"
+each_file = pytest.mark.parametrize("name", ["record.trace", "snapshot.trace", "stop.trace"])
 
 
 def classic_spans(trace):
     events = run("rawtoevent", trace).stdout
     return json.loads(run("eventtospan", input=events).stdout)["events"]
+
+
+def assert_nap_is_true(report, dump, name, measured_ns):
+    """For --icount, where a thread's own reading is within a few instructions of ours."""
+    call = [s for s in dump.of(thread_named(report, name)["tid"]) if s.label == "nanosleep"]
+    traced_ns = call[-1].end - call[0].start
+    assert abs(measured_ns - traced_ns) < 20_000 + measured_ns * 1e-7
+    return traced_ns
 
 
 def test_any_bytes_in_names_and_marks_stay_text(guest):
@@ -63,16 +82,12 @@ def test_i386_calls_go_by_their_own_table(guest):
 
 
 def test_long_idle_gaps_have_their_true_length(guest):
-    """Under --icount a nap takes no real time, and one of 1,100 s is past every classic limit."""
-    script = "for ms in 40 5000 1100000; do scenario nap nap-$ms $ms; done"
+    script = "for ms in 40 5000; do scenario nap nap-$ms $ms; done"
     naps = guest(f"kutrace record -o t.trace -- sh -c '{script}'", "--icount").split()
     report = guest.summary()
     dump = Dump(guest.folder / "t.trace")
-    for ms, measured in zip((40, 5000, 1100000), map(int, naps), strict=True):
-        spans = dump.of(thread_named(report, f"nap-{ms}")["tid"])
-        call = [span for span in spans if span.label == "nanosleep"]
-        assert ms * 10**6 <= call[-1].end - call[0].start
-        assert abs(measured - (call[-1].end - call[0].start)) < 20_000 + measured * 1e-7
+    for ms, measured in zip((40, 5000), map(int, naps), strict=True):
+        assert assert_nap_is_true(report, dump, f"nap-{ms}", measured) >= ms * 10**6
     wrap_ns = 2**20 * 16
     assert max(span.end - span.start for span in dump.spans if span.label == "idle") > 20 * wrap_ns
 
@@ -134,3 +149,179 @@ def test_a_thread_stopped_after_a_call_is_not_shown_inside_it(guest):
     tid = thread_named(guest.summary(), "stopped")["tid"]
     labels = {span.label for span in Dump(guest.folder / "t.trace").of(tid)}
     assert "kernel" in labels and "kill" not in labels
+
+
+@pytest.fixture(scope="module")
+def wrapped(module_guest):
+    guest = module_guest("wrapped")
+    guest(
+        f"""
+        mkfifo /tmp/pipe
+        kutrace_control gowrap --buffer 2M
+        scenario read early-sleeper &
+        cat /tmp/pipe & cat=$!
+        scenario calls overwritten 5
+        wait_until_in $cat 257
+        scenario calls churn 1500000 & churn=$!
+        scenario calls churn 1500000
+        wait $churn
+        kutrace status --json --interval 1ms >status
+        {RECORD} sh -c "echo >/tmp/pipe; scenario calls late 77
+            while grep -qs 'State:.[RSD]' /proc/$cat/status; do sleep 0.05; done"
+        {SAVE}
+        """,
+        *("--cpus", 4, "--nodes", 2),
+    )
+    status = json.loads(guest.text("status"))
+    least_bytes_an_event = 4
+    assert status["written_events"] * least_bytes_an_event > 10 * status["buffer_bytes"]
+    return guest
+
+
+@each_file
+def test_identity_and_state_survive_ten_wraps_of_the_ring(wrapped, name):
+    report, dump = wrapped.summary(name), Dump(wrapped.folder / name)
+    dump.assert_tiled(report)
+    names = Counter(thread["name"] for thread in report["threads"])
+    assert report["lost"] == names["overwritten"] == names[None] == 0
+    assert names["churn"] >= 1 or name == "record.trace"
+    assert name != "stop.trace" or "wrapped" in report["notes"][0]
+    assert all(row["time_ns"]["unknown"] == 0 for row in report["threads"])
+    assert thread_named(report, "late")["syscalls"]["getppid"] == 77
+    assert thread_named(report, "early-sleeper")["time_ns"]["blocked"] == report["duration_ns"]
+
+    # This one got its name and fell asleep in overwritten time, and exits inside the window.
+    woken = next(
+        t for t in report["threads"] if t["name"] == "cat" and "exit_group" in t["syscalls"]
+    )
+    spans = dump.of(woken["tid"])
+    assert spans[0].label == "blocked" and (spans[0].flags == INFERRED or name == "record.trace")
+    assert next(s.label for s in spans[2:] if s.label != "scheduler") == "openat"
+
+
+@pytest.fixture(scope="module")
+def plugged(module_guest):
+    guest = module_guest("plugged")
+    guest(
+        f"""
+        kutrace_control gowrap --buffer 64M
+        {RECORD} sh -ec '
+            taskset 2 scenario calls leaver 300
+            sleep 0.2
+            echo 1 >/sys/devices/system/cpu/cpu2/online
+            echo 0 >/sys/devices/system/cpu/cpu1/online
+            taskset 4 scenario calls newcomer 500
+            sleep 0.2'
+        {SAVE}
+        """,
+        *("--cpus", 4, "--append", "maxcpus=2"),
+    )
+    return guest
+
+
+@each_file
+def test_cpus_come_and_go(plugged, name):
+    report, dump = plugged.summary(name), Dump(plugged.folder / name)
+    dump.assert_tiled(report)
+    offline = [cpu["time_ns"]["offline"] for cpu in report["cpus"]]
+    assert offline[0] == 0 and offline[3] == report["duration_ns"]
+    assert all(200_000_000 < ns < report["duration_ns"] - 200_000_000 for ns in offline[1:3])
+    for thread, cpu, calls in [("leaver", 1, 300), ("newcomer", 2, 500)]:
+        row = thread_named(report, thread)
+        assert row["syscalls"]["getppid"] == calls
+        assert {s.cpu for s in dump.of(row["tid"]) if s.label == "getppid"} == {cpu}
+    left, came = ([s.label == "offline" for s in dump.spans if s.cpu == cpu] for cpu in (1, 2))
+    assert left == sorted(left) and came == sorted(came, reverse=True)
+
+
+@pytest.fixture(scope="module")
+def stepped(module_guest):
+    guest = module_guest("stepped")
+    guest(
+        f"""
+        date +%s >before
+        kutrace_control gowrap
+        {RECORD} sh -ec '
+            scenario nap napper 3000 >nap & sleep 1.5
+            date -s "1 hour ago"
+            wait'
+        {SAVE}
+        date +%s >after
+        """,
+        "--icount",
+    )
+    assert int(guest.text("before")) - int(guest.text("after")) > 3000
+    return guest
+
+
+@each_file
+def test_a_step_of_the_wall_clock_changes_no_duration_and_is_noted(stepped, name):
+    report, dump = stepped.summary(name), Dump(stepped.folder / name)
+    assert assert_nap_is_true(report, dump, "napper", int(stepped.text("nap"))) >= 3 * SECOND
+    assert 3 * SECOND < report["duration_ns"] < 600 * SECOND
+    assert 0 <= report["start_unix_ns"] // SECOND - int(stepped.text("before")) < 600
+    (note,) = (note for note in report["notes"] if "wall clock" in note)
+    assert "back by 3600" in note.replace(",", "")
+
+
+@pytest.fixture(scope="module")
+def lengthy(module_guest):
+    """Under --icount a nap takes no real time. "record" would wake 55,000 times during it."""
+    guest = module_guest("lengthy")
+    guest(
+        f"""
+        kutrace_control gowrap --buffer 128M
+        kutrace mark early
+        scenario nap napper 1100000 >nap
+        kutrace mark late
+        LD_LIBRARY_PATH='{FAKE}' LD_PRELOAD='{SHIM}' '{FAKE}/cuda_script' resolver -e '
+            device 0; kernel k time=5ms; sync'
+        kutrace status --json >status
+        kutrace snapshot --last 1000s -o last.trace
+        {SAVE}
+        cut -d . -f 1 /proc/uptime >uptime
+        """,
+        "--icount",
+    )
+    return guest
+
+
+def uptime_ns(guest):
+    return (int(guest.text("uptime")) + 1) * SECOND
+
+
+def test_status_and_snapshot_count_past_1000_seconds(lengthy):
+    status = json.loads(lengthy.text("status"))
+    assert 1100 * SECOND < status["history_ns"] <= status["elapsed_ns"] < uptime_ns(lengthy)
+    assert abs(lengthy.summary("last.trace")["duration_ns"] - 1000 * SECOND) < SECOND // 100
+
+
+@pytest.mark.parametrize("name", ["snapshot.trace", "stop.trace"])
+def test_every_command_reads_a_trace_of_over_1000_seconds(lengthy, name, tmp_path):
+    trace, nap_ns = lengthy.folder / name, int(lengthy.text("nap"))
+    report, dump = lengthy.summary(name), Dump(trace)
+    duration_ns = report["duration_ns"]
+    assert 1100 * SECOND <= assert_nap_is_true(report, dump, "napper", nap_ns) < duration_ns
+    early, late = dump.marks()
+    assert nap_ns < late.time - early.time < duration_ns < uptime_ns(lengthy)
+    assert f"{duration_ns / SECOND:.2f} s" in run("kutrace", "summary", trace).stdout.decode()
+
+    gpu = gpu_report(trace)
+    (kernel,) = gpu["runs"]
+    assert gpu["duration_ns"] == duration_ns and 1100 * SECOND < kernel["start_ns"] < duration_ns
+    error_ns = kernel["start_error_ns"] + kernel["end_error_ns"]
+    assert abs(kernel["end_ns"] - kernel["start_ns"] - 5_000_000) <= error_ns
+
+    run("kutrace", "html", trace, "-o", tmp_path / "t.html")
+    assert f'"durationNs":{duration_ns},' in (tmp_path / "t.html").read_text()
+    run("kutrace", "merge", "-o", tmp_path / "merged.trace", trace)
+    assert lengthy.summary(tmp_path / "merged.trace") == report
+
+    refusal = run("rawtoevent", trace, status=1)
+    assert b"999 s" in refusal.stderr and b"kutrace html" in refusal.stderr and not refusal.stdout
+
+
+def test_no_command_is_left_out_of_that():
+    listed = re.findall(r"^  (\w+) ", run("kutrace", "--help").stdout.decode(), re.MULTILINE)
+    no_readers = {"record", "snapshot", "stream", "events", "mark", "status", "doctor", "daemon"}
+    assert set(listed) - no_readers == {"summary", "check", "gpu", "html", "merge"}
