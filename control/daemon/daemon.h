@@ -93,7 +93,7 @@ struct kt_daemon {
 	uint64_t lookup_ns; /* when cgroups are next looked up */
 	struct kt_pending pending;
 	struct kt_saver savers[KT_SAVERS];
-	uint64_t worked_ns; /* when we last did something heavy */
+	uint64_t worked_ns; /* when we last finished something heavy */
 	struct kt_child streamer;
 	struct kt_stream_news *stream_news;
 	uint64_t stream_retry_ns;

@@ -21,13 +21,22 @@ static void begin_cooldown(const struct kt_daemon *daemon, struct kt_trigger *tr
 	trigger->record.said_cooldown = false;
 }
 
-/* Saving takes CPU time, memory and I/O, and itself waits for them. It throttles nobody else. */
-static bool may_be_own_work(const struct kt_daemon *daemon, const struct kt_trigger_config *config,
-			    uint64_t begin_ns)
+static bool has_worked_since(const struct kt_daemon *daemon, uint64_t ns)
 {
-	return begin_ns <= daemon->worked_ns &&
-	       (config->kind == KT_RULE_RUN_QUEUE || config->kind == KT_TRIGGER_PRESSURE ||
-		(config->kind == KT_RULE_THROTTLE && !config->cgroup[0]));
+	for (int i = 0; i < KT_SAVERS; i++)
+		if (daemon->savers[i].child.pid)
+			return true;
+	return ns <= daemon->worked_ns;
+}
+
+/* Saving takes CPU time, memory and I/O, and itself waits for them. It throttles nobody else. */
+static bool can_come_of_saving(const struct kt_trigger_config *config, const struct kt_task *task)
+{
+	if (config->kind == KT_RULE_OOM_KILL)
+		return !strncmp(task->name, "kutrace", sizeof(task->name));
+	if (config->kind == KT_RULE_THROTTLE)
+		return !config->cgroup[0];
+	return config->kind == KT_RULE_RUN_QUEUE || config->kind == KT_TRIGGER_PRESSURE;
 }
 
 static void begin_pending(struct kt_daemon *daemon, struct kt_trigger *trigger,
@@ -77,7 +86,7 @@ void kt_snapshots_take_hit(struct kt_daemon *daemon, struct kt_trigger *trigger,
 			kt_say("trigger '%s' was hit within its cooldown of %s, so nothing is saved",
 			       config->name, KT_DURATION(config->cooldown_ns));
 		record->said_cooldown = true;
-	} else if (may_be_own_work(daemon, config, chunk.begin_ns)) {
+	} else if (can_come_of_saving(config, &alert->task) && has_worked_since(daemon, chunk.begin_ns)) {
 		record->suppressed[KT_OWN_WORK] += alert->hits;
 	} else {
 		record->suppressed[KT_JOINED] += alert->hits - 1;
@@ -128,7 +137,6 @@ static void save_if_due(struct kt_daemon *daemon, struct kt_saver *saver)
 		if (!kt_child_start(daemon, &saver->child, "saving a snapshot", kt_save_pending, 0))
 			give_up(daemon, "nobody can save it");
 		pending->name[0] = '\0';
-		daemon->worked_ns = daemon->now_ns;
 	}
 }
 
@@ -150,10 +158,9 @@ bool kt_snapshots_poll(struct kt_daemon *daemon)
 	int outcome;
 
 	for (struct kt_saver *saver = daemon->savers; saver < daemon->savers + KT_SAVERS; saver++) {
-		if (saver->child.pid)
-			daemon->worked_ns = daemon->now_ns;
 		if (kt_child_reap(daemon, &saver->child, &outcome)) {
 			count_outcome(daemon, saver->name, outcome);
+			daemon->worked_ns = kt_read_clock(CLOCK_MONOTONIC);
 			daemon->report_ns = 0;
 		}
 		if (saver->child.pid)
