@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "control/cli/sibling.h"
+#include "control/daemon/cgroup.h"
 #include "control/lib/host.h"
 #include "control/lib/session.h"
 
-#define CGROUP_ROOT "/sys/fs/cgroup"
 #define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/available_clocksource"
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define EFI_ATTRIBUTE_BYTES 4
@@ -150,17 +150,18 @@ void kt_check_pressure(struct kt_finding *finding)
 void kt_check_cgroups(struct kt_finding *finding)
 {
 	struct statfs mounted = { 0 };
+	char path[PATH_MAX];
 
-	statfs(CGROUP_ROOT, &mounted);
-	if (mounted.f_type == CGROUP2_SUPER_MAGIC) {
-		kt_find(finding, KT_VERDICT_OK, "version 2 is mounted at " CGROUP_ROOT);
+	if (!access(kt_cgroup_file("/", "cgroup.controllers", path), F_OK)) {
+		kt_find(finding, KT_VERDICT_OK, "version 2 is mounted");
 		return;
 	}
+	statfs(KT_CGROUP_ROOT, &mounted);
 	kt_find(finding, KT_VERDICT_WARNING,
-		"triggers that name a cgroup need version 2 at " CGROUP_ROOT);
+		"triggers that name a cgroup need version 2 at " KT_CGROUP_ROOT);
 	/* Version 1 has a tmpfs there, with a folder for each controller. */
 	if (mounted.f_type == TMPFS_MAGIC)
 		kt_fix_at_boot(finding, "", "systemd.unified_cgroup_hierarchy=1");
 	else
-		kt_fix(finding, "sudo mount -t cgroup2 none " CGROUP_ROOT);
+		kt_fix(finding, "sudo mount -t cgroup2 none " KT_CGROUP_ROOT);
 }

@@ -7,19 +7,20 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#define ROOT "/sys/fs/cgroup"
-#define HYBRID_ROOT ROOT "/unified"
+#define HYBRID_ROOT KT_CGROUP_ROOT "/unified"
 
 static const char *find_root(void)
 {
 	struct statfs fs;
 
-	return !statfs(ROOT, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC ? ROOT : HYBRID_ROOT;
+	return !statfs(KT_CGROUP_ROOT, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC ? KT_CGROUP_ROOT :
+										  HYBRID_ROOT;
 }
 
 const char *kt_cgroup_file(const char *cgroup, const char *file, char path[PATH_MAX])
 {
-	const char *root = strncmp(cgroup, ROOT, strlen(ROOT)) ? find_root() : "";
+	const char *root = strncmp(cgroup, KT_CGROUP_ROOT, strlen(KT_CGROUP_ROOT)) ? find_root() :
+										     "";
 
 	snprintf(path, PATH_MAX, "%s/%s/%s", root, cgroup, file);
 	return path;

@@ -6,6 +6,8 @@
 #include <limits.h>
 #include <stdint.h>
 
+#define KT_CGROUP_ROOT "/sys/fs/cgroup"
+
 /* Returns @path, which names @file in that cgroup. */
 const char *kt_cgroup_file(const char *cgroup, const char *file, char path[PATH_MAX]);
 

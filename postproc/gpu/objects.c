@@ -117,9 +117,8 @@ struct kt_model_process *kt_model_sender(struct kt_model *model, const struct kt
 	if (is_new) {
 		*process = (struct kt_model_process){
 			.public.index = enlist(model, processes, &process->public),
-			.public.pid = pid				       ?:
-					      packet->pid_ns == INITIAL_PID_NS ? packet->ns_pid :
-										 0,
+			.public.pid = !thread && packet->pid_ns == INITIAL_PID_NS ? packet->ns_pid :
+										    pid,
 			.public.ns_pid = packet->ns_pid,
 			.public.rank = packet->rank < 0 ? KT_GPU_NO_RANK : packet->rank,
 			.public.local_rank = packet->local_rank < 0 ? KT_GPU_NO_RANK :
@@ -238,7 +237,7 @@ static bool could_be(const struct kt_thread *thread, const struct kt_model_proce
 
 	if (!thread->named || task->ns_tid != ns_tid || task->ns_pid != process->public.ns_pid)
 		return false;
-	if (process->public.pid)
+	if (process->public.pid || process->through_kernel)
 		return task->pid == process->public.pid;
 	return !process->pid_ns || task->pid_ns == process->pid_ns;
 }

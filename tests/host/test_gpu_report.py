@@ -273,6 +273,20 @@ def test_no_rank_is_not_rank_0_and_a_hang_names_its_kernel(path):
     assert "none none unknown 11 solo" in squeezed(path)
 
 
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_sender_cannot_claim_another_s_pid(path, is_named):
+    trace = Trace(cpus=1, end=1000)
+    trace.thread(100, "victim")
+    if is_named:
+        trace.thread(200, "forger")
+    trace.cpu(0).schedule(10, 20, 30, 200)
+    forged = Process(pid=100, pid_ns=0xEFFFFFFC)
+    forged.kernel("k", 100, 200, 300, 400)
+    forged.send(trace.cpu(0), 500)
+    trace.write(path)
+    assert [process["pid"] for process in report(path)["processes"]] == [200 if is_named else None]
+
+
 def test_runs_are_listed_on_request(path):
     process = Process(pid=5)
     process.kernel("k", 0, 10, 20, 50, error=2, detail=shape((4, 2, 1), (64, 1, 1), 32, 1024))
