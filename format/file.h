@@ -155,6 +155,14 @@ static inline uint64_t kt_ticks_to_ns(const struct kt_basis *basis, uint64_t tic
 	return (unsigned __int128)(ticks - basis->origin.ticks) * basis->tick_ns_q32 >> 32;
 }
 
+/* The first tick at or after @ns. */
+static inline uint64_t kt_ns_to_ticks(const struct kt_basis *basis, uint64_t ns)
+{
+	return basis->origin.ticks +
+	       (uint64_t)((((unsigned __int128)ns << 32) + basis->tick_ns_q32 - 1) /
+			  basis->tick_ns_q32);
+}
+
 static inline uint64_t kt_ticks_to_raw_ns(const struct kt_basis *basis, uint64_t ticks)
 {
 	double ns = (double)(ticks - basis->origin.ticks) * basis->tick_raw_ns;
@@ -181,6 +189,13 @@ static inline int64_t kt_time_of_raw(const struct kt_basis *basis, uint64_t raw_
 		    ((double)basis->tick_ns_q32 / 0x1p32 / basis->tick_raw_ns);
 
 	return (int64_t)(ns > farthest ? farthest : ns < -farthest ? -farthest : ns);
+}
+
+/* Any other file with no CPUs lasts until its last packet was sent. */
+static inline bool kt_has_stated_end(const struct kt_session_chunk *session)
+{
+	return !session->basis.cpus && (session->basis.session_flags & KT_SESSION_EXCERPT) &&
+	       kt_time_of_raw(&session->basis, session->stop.raw_ns) > 0;
 }
 
 /* NTP slews the two clocks alike, so anything more than this is a step. */

@@ -139,3 +139,19 @@ const struct kt_gpu_packet *kt_packet_at(const void *data, size_t bytes)
 			return NULL;
 	return packet;
 }
+
+bool kt_record_times(const struct kt_gpu_head *head, uint64_t times_ns[2])
+{
+	static const uint8_t offsets[] = {
+		[KT_GPU_CALL] = offsetof(struct kt_gpu_call_record, enter_ns),
+		[KT_GPU_RUN] = offsetof(struct kt_gpu_run_record, start_ns),
+		[KT_GPU_MARK] = offsetof(struct kt_gpu_mark_record, begin_ns),
+		[KT_GPU_HANG] = offsetof(struct kt_gpu_hang_record, since_ns),
+	};
+	size_t offset = head->type < sizeof(offsets) ? offsets[head->type] : 0;
+
+	if (!offset || offset + 2 * sizeof(*times_ns) > head->words * 8UL)
+		return false;
+	memcpy(times_ns, (const char *)head + offset, 2 * sizeof(*times_ns));
+	return true;
+}

@@ -45,6 +45,9 @@ static inline bool kt_is_marker(const struct kt_gpu_head *head)
 	       head->type == KT_GPU_RUN || head->type == KT_GPU_MARK;
 }
 
+/* The times between which a call, run, mark or hang lies, unshifted. False for other records. */
+bool kt_record_times(const struct kt_gpu_head *head, uint64_t times_ns[2]);
+
 static inline size_t kt_piece_bytes(const struct kt_gpu_name_record *piece)
 {
 	size_t left = piece->total_bytes - piece->offset;

@@ -246,6 +246,7 @@ class Trace:
         self.streams = [(Stream(), Stream()) for _ in range(cpus)]
         self.boot = "first-boot"
         self.classes_off = 0
+        self.tick_ns = 1
         self.origin = 0  # the time that the file counts from
         self.stop = bytes(32)
         self.trigger = None  # (begin, end, tid, text)
@@ -274,8 +275,9 @@ class Trace:
         self.threads.append(record.ljust(160, b"\0"))
 
     def _basis(self):
+        tick = struct.pack("<Qd", int(self.tick_ns * 2**32), self.tick_ns)
         shape = struct.pack("<HHI", len(self.streams), self.classes_off, self.flags)
-        return clocks(self.origin) + struct.pack("<Qd", 1 << 32, 1) + shape
+        return clocks(self.origin) + tick + shape
 
     def _blocks(self):
         for cpu, streams in enumerate(self.streams):

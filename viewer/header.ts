@@ -5,6 +5,7 @@ import { count, printable, roughTime } from "./format";
 import { deviceModels } from "./gpu-names";
 import { type ArrowStyle, css, LAUNCH_ARROW, LOOKS, type Look, WAIT_ARROW } from "./palette";
 import type { Manifest } from "./source";
+import { showTriggerBanner } from "./trigger";
 
 function facts(manifest: Manifest): Fact[] {
 	const { wallMs, cpus, gpu } = manifest;
@@ -82,6 +83,7 @@ export function showHeader(manifest: Manifest): void {
 	byId("file").append(printable(manifest.file));
 	byId("facts").append(...factElements(facts(manifest)));
 	byId("facts").title = printable(manifest.cpuModel);
+	showTriggerBanner(manifest);
 	byId("notes").append(...notes(manifest));
 	byId("notes").classList.toggle("damaged", manifest.damaged);
 	byId("app").classList.toggle("gpu", manifest.gpu.streams.length > 0);

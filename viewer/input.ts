@@ -88,6 +88,7 @@ function commandsOf(timeline: Timeline): Command[] {
 		{ keys: ["w", "+", "="], button: "zoom-in", run: () => zoom(ZOOM_STEP) },
 		{ keys: ["s", "-"], button: "zoom-out", run: () => zoom(1 / ZOOM_STEP) },
 		{ keys: ["0", "home"], button: "zoom-all", run: () => view.showAll() },
+		{ keys: ["t"], button: "zoom-trigger", run: () => timeline.showTrigger() },
 		{ keys: ["a", "arrowleft"], run: () => view.pan(-PAN_STEP_SHARE * view.width) },
 		{ keys: ["d", "arrowright"], run: () => view.pan(PAN_STEP_SHARE * view.width) },
 		{ keys: ["arrowup"], run: () => scroller.scrollBy(0, -SCROLL_STEP) },
@@ -114,9 +115,14 @@ function listenToCommands(timeline: Timeline): void {
 	});
 }
 
-/** "#from=NS&to=NS" picks the view. */
-function followAddress({ scene }: Timeline): void {
+/** "#from=NS&to=NS" picks the view, which is otherwise the trigger or the whole trace. */
+function followAddress(timeline: Timeline): void {
+	const { scene } = timeline;
 	const fields = new URLSearchParams(location.hash.slice(1));
+	if (scene.manifest.trigger && !fields.has("from") && !fields.has("to")) {
+		timeline.showTrigger();
+		return;
+	}
 	const fromNs = Number(fields.get("from") ?? 0);
 	const toNs = Number(fields.get("to") ?? scene.view.durationNs);
 	if (Number.isFinite(toNs - fromNs) && toNs > fromNs) scene.view.show(fromNs, toNs - fromNs);

@@ -91,6 +91,12 @@ export class Layout {
 		this.place();
 	}
 
+	/** Opens the section that `row` is in. */
+	reveal(row: Row): void {
+		for (const section of this.sections) section.open ||= section.rows.includes(row);
+		this.place();
+	}
+
 	rowsBetween(top: number, bottom: number): PlacedRow[] {
 		return this.placed.filter((row) => row.bandTop + BAND_HEIGHT > top && row.top <= bottom);
 	}

@@ -4,6 +4,7 @@
 export const THEME = { ink: 0x1d2633, faint: 0x667184, rule: 0xe3e7ed, paper: 0xffffff };
 export const MARK_COLOR = 0xb0156b;
 export const HANG_COLOR = 0xd11a1a;
+export const TRIGGER_COLOR = 0xe8590c;
 export const BLANK_INK = 0xaab2be;
 export const FONT = "11px system-ui, sans-serif";
 

@@ -14,6 +14,7 @@ import type { Caller, Stream } from "./gpu-source";
 import { BAND_HEIGHT, type PlacedRow, SECTION_HEIGHT, type Section } from "./layout";
 import { THEME } from "./palette";
 import { canvasY, type Scene } from "./scene";
+import { triggerRow } from "./trigger";
 
 function place(scene: Scene, element: HTMLElement, top: number, height: number): HTMLElement {
 	element.style.top = `${canvasY(scene, top)}px`;
@@ -59,7 +60,7 @@ function rowLabel(scene: Scene, row: PlacedRow): HTMLElement {
 	if (row.caller) return callerLabel(scene, row.caller);
 
 	const { thread, data } = row;
-	const label = make("div", "row");
+	const label = make("div", row === triggerRow(scene) ? "row triggered" : "row");
 	if (thread) {
 		label.append(
 			swatch({ color: scene.layout.threadColors.get(thread) ?? THEME.rule }),

@@ -35,11 +35,21 @@ export interface Manifest {
 	lost: number | null;
 	damaged: boolean;
 	notes: string[];
+	trigger?: Trigger;
 	categories: Category[];
 	labels: Label[];
 	cpus: RowData[];
 	threads: Thread[];
 	gpu: Gpu;
+}
+
+/** Why a snapshot was taken. Its times may lie outside the window. */
+export interface Trigger {
+	text: string;
+	startNs: number;
+	endNs: number;
+	/** An index into the threads. */
+	thread?: number;
 }
 
 export interface Category {

@@ -8,13 +8,14 @@ import { drawMarks, hasMarks, MARKS_HEIGHT } from "./draw-marks";
 import { RowPainter } from "./draw-rows";
 import { roughTime } from "./format";
 import { type Hover, hoverAt } from "./hover";
-import { Layout } from "./layout";
+import { Layout, SECTION_HEIGHT } from "./layout";
 import { FONT, LOOKS } from "./palette";
 import { RowLabels } from "./row-labels";
 import { layoutY, type Position, type Scene } from "./scene";
 import type { TileSource } from "./source";
 import { Store } from "./store";
 import { hideTooltip, showTooltip } from "./tooltip";
+import { drawTrigger, triggerRow, zoomToTrigger } from "./trigger";
 import { View } from "./view";
 import { WorkLooks } from "./work-looks";
 
@@ -79,6 +80,19 @@ export class Timeline {
 		});
 	}
 
+	/** Zooms to the trigger, if there is one, and scrolls to its thread. */
+	showTrigger(): void {
+		const { scene } = this;
+		if (!scene.manifest.trigger) return;
+		zoomToTrigger(scene, scene.manifest.trigger);
+		const row = triggerRow(scene);
+		if (row) scene.layout.reveal(row);
+		this.fitWindow();
+		const rowsHeight = scene.height - scene.headHeight;
+		const top = row?.top ?? 0;
+		this.scroller.scrollTop = top + SECTION_HEIGHT < rowsHeight ? 0 : top - rowsHeight / 3;
+	}
+
 	private fitWindow(): RowPainter {
 		const { canvas, scene, scroller } = this;
 		const contentHeight = scene.headHeight + scene.layout.height + BOTTOM_MARGIN;
@@ -121,6 +135,7 @@ export class Timeline {
 		byId("arrows-status").textContent = manifest.cpus.length ? drawArrows(scene) : "";
 		byId("links-status").textContent = manifest.gpu.callers.length ? drawLinks(scene) : "";
 		drawAxis(scene, ticks);
+		drawTrigger(scene);
 		const flags = drawMarks(scene);
 		byId("scale").textContent = `Showing ${roughTime(Math.min(view.lengthNs, view.durationNs))}`;
 

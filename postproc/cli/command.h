@@ -7,6 +7,7 @@ int kt_cmd_summary(int argc, char **argv);
 int kt_cmd_gpu(int argc, char **argv);
 int kt_cmd_check(int argc, char **argv);
 int kt_cmd_merge(int argc, char **argv);
+int kt_cmd_cut(int argc, char **argv);
 int kt_cmd_html(int argc, char **argv);
 
 #endif

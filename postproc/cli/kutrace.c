@@ -22,6 +22,7 @@ static const struct {
 	{ "summary", kt_cmd_summary, "say where each CPU's and thread's time went" },
 	{ "gpu", kt_cmd_gpu, "say what the GPUs ran, and why they sat idle" },
 	{ "html", kt_cmd_html, "make a timeline that opens in a browser" },
+	{ "cut", kt_cmd_cut, "extract a stretch of time from a trace or a stream" },
 	{ "merge", kt_cmd_merge, "join GPU markers with each other and with a kernel trace" },
 	{ "check", kt_cmd_check, "verify a trace file" },
 };

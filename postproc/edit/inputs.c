@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/message.h"
@@ -35,29 +36,31 @@ bool kt_input_open(struct kt_input *input)
 		kt_say("out of memory");
 		return false;
 	}
-	if (kt_chunks_open(input->chunks, input->path, false) && read_session(input))
+	if (kt_chunks_open(input->chunks, input->path, input->replayable) && read_session(input))
 		return true;
 	kt_input_close(input);
 	return false;
 }
 
 /* A pipe cannot be opened twice, an import is slow, and a fault is to be named once. */
-static bool is_cheap_to_reopen(const struct kt_input *input)
+void kt_input_put_aside(struct kt_input *input)
 {
-	return strcmp(input->path, "-") != 0 && input->chunks->origin >= 0 &&
-	       !input->chunks->faults && !kt_input_is_imported(input);
+	struct stat st;
+
+	if (input->chunks && strcmp(input->path, "-") != 0 && !stat(input->path, &st) &&
+	    S_ISREG(st.st_mode) && !input->chunks->faults && !kt_input_is_imported(input))
+		kt_input_close(input);
 }
 
 /* Takes over @path. */
 static bool add_file(struct kt_inputs *inputs, char *path)
 {
-	struct kt_input input = { .path = path };
+	struct kt_input input = { .path = path, .replayable = inputs->replayable };
 
 	if (!path || !kt_reserve(inputs->items, inputs->room, inputs->count + 1)) {
 		kt_say("out of memory");
 	} else if (kt_input_open(&input)) {
-		if (is_cheap_to_reopen(&input))
-			kt_input_close(&input);
+		kt_input_put_aside(&input);
 		inputs->items[inputs->count++] = input;
 		return true;
 	}
@@ -101,7 +104,7 @@ static bool add_folder(struct kt_inputs *inputs, const char *folder, const char 
 	}
 	free(entries);
 	if (inputs->count == before)
-		kt_say("%s holds no .trace, .json or .json.gz file that can be merged", folder);
+		kt_say("%s holds no .trace, .json or .json.gz file that can be read", folder);
 	return inputs->count > before;
 }
 
@@ -121,4 +124,13 @@ void kt_inputs_free(struct kt_inputs *inputs)
 		free(inputs->items[i].path);
 	}
 	free(inputs->items);
+}
+
+bool kt_overwrites_input(const char *output, const char *input)
+{
+	struct stat st;
+
+	if (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &st) : stat(input, &st))
+		return false;
+	return kt_is_same_file(output, &st);
 }

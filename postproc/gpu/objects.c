@@ -11,6 +11,7 @@
 
 enum key_type {
 	PROCESS,
+	SENDER,
 	DEVICE,
 	DEVICE_RECORD,
 	STREAM,
@@ -102,6 +103,18 @@ static void *obtain(struct kt_model *model, struct kt_map *map, struct key key, 
 		  (model)->public.list.count++) :                                    \
 		 ((model)->out_of_memory = true, 0))
 
+/* A cut moves packets from around its window out of the kernel's blocks, and so loses their pid. */
+static uint32_t pid_in_excerpt(struct kt_model *model, uint64_t instance, uint32_t pid)
+{
+	bool is_new;
+	uint32_t *known = obtain(model, &model->owned, (struct key){ SENDER, 0, instance, 0 },
+				 sizeof(*known), &is_new);
+
+	if (is_new)
+		*known = pid;
+	return known ? *known : 0;
+}
+
 /* The kernel vouches for the sender, so that no process can speak for another. */
 struct kt_model_process *kt_model_sender(struct kt_model *model, const struct kt_gpu_packet *packet,
 					 const struct kt_thread *thread)
@@ -111,6 +124,11 @@ struct kt_model_process *kt_model_sender(struct kt_model *model, const struct kt
 	struct kt_model_process *process;
 	bool is_new;
 
+	if (kt_trace_info(model->trace)->session_flags & KT_SESSION_EXCERPT) {
+		uint32_t first_pid = pid_in_excerpt(model, packet->instance, pid);
+
+		key.owner = thread ? pid : first_pid;
+	}
 	if (!admits(model, &model->objects, key, KT_LIMIT_PROCESSES, model->public.processes.count))
 		return NULL;
 	process = obtain(model, &model->objects, key, sizeof(*process), &is_new);

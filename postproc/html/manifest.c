@@ -19,6 +19,7 @@ static void put_facts(FILE *out, struct kt_trace *trace, uint64_t spans)
 {
 	const struct kt_trace_info *info = kt_trace_info(trace);
 	const char *slash = strrchr(info->path, '/');
+	unsigned int first_note = info->trigger ? 1 : 0; /* that has a banner instead */
 	const char *note;
 
 	put_string(out, "\"file\":", slash ? slash + 1 : info->path);
@@ -36,9 +37,31 @@ static void put_facts(FILE *out, struct kt_trace *trace, uint64_t spans)
 		fputs(",\"lost\":null", out);
 	fprintf(out, ",\"damaged\":%s", info->faults ? "true" : "false");
 	fputs(",\n\"notes\":[", out);
-	for (unsigned int i = 0; (note = kt_trace_note(trace, i)); i++)
-		put_string(out, i ? "," : "", note);
+	for (unsigned int i = first_note; (note = kt_trace_note(trace, i)); i++)
+		put_string(out, i > first_note ? "," : "", note);
 	fputc(']', out);
+}
+
+/* A tid can be reused, so its thread is the last one born by then. */
+static void put_trigger(FILE *out, const struct kt_trace_info *info, const struct kt_machine *m)
+{
+	const struct kt_trigger *trigger = info->trigger;
+	const struct kt_thread *subject = NULL;
+
+	for (size_t i = 0; trigger->tid && i < m->thread_count; i++) {
+		const struct kt_task *task = &m->threads[i]->task;
+
+		if (task->tid == trigger->tid &&
+		    (!subject || task->start_ns <= info->monotonic_ns + trigger->end_ns))
+			subject = m->threads[i];
+	}
+	put_string(out, ",\n\"trigger\":{\"text\":", trigger->text);
+	fprintf(out, ",\"startNs\":%" PRId64 ",\"endNs\":%" PRId64,
+		trigger->begin_ns - (int64_t)info->begin_ns,
+		trigger->end_ns - (int64_t)info->begin_ns);
+	if (subject)
+		fprintf(out, ",\"thread\":%u", subject->index);
+	fputc('}', out);
 }
 
 static void put_categories(FILE *out)
@@ -111,6 +134,8 @@ void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline
 
 	fputc('{', out);
 	put_facts(out, trace, timeline->spans + gpu_rows->spans);
+	if (kt_trace_info(trace)->trigger)
+		put_trigger(out, kt_trace_info(trace), machine);
 	put_categories(out);
 	fputs(",\n\"labels\":[", out);
 	for (size_t i = 0; i < labels->count; i++) {

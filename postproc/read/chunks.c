@@ -329,6 +329,44 @@ bool kt_chunks_next(struct kt_chunks *chunks)
 	return false;
 }
 
+void kt_chunks_seek(struct kt_chunks *chunks, uint64_t offset)
+{
+	if (offset - chunks->offset <= unread(chunks)) {
+		consume(chunks, offset - chunks->offset);
+		return;
+	}
+	chunks->start = chunks->end;
+	chunks->offset = offset;
+	chunks->at_end = lseek(chunks->fd, chunks->origin + (off_t)offset, SEEK_SET) < 0;
+}
+
+static bool peek_header(const struct kt_chunks *chunks, uint64_t offset,
+			struct kt_chunk_header *header)
+{
+	uint8_t bytes[sizeof(*header)];
+
+	return pread(chunks->fd, bytes, sizeof(bytes), chunks->origin + (off_t)offset) ==
+		       sizeof(bytes) &&
+	       parse_header(bytes, header);
+}
+
+bool kt_chunks_skim(struct kt_chunks *chunks, uint32_t unwanted)
+{
+	struct kt_chunk_header header;
+	uint64_t offset = chunks->offset, sound = offset;
+
+	while (peek_header(chunks, offset, &header)) {
+		sound = offset;
+		if (header.type >= 32 || !(unwanted & 1U << header.type))
+			break;
+		chunks->skipped_compressed |= header.encoding != KT_ENCODING_PLAIN;
+		offset += sizeof(header) + header.bytes;
+	}
+	/* A chunk with no sound header after it may be short of bytes, so it is read. */
+	kt_chunks_seek(chunks, sound);
+	return kt_chunks_next(chunks);
+}
+
 void kt_chunks_fault_no_end(struct kt_chunks *chunks)
 {
 	if (chunks->refused)

@@ -19,6 +19,7 @@ struct kt_chunks {
 	bool at_end;
 	uint64_t faults;
 	char first_fault[200];
+	bool skipped_compressed; /* kt_chunks_skim() did */
 	struct kt_expander *expander; /* NULL until a chunk has been compressed */
 	uint64_t expanded_bytes;
 	bool refused; /* the rest is not read, and that was said */
@@ -44,6 +45,12 @@ void kt_chunks_close(struct kt_chunks *chunks);
 
 /* Returns false at the end of the file. */
 bool kt_chunks_next(struct kt_chunks *chunks);
+
+/* These two need a file, or a pipe that was opened to be replayable. */
+void kt_chunks_seek(struct kt_chunks *chunks, uint64_t offset);
+
+/* Like kt_chunks_next(), but need not read a chunk whose type has its bit in @unwanted. */
+bool kt_chunks_skim(struct kt_chunks *chunks, uint32_t unwanted);
 
 /* Counts a fault of the file, and names it unless there have been too many. */
 void kt_chunks_fault(struct kt_chunks *chunks, const char *format, ...)

@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "postproc/read/names.h"
-#include "postproc/read/slice.h"
+#include "postproc/read/player.h"
 #include "postproc/read/trace.h"
 
 /* Events that earn a note. */
@@ -38,13 +38,8 @@ struct kt_trace {
 	bool has_trigger;
 	struct kt_trigger trigger;
 
-	struct kt_slice slice;
-	size_t *next_blocks; /* for each stream, its place in slice.blocks */
-	struct kt_merge merge;
+	struct kt_player player;
 	struct kt_machine *machine;
-	uint64_t played_ticks;
-	bool state_is_whole; /* the machine has seen everything up to there */
-	bool slice_was_whole; /* or at least the latest slice */
 	bool out_of_memory;
 	bool refused; /* it is past a limit, and that was said */
 

@@ -37,7 +37,7 @@ bool kt_session_from_chunk(const struct kt_chunks *chunks, struct kt_session_chu
 	return true;
 }
 
-static bool is_interval(const struct kt_basis *basis, uint64_t begin, uint64_t end)
+bool kt_is_interval(const struct kt_basis *basis, uint64_t begin, uint64_t end)
 {
 	return basis->origin.ticks <= begin && begin <= end && end < KT_MAX_TICKS &&
 	       (unsigned __int128)(end - basis->origin.ticks) * basis->tick_ns_q32 >> 32 < MAX_NS;
@@ -144,7 +144,8 @@ static void drop_misfits(struct kt_slice *slice, const struct kt_basis *basis,
 	for (size_t i = 0; i < slice->block_count; i++) {
 		const struct kt_block_header *header = &slice->blocks[i].block->header;
 
-		if (header->cpu < basis->cpus && is_interval(basis, header->begin, header->end)) {
+		if (header->cpu < basis->cpus &&
+		    kt_is_interval(basis, header->begin, header->end)) {
 			slice->blocks[kept++] = slice->blocks[i];
 			continue;
 		}
@@ -177,7 +178,7 @@ bool kt_slice_settle(struct kt_slice *slice, const struct kt_basis *basis, struc
 	struct kt_slice_chunk *description = &slice->description;
 
 	if (slice->described && (memcmp(&description->basis, basis, sizeof(*basis)) != 0 ||
-				 !is_interval(basis, description->begin, description->end))) {
+				 !kt_is_interval(basis, description->begin, description->end))) {
 		kt_chunks_fault(chunks,
 				"slice %u at byte %" PRIu64 " is from another trace; skipping it",
 				slice->number, slice->offset);

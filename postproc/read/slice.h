@@ -28,6 +28,8 @@ struct kt_slice {
 
 bool kt_basis_is_sound(const struct kt_basis *basis);
 
+bool kt_is_interval(const struct kt_basis *basis, uint64_t begin, uint64_t end);
+
 /* Adds the current chunk, or reports what is wrong with it. False if memory runs out. */
 bool kt_slice_add(struct kt_slice *slice, struct kt_chunks *chunks);
 

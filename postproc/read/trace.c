@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "format/classes.h"
 #include "format/crc32c.h"
-#include "format/state.h"
 #include "postproc/limits.h"
 
 /* What a slice costs for each CPU, beside a visit to a thread. */
@@ -112,7 +111,7 @@ static bool lacks_cpus(const struct kt_trace *trace)
 static bool gather_slice(struct kt_trace *trace)
 {
 	struct kt_chunks *chunks = &trace->chunks;
-	struct kt_slice *slice = &trace->slice;
+	struct kt_slice *slice = &trace->player.slice;
 
 	kt_slice_clear(slice);
 	while (!trace->ended && !trace->out_of_memory &&
@@ -134,14 +133,14 @@ static bool gather_slice(struct kt_trace *trace)
 /* Gathers the next slice that can be played. */
 static bool next_slice(struct kt_trace *trace)
 {
-	struct kt_slice *slice = &trace->slice;
+	struct kt_slice *slice = &trace->player.slice;
 
 	while (gather_slice(trace)) {
 		if (!trace->basis.cpus && !trace->has_session && slice->described)
 			trace->basis = slice->description.basis;
 		if (!trace->basis.cpus || !kt_slice_settle(slice, &trace->basis, &trace->chunks))
 			continue;
-		if (slice->description.begin < trace->played_ticks) {
+		if (slice->description.begin < trace->player.played_ticks) {
 			kt_chunks_fault(&trace->chunks,
 					"slice %u at byte %" PRIu64 " is out of order; skipping it",
 					slice->number, slice->offset);
@@ -157,63 +156,14 @@ static bool next_slice(struct kt_trace *trace)
 	return false;
 }
 
-static const struct kt_block *next_block(struct kt_merge *merge, uint32_t stream_index)
-{
-	struct kt_trace *trace = container_of(merge, struct kt_trace, merge);
-	size_t at = trace->next_blocks[stream_index]++;
-
-	if (at >= trace->slice.block_count || trace->slice.blocks[at].stream_index != stream_index)
-		return NULL;
-	return trace->slice.blocks[at].block;
-}
-
-static void rewind_streams(struct kt_trace *trace)
-{
-	const struct kt_slice *slice = &trace->slice;
-	size_t at = 0;
-
-	for (uint32_t index = 0; index < trace->merge.lane_count; index++) {
-		trace->next_blocks[index] = at;
-		while (at < slice->block_count && slice->blocks[at].stream_index == index)
-			at++;
-	}
-	kt_merge_start(&trace->merge, slice->description.begin);
-}
-
-/*
- * The machine's own state carries over from a whole slice that ends where this one begins.
- * After damage it has to be learnt from events, until a slice lists the threads again.
- */
-static void join_slice(struct kt_trace *trace)
-{
-	const struct kt_slice *slice = &trace->slice;
-	const struct kt_slice_chunk *description = &slice->description;
-	uint64_t begin_ns = kt_ticks_to_ns(&trace->basis, description->begin);
-	bool adjoins = description->begin == trace->played_ticks;
-	struct kt_event lost = { .time = trace->info.end_ns, .type = KT_CPU_LOST };
-
-	if (adjoins && (trace->state_is_whole || (trace->slice_was_whole && !slice->thread_count)))
-		return;
-	if (!adjoins && trace->info.slices) {
-		for (; lost.cpu < trace->basis.cpus; lost.cpu++)
-			kt_machine_step(trace->machine, &lost);
-		trace->info.gap_ns += description->lost.full ? begin_ns - lost.time : 0;
-	}
-	trace->state_is_whole = description->threads && slice->thread_count == description->threads;
-	kt_state_restore(trace->machine, begin_ns, slice->threads, slice->thread_count,
-			 trace->state_is_whole);
-}
-
 static void account_for_slice(struct kt_trace *trace)
 {
-	const struct kt_slice *slice = &trace->slice;
+	const struct kt_slice *slice = &trace->player.slice;
 	const struct kt_slice_chunk *description = &slice->description;
 	struct kt_index_entry entry = { slice->offset, description->begin, description->end };
 	struct kt_trace_info *info = &trace->info;
 
-	trace->played_ticks = description->end;
-	trace->slice_was_whole = kt_slice_is_whole(slice);
-	trace->state_is_whole &= trace->slice_was_whole;
+	info->gap_ns = trace->player.gap_ns;
 	digest_entry(&trace->slices_digest, &entry);
 	info->end_ns = kt_ticks_to_ns(&trace->basis, description->end);
 	info->slices++;
@@ -251,12 +201,11 @@ static void play_slice(struct kt_trace *trace)
 {
 	/* Such a file does not say which classes were on as it began, but their events do. */
 	bool classes_may_change = trace->basis.session_flags & KT_SESSION_CLASSES_CHANGED;
-	uint64_t end = trace->slice.description.end;
+	uint64_t end = trace->player.slice.description.end;
 	struct kt_event event;
 
-	join_slice(trace);
-	rewind_streams(trace);
-	while (kt_merge_next(&trace->merge, end, &event)) {
+	kt_player_start(&trace->player, trace->machine, &trace->basis);
+	while (kt_merge_next(&trace->player.merge, end, &event)) {
 		event.time = kt_ticks_to_ns(&trace->basis, event.time);
 		if (event.type == KT_POINT && event.id == KT_EV_GPU)
 			kt_packets_from_event(trace, &event);
@@ -279,9 +228,10 @@ static void close_accounts(struct kt_trace *trace)
 	struct kt_chunks *chunks = &trace->chunks;
 	uint64_t malformed = 0;
 
-	for (uint32_t i = 0; i < trace->merge.lane_count; i++) {
-		malformed += trace->merge.lanes[i].decoder.malformed;
-		trace->machine->anomalies.backward_times += trace->merge.lanes[i].decoder.backward;
+	for (uint32_t i = 0; i < trace->player.merge.lane_count; i++) {
+		malformed += trace->player.merge.lanes[i].decoder.malformed;
+		trace->machine->anomalies.backward_times +=
+			trace->player.merge.lanes[i].decoder.backward;
 	}
 	if (malformed)
 		kt_chunks_fault(chunks, "%" PRIu64 " records have a wrong length; skipped them",
@@ -344,21 +294,23 @@ static bool prepare(struct kt_trace *trace)
 		.monotonic_ns = basis->origin.monotonic_ns,
 		.raw_ns = basis->origin.raw_ns,
 		.tick_ps = basis->tick_ns_q32 * 1000 >> 32,
-		.begin_ns = basis->cpus ? kt_ticks_to_ns(basis, trace->slice.description.begin) : 0,
+		.begin_ns = basis->cpus ?
+				    kt_ticks_to_ns(basis, trace->player.slice.description.begin) :
+				    0,
 		.trigger = trace->has_trigger ? place_trigger(trace) : NULL,
 		.lost_known = true,
 		.classes_off = basis->classes_off & KT_ALL_CLASSES,
 		.classes_on = ~basis->classes_off & KT_ALL_CLASSES,
 	};
+	if (kt_has_stated_end(&trace->session))
+		trace->info.end_ns = kt_time_of_raw(basis, trace->session.stop.raw_ns);
 	kt_names_sort(trace);
-	trace->merge.next_block = next_block;
 	trace->machine = kt_machine_new(basis->cpus, trace->info.begin_ns, NULL);
 	if (!basis->cpus || !trace->machine)
 		return trace->machine;
 	trace->machine->classes_off = basis->classes_off;
 	trace->machine->classes_changed = basis->session_flags & KT_SESSION_CLASSES_CHANGED;
-	trace->next_blocks = calloc(basis->cpus, KT_STREAM_KINDS * sizeof(*trace->next_blocks));
-	return trace->next_blocks && kt_merge_init(&trace->merge, basis->cpus);
+	return kt_player_init(&trace->player, basis->cpus);
 }
 
 /* Takes over @chunks, which are @opened or else only need closing. */
@@ -405,15 +357,21 @@ struct kt_trace *kt_trace_reopen(const struct kt_trace *trace)
 	return open_from(&chunks, kt_chunks_reopen(&chunks, &trace->chunks));
 }
 
+struct kt_trace *kt_trace_open_copy(int fd, const char *path)
+{
+	struct kt_chunks chunks;
+
+	return open_from(&chunks,
+			 kt_chunks_reopen(&chunks, &(struct kt_chunks){ path, fd, .origin = 0 }));
+}
+
 void kt_trace_close(struct kt_trace *trace)
 {
 	if (!trace)
 		return;
 	kt_machine_free(trace->machine);
-	kt_merge_free(&trace->merge);
-	kt_slice_clear(&trace->slice);
+	kt_player_free(&trace->player);
 	kt_chunks_close(&trace->chunks);
-	free(trace->next_blocks);
 	free(trace->names);
 	kt_map_clear(&trace->texts_by_number, NULL);
 	kt_map_clear(&trace->texts, NULL);

@@ -82,6 +82,9 @@ int kt_trace_play(struct kt_trace *trace, struct kt_sink *sink);
 struct kt_trace *kt_trace_open_replayable(const char *path);
 struct kt_trace *kt_trace_reopen(const struct kt_trace *trace);
 
+/* Opens a temporary file that was made from @path, whose faults have been named. */
+struct kt_trace *kt_trace_open_copy(int fd, const char *path);
+
 struct kt_gpu_packet;
 
 struct kt_packet_taker {
@@ -110,7 +113,7 @@ const struct kt_name *kt_trace_names(const struct kt_trace *trace, size_t *count
 
 /*
  * Sentences on what limits this trace (losses, a wrapped ring, the clock), for
- * every report to show. Call after kt_trace_play(); NULL past the last.
+ * every report to show. Call after kt_trace_play(); NULL past the last. A trigger's is first.
  */
 const char *kt_trace_note(struct kt_trace *trace, unsigned int index);
 void kt_trace_add_note(struct kt_trace *trace, const char *format, ...)

@@ -33,12 +33,12 @@ def open_trace(driver, tmp_path):
     """Opens the page of a trace, a path or a file's bytes. Any console error fails the test."""
     pages = []
 
-    def open_page(trace, status=0):
+    def open_page(trace, *options, status=0):
         path = tmp_path / f"run{len(pages)}.trace"
         if isinstance(trace, Path):
             trace = trace.read_bytes()
         path.write_bytes(trace if isinstance(trace, bytes) else trace.encode())
-        run("kutrace", "html", path, status=status)
+        run("kutrace", "html", path, *options, status=status)
         pages.append(Page(driver, path.with_suffix(".html")))
         pages[-1].wait_for_message()
         return pages[-1]

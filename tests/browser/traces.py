@@ -67,3 +67,35 @@ def ping_pong(turns):
         cpu.wakeup(start + 990, other)
         cpu.schedule(start + 995, start + 998, start + 1000, other, blocked=True)
     return trace
+
+
+STALLED = 99
+
+
+def stall(cpus, milliseconds, stall_ms, calls_per_ms):
+    """Every CPU is busy with two threads. Halfway, "redis-server" waits for CPU 0 for `stall_ms`."""
+    trace = Trace(cpus=cpus, end=milliseconds * 10**6)
+    woken = trace.end // 2
+    ran = woken + stall_ms * 10**6
+    text = f"redis-server ({STALLED}) waited {stall_ms} ms for a CPU; the limit is 1 ms"
+    trace.trigger = (woken, ran, STALLED, text)
+    trace.thread(STALLED, "redis-server", call=READ)
+    period = 900_000 // calls_per_ms
+    for number in range(cpus):
+        cpu, tid = trace.cpu(number), 1000 + 2 * number
+        trace.thread(tid, f"batch-{number}", cpu=number, call=READ)
+        trace.thread(tid + 1, f"helper-{number}", call=READ)
+        for start in range(0, trace.end, 10**6):
+            if (number, start) == (0, woken):
+                cpu.wakeup(start, STALLED)
+            if (number, start) == (0, ran):
+                cpu.schedule(start, start + 1, start + 2, STALLED).ret(start + 3)
+                cpu.call(start + 40_000, READ)
+                cpu.schedule(start + 40_001, start + 40_002, start + 40_003, tid, blocked=True)
+            cpu.ret(start + 45_000)
+            for time in range(start + 50_000, start + 950_000, period):
+                cpu.folded(time, GETPID, min(period // 2, 250))
+            tid ^= 1
+            cpu.call(start + 960_000, READ).wakeup(start + 970_000, tid)
+            cpu.schedule(start + 980_000, start + 985_000, start + 990_000, tid, blocked=True)
+    return trace

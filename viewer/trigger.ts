@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Why a snapshot was taken: its banner, its shade on the timeline, and the view of it.
+import { byId, make } from "./dom";
+import { AXIS_HEIGHT } from "./draw-axis";
+import { printable, roughTime, threadTitle } from "./format";
+import type { Row } from "./layout";
+import { css, TRIGGER_COLOR } from "./palette";
+import type { Scene } from "./scene";
+import type { Manifest, Trigger } from "./source";
+
+/** On each side, as a share of the interval. */
+const MARGIN = 0.25;
+/** An instant is shown with this share of the trace around it. */
+const INSTANT_SHARE = 0.1;
+const EDGE_PIXELS = 2;
+/** Faint over the rows, whose colours must still be told apart. */
+const ROWS_OPACITY = 0.09;
+const AXIS_OPACITY = 0.3;
+
+function whereabouts({ durationNs, threads }: Manifest, trigger: Trigger): string {
+	const { startNs, endNs, thread } = trigger;
+	const parts = [
+		startNs < endNs ? `The shaded ${roughTime(endNs - startNs)}` : "The orange line",
+	];
+	if (thread !== undefined) parts.push(`thread ${threadTitle(threads[thread])}`);
+	if (endNs < 0 || startNs > durationNs) parts[0] = "It lies outside this page";
+	else if (startNs < 0) parts.push(`its first ${roughTime(-startNs)} came before this page`);
+	else if (endNs > durationNs) parts.push(`its last ${roughTime(endNs - durationNs)} came after this page`);
+	return parts.join(" · ");
+}
+
+export function showTriggerBanner(manifest: Manifest): void {
+	const { trigger } = manifest;
+	if (!trigger) return;
+	byId("trigger").hidden = false;
+	byId("trigger").style.setProperty("--trigger", css(TRIGGER_COLOR));
+	byId("trigger-text").append(printable(trigger.text), make("small", "", whereabouts(manifest, trigger)));
+}
+
+export function triggerRow({ manifest, layout }: Scene): Row | undefined {
+	const thread = manifest.trigger?.thread;
+	return thread === undefined ? undefined : layout.threads[thread];
+}
+
+export function zoomToTrigger({ view }: Scene, trigger: Trigger): void {
+	const inWindow = (ns: number): number => Math.max(0, Math.min(ns, view.durationNs));
+	const startNs = inWindow(trigger.startNs);
+	const lengthNs = inWindow(trigger.endNs) - startNs;
+	const marginNs = lengthNs ? lengthNs * MARGIN : (view.durationNs * INSTANT_SHARE) / 2;
+	view.show(startNs - marginNs, lengthNs + 2 * marginNs);
+}
+
+export function drawTrigger({ context, manifest: { trigger }, view, height }: Scene): void {
+	if (!trigger || !view.overlaps(trigger)) return;
+	const xOf = (ns: number): number =>
+		Math.round(Math.max(-EDGE_PIXELS, Math.min(view.xOf(ns), view.width + EDGE_PIXELS)));
+	const [left, right] = [xOf(trigger.startNs), xOf(trigger.endNs)];
+	context.save();
+	context.fillStyle = css(TRIGGER_COLOR);
+	for (const x of [left, right]) context.fillRect(x - EDGE_PIXELS / 2, 0, EDGE_PIXELS, height);
+	context.globalAlpha = AXIS_OPACITY;
+	context.fillRect(left, 0, right - left, AXIS_HEIGHT);
+	context.globalAlpha = ROWS_OPACITY;
+	context.fillRect(left, AXIS_HEIGHT, right - left, height);
+	context.restore();
+}
