@@ -43,6 +43,8 @@ export class Layout {
 	/** The lanes of each. */
 	readonly streams: Row[][];
 	readonly callers: Row[][];
+	/** It comes first, since a stalled thread is among the least busy. */
+	readonly triggered?: Row;
 	readonly sections: Section[];
 	readonly threadColors = new Map<Thread, number>();
 	height = 0;
@@ -64,10 +66,18 @@ export class Layout {
 		for (const [rank, { thread }] of alive.entries()) {
 			this.threadColors.set(thread, threadColor(rank));
 		}
-		const rows = alive.map(({ row }) => row);
+		const { trigger } = manifest;
+		this.triggered = alive.find(({ row }) => row === this.threads[trigger?.thread ?? -1])?.row;
+		const itsCpu = this.cpus.filter(({ cpu }) => cpu === trigger?.cpu).map((row) => ({ ...row }));
+		const rows = alive.map(({ row }) => row).filter((row) => row !== this.triggered);
 		const section = (title: string, members: Row[], open: boolean): Section[] =>
 			members.length ? [{ title, rows: members, open, top: 0 }] : [];
 		this.sections = [
+			...section(
+				itsCpu.length ? "Trigger's thread and CPU" : "Trigger's thread",
+				this.triggered ? [this.triggered, ...itsCpu] : [],
+				true,
+			),
 			...gpuSections(manifest, this),
 			...section("CPUs", this.cpus, true),
 			...section(

@@ -14,7 +14,6 @@ import type { Caller, Stream } from "./gpu-source";
 import { BAND_HEIGHT, type PlacedRow, SECTION_HEIGHT, type Section } from "./layout";
 import { THEME } from "./palette";
 import { canvasY, type Scene } from "./scene";
-import { triggerRow } from "./trigger";
 
 function place(scene: Scene, element: HTMLElement, top: number, height: number): HTMLElement {
 	element.style.top = `${canvasY(scene, top)}px`;
@@ -60,7 +59,7 @@ function rowLabel(scene: Scene, row: PlacedRow): HTMLElement {
 	if (row.caller) return callerLabel(scene, row.caller);
 
 	const { thread, data } = row;
-	const label = make("div", row === triggerRow(scene) ? "row triggered" : "row");
+	const label = make("div", row === scene.layout.triggered ? "row triggered" : "row");
 	if (thread) {
 		label.append(
 			swatch({ color: scene.layout.threadColors.get(thread) ?? THEME.rule }),
@@ -92,6 +91,10 @@ export class RowLabels {
 			const button = section.gpu
 				? make("button", "section gpu", section.title)
 				: make("button", "section", `${section.title} (${count(section.rows.length)})`);
+			if (section.rows[0] === scene.layout.triggered) {
+				button.textContent = section.title;
+				button.classList.add("trigger");
+			}
 			button.title = "Click to open or close; with Shift, all sections";
 			button.addEventListener("click", (event) => onToggle(section, event.shiftKey));
 			return button;

@@ -50,6 +50,8 @@ export interface Trigger {
 	endNs: number;
 	/** An index into the threads. */
 	thread?: number;
+	/** Where that ran, nearest to the end. */
+	cpu?: number;
 }
 
 export interface Category {

@@ -8,14 +8,14 @@ import { drawMarks, hasMarks, MARKS_HEIGHT } from "./draw-marks";
 import { RowPainter } from "./draw-rows";
 import { roughTime } from "./format";
 import { type Hover, hoverAt } from "./hover";
-import { Layout, SECTION_HEIGHT } from "./layout";
+import { Layout } from "./layout";
 import { FONT, LOOKS } from "./palette";
 import { RowLabels } from "./row-labels";
 import { layoutY, type Position, type Scene } from "./scene";
 import type { TileSource } from "./source";
 import { Store } from "./store";
 import { hideTooltip, showTooltip } from "./tooltip";
-import { drawTrigger, triggerRow, zoomToTrigger } from "./trigger";
+import { drawTrigger, zoomToTrigger } from "./trigger";
 import { View } from "./view";
 import { WorkLooks } from "./work-looks";
 
@@ -85,12 +85,8 @@ export class Timeline {
 		const { scene } = this;
 		if (!scene.manifest.trigger) return;
 		zoomToTrigger(scene, scene.manifest.trigger);
-		const row = triggerRow(scene);
-		if (row) scene.layout.reveal(row);
-		this.fitWindow();
-		const rowsHeight = scene.height - scene.headHeight;
-		const top = row?.top ?? 0;
-		this.scroller.scrollTop = top + SECTION_HEIGHT < rowsHeight ? 0 : top - rowsHeight / 3;
+		if (scene.layout.triggered) scene.layout.reveal(scene.layout.triggered);
+		this.scroller.scrollTop = 0;
 	}
 
 	private fitWindow(): RowPainter {

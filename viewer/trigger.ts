@@ -3,7 +3,6 @@
 import { byId, make } from "./dom";
 import { AXIS_HEIGHT } from "./draw-axis";
 import { printable, roughTime, threadTitle } from "./format";
-import type { Row } from "./layout";
 import { css, TRIGGER_COLOR } from "./palette";
 import type { Scene } from "./scene";
 import type { Manifest, Trigger } from "./source";
@@ -35,11 +34,6 @@ export function showTriggerBanner(manifest: Manifest): void {
 	byId("trigger").hidden = false;
 	byId("trigger").style.setProperty("--trigger", css(TRIGGER_COLOR));
 	byId("trigger-text").append(printable(trigger.text), make("small", "", whereabouts(manifest, trigger)));
-}
-
-export function triggerRow({ manifest, layout }: Scene): Row | undefined {
-	const thread = manifest.trigger?.thread;
-	return thread === undefined ? undefined : layout.threads[thread];
 }
 
 export function zoomToTrigger({ view }: Scene, trigger: Trigger): void {

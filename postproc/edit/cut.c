@@ -11,6 +11,7 @@
 #include "codec/codec.h"
 #include "format/carver.h"
 #include "postproc/edit/cut_gpu.h"
+#include "postproc/limits.h"
 #include "postproc/read/player.h"
 
 /* These say how a trace ended. */
@@ -130,14 +131,22 @@ static bool read_slice(struct cutter *c, size_t index)
 	return true;
 }
 
-static void play_until(struct cutter *c, uint64_t ticks)
+/* Returns false, having said why, for a file that would take out of all proportion to play. */
+static bool play_until(struct cutter *c, uint64_t ticks)
 {
+	const struct kt_chunks *chunks = c->part->survey.input->chunks;
 	struct kt_basis *basis = &c->session.basis;
 	struct kt_event event;
 
 	while (kt_merge_next(&c->player.merge, ticks, &event)) {
 		event.time = kt_ticks_to_ns(kt_survey_basis(&c->part->survey), event.time);
 		kt_machine_step(c->machine, &event);
+		if (c->machine->thread_count > KT_MAX_TRACE_THREADS ||
+		    c->machine->visits > KT_FREE_VISITS + KT_VISITS_PER_BYTE * chunks->offset) {
+			kt_say("%s is past the limits on threads or on work; 'kutrace check' says which",
+			       chunks->path);
+			return false;
+		}
 		if (event.type != KT_POINT || event.id != KT_EV_CLASSES || c->writer.offset)
 			continue;
 		/* Before the range, this is better than what the first file's head says. */
@@ -145,6 +154,7 @@ static void play_until(struct cutter *c, uint64_t ticks)
 				     (c->range->part_count > 1 ? basis->classes_off : 0);
 		basis->session_flags |= KT_SESSION_CLASSES_CHANGED;
 	}
+	return true;
 }
 
 /* Leaves the player in slice @index, with the machine at @ticks. */
@@ -169,7 +179,8 @@ static bool catch_up(struct cutter *c, size_t index, uint64_t ticks)
 		if (!read_slice(c, at))
 			return false;
 		kt_player_start(&c->player, c->machine, basis);
-		play_until(c, at < index ? survey->slices[at].end : ticks);
+		if (!play_until(c, at < index ? survey->slices[at].end : ticks))
+			return false;
 	}
 	c->out_of_memory |= c->machine->out_of_memory;
 	return true;

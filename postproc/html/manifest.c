@@ -43,8 +43,10 @@ static void put_facts(FILE *out, struct kt_trace *trace, uint64_t spans)
 }
 
 /* A tid can be reused, so its thread is the last one born by then. */
-static void put_trigger(FILE *out, const struct kt_trace_info *info, const struct kt_machine *m)
+static void put_trigger(FILE *out, const struct kt_trace_info *info,
+			const struct kt_timeline *timeline)
 {
+	const struct kt_machine *m = timeline->machine;
 	const struct kt_trigger *trigger = info->trigger;
 	const struct kt_thread *subject = NULL;
 
@@ -61,6 +63,8 @@ static void put_trigger(FILE *out, const struct kt_trace_info *info, const struc
 		trigger->end_ns - (int64_t)info->begin_ns);
 	if (subject)
 		fprintf(out, ",\"thread\":%u", subject->index);
+	if (timeline->trigger_cpu != KT_NO_CPU)
+		fprintf(out, ",\"cpu\":%d", timeline->trigger_cpu);
 	fputc('}', out);
 }
 
@@ -135,7 +139,7 @@ void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline
 	fputc('{', out);
 	put_facts(out, trace, timeline->spans + gpu_rows->spans);
 	if (kt_trace_info(trace)->trigger)
-		put_trigger(out, kt_trace_info(trace), machine);
+		put_trigger(out, kt_trace_info(trace), timeline);
 	put_categories(out);
 	fputs(",\n\"labels\":[", out);
 	for (size_t i = 0; i < labels->count; i++) {

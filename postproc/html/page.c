@@ -54,6 +54,7 @@ int kt_page_write(FILE *out, struct kt_trace *trace)
 	int err;
 
 	if (timeline && gpu) {
+		timeline->trigger = info->trigger;
 		kt_gpu_rows_init(&gpu_rows, gpu, info, &timeline->output);
 		err = play(out, trace, gpu, timeline, &gpu_rows);
 		kt_gpu_rows_free(&gpu_rows);

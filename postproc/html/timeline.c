@@ -87,6 +87,18 @@ static void extend_run(struct kt_timeline *timeline, struct kt_thread_row *threa
 	kt_shares_add(&thread->run_shares, category, item->end_ns - item->start_ns);
 }
 
+static void find_trigger_cpu(struct kt_timeline *timeline, const struct kt_span *span)
+{
+	int64_t late_ns = (int64_t)span->start - timeline->trigger->end_ns;
+	int64_t early_ns = timeline->trigger->end_ns - (int64_t)span->end;
+	int64_t apart_ns = late_ns > early_ns ? late_ns : early_ns;
+
+	if (timeline->trigger_cpu == KT_NO_CPU || apart_ns < timeline->trigger_cpu_apart_ns) {
+		timeline->trigger_cpu = span->cpu;
+		timeline->trigger_cpu_apart_ns = apart_ns;
+	}
+}
+
 /* A span on a CPU is stored once, in that CPU's row. The thread's row refers to it. */
 static void take_span(struct kt_sink *sink, const struct kt_span *span)
 {
@@ -120,6 +132,8 @@ static void take_span(struct kt_sink *sink, const struct kt_span *span)
 	if (label.flags & KT_SPAN_LAST)
 		kt_pyramid_add_detail(&cpu->pyramid, kt_zigzag(span->value));
 	if (thread) {
+		if (timeline->trigger && span->thread->task.tid == timeline->trigger->tid)
+			find_trigger_cpu(timeline, span);
 		thread->row.busy_ns += busy_ns;
 		extend_run(timeline, thread, span->cpu, &item, label.category);
 	}
@@ -197,6 +211,7 @@ struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_n
 		.begin_ns = begin_ns,
 		.output.tiles = { .out = out, .packer = kt_packer_new() },
 		.cpus = calloc(machine->cpu_count, sizeof(*timeline->cpus)),
+		.trigger_cpu = KT_NO_CPU,
 		.marks.extent.list = "marks",
 		.wakeups.extent.list = "wakeups",
 	};

@@ -5,6 +5,7 @@
 
 #include "postproc/html/points.h"
 #include "postproc/html/pyramid.h"
+#include "postproc/read/trace.h"
 
 struct kt_row {
 	struct kt_pyramid pyramid;
@@ -32,6 +33,9 @@ struct kt_timeline {
 	struct kt_points marks;
 	struct kt_points wakeups;
 	uint64_t spans;
+	const struct kt_trigger *trigger; /* may be set before the play */
+	int trigger_cpu; /* where its thread ran nearest to its end, or KT_NO_CPU */
+	int64_t trigger_cpu_apart_ns;
 };
 
 /* Tiles go to @out as they fill. Returns NULL if memory runs out. */

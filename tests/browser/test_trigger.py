@@ -13,11 +13,6 @@ def small():
     return traces.stall(cpus=40, milliseconds=20, stall_ms=4, calls_per_ms=2)
 
 
-def is_in_view(page, row):
-    box, scroller = page.box(".row", row), page.box("#scroller")
-    return scroller["top"] < box["top"] and box["bottom"] < scroller["bottom"]
-
-
 def test_a_page_opens_on_its_trigger_and_goes_back_to_it(open_trace):
     page = open_trace(small())
     (banner,) = page.texts("#trigger-text")
@@ -26,11 +21,11 @@ def test_a_page_opens_on_its_trigger_and_goes_back_to_it(open_trace):
     for go_back in (lambda: page.click_on("#zoom-trigger"), lambda: page.press("t"), None):
         assert page.view() == (9 * MS, 15 * MS)
         assert page.texts(".triggered .name") == ["redis-server"]
-        assert is_in_view(page, "redis-server")
+        assert page.row_names()[:3] == ["redis-server", "CPU 39", "CPU 0"]
         if go_back:
             page.press("0")
-            page.script("scroller.scrollTop = 0")
-            wait_until(lambda: "CPU 0" in page.row_names())
+            page.script("scroller.scrollTop = 2000")
+            wait_until(lambda: "redis-server" not in page.row_names())
             go_back()
 
 
@@ -42,14 +37,14 @@ def test_only_the_trigger_s_interval_is_shaded(open_trace):
     assert page.hover(page.place("redis-server", 12 * MS))["title"] == "runnable"
 
 
-def test_an_instant_opens_the_section_of_a_thread_that_never_ran(open_trace):
+def test_an_instant_shows_even_a_thread_that_never_ran(open_trace):
     trace = traces.story()
     trace.cpu(0).oom_kill(9000, traces.SLEEPER)
     trace.trigger = (9000, 9000, traces.SLEEPER, b"</script><b>\xff\n")
     page = open_trace(trace)
     assert page.texts("#trigger-text")[0].startswith("</script><b>\\xff\\x0a")
     assert page.view() == (8500, 9500)
-    assert is_in_view(page, "sleeper")
+    assert page.row_names()[:2] == ["sleeper", "CPU 0"]
     assert page.hover_on_mark(9000)["title"].endswith("OOM kill of sleeper, thread 30")
 
 

@@ -73,7 +73,7 @@ STALLED = 99
 
 
 def stall(cpus, milliseconds, stall_ms, calls_per_ms):
-    """Every CPU is busy with two threads. Halfway, "redis-server" waits for CPU 0 for `stall_ms`."""
+    """Every CPU is busy with two threads. Halfway, "redis-server" waits for the last one."""
     trace = Trace(cpus=cpus, end=milliseconds * 10**6)
     woken = trace.end // 2
     ran = woken + stall_ms * 10**6
@@ -86,9 +86,9 @@ def stall(cpus, milliseconds, stall_ms, calls_per_ms):
         trace.thread(tid, f"batch-{number}", cpu=number, call=READ)
         trace.thread(tid + 1, f"helper-{number}", call=READ)
         for start in range(0, trace.end, 10**6):
-            if (number, start) == (0, woken):
+            if (number, start) == (cpus - 1, woken):
                 cpu.wakeup(start, STALLED)
-            if (number, start) == (0, ran):
+            if (number, start) == (cpus - 1, ran):
                 cpu.schedule(start, start + 1, start + 2, STALLED).ret(start + 3)
                 cpu.call(start + 40_000, READ)
                 cpu.schedule(start + 40_001, start + 40_002, start + 40_003, tid, blocked=True)

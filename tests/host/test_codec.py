@@ -142,6 +142,16 @@ def test_merge_keeps_a_file_as_it_was_stored(files, tmp_path):
         assert (tmp_path / "again.trace").read_bytes() == path.read_bytes()
 
 
+def test_a_cut_is_compressed_if_its_input_was(files, tmp_path):
+    cuts = [tmp_path / "plain.trace", tmp_path / "small.trace"]
+    third = summary(files[0])["duration_ns"] // 3
+    for path, cut in zip(files, cuts, strict=True):
+        run("kutrace", "cut", path, "-o", cut, f"--from={third}ns", f"--to=-{third}ns")
+        run("kutrace", "check", cut)
+    assert cuts[1].stat().st_size < cuts[0].stat().st_size
+    assert summary(cuts[1]) == summary(cuts[0])
+
+
 def flipped(each):
     return each.raw[:40] + bytes([each.raw[40] ^ 1]) + each.raw[41:]
 

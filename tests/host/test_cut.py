@@ -9,7 +9,7 @@ import gpugen
 import pytest
 import tracegen as gen
 from spans import Dump
-from tools import run, summary, thread_named
+from tools import TOP, run, summary, thread_named
 from tracegen import Trace
 
 CPUS, SLICE_NS, SLICES, SLICES_PER_KEY = 3, 20_000, 6, 3
@@ -115,6 +115,16 @@ def test_a_cut_equals_that_range_of_the_original(whole, cut):
     original = Dump(whole)
     for begin, end in ranges(original):
         assert_same(cut(whole, begin, end), original, begin, end)
+
+
+def test_so_does_a_cut_of_a_recording(cut):
+    path = TOP / "tests/recordings/version-1.trace"
+    original = Dump(path)
+    start = min(span.start for span in original.spans)
+    times = sorted({event.time for event in original.events})
+    begin, end = times[len(times) // 3], times[2 * len(times) // 3]
+    result = Dump(cut(path, begin - start, end - start))
+    assert clipped(result, 0, 2**62) == clipped(original, begin, end)
 
 
 def test_a_range_may_span_the_files_of_a_stream(whole, cut, tmp_path):
