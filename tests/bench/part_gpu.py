@@ -62,7 +62,7 @@ def peak_memory_kib(has_shim: bool) -> list[float]:
         )
         written = sum(path.stat().st_size for path in Path(folder).iterdir())
     if has_shim and written < MEMORY_LAUNCHES * MARKER_BYTES:
-        sys.exit(f"the shim wrote only {written:,} bytes; set TMPDIR to a folder with 1 GB free")
+        sys.exit(f"the shim wrote only {written:,} bytes; set TMPDIR to a folder with 300 MB free")
     return [float(line.split()[1]) for line in output.splitlines()]
 
 
