@@ -202,7 +202,7 @@ void kt_triggers_take_pressure(struct kt_daemon *daemon, struct kt_trigger *trig
 
 void kt_triggers_take_signal(struct kt_daemon *daemon, uint32_t sender)
 {
-	struct kt_alert alert = { 1, daemon->now_ns, .task = { sender, sender } };
+	struct kt_alert alert = { 1, daemon->now_ns, .task = { .tid = sender, .pid = sender } };
 	bool is_wanted = false;
 
 	kt_for_each_trigger(trigger, daemon) {

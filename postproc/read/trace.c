@@ -15,6 +15,13 @@
 
 static void take_session(struct kt_trace *trace)
 {
+	const struct kt_basis *basis = trace->chunks.payload;
+
+	if (trace->chunks.header.bytes >= sizeof(*basis) && basis->cpus > KT_MAX_CPUS) {
+		kt_chunks_fault(&trace->chunks, "it claims %s CPUs, past the limit of %s CPUs",
+				KT_COUNT(basis->cpus), KT_COUNT(KT_MAX_CPUS));
+		return;
+	}
 	if (trace->has_session || trace->machine ||
 	    !kt_session_from_chunk(&trace->chunks, &trace->session)) {
 		kt_chunks_fault(&trace->chunks,

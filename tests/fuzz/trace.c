@@ -2,6 +2,7 @@
 /* A .trace file through every command that reads one. */
 #include <string.h>
 
+#include "base/array.h"
 #include "base/message.h"
 #include "format/chunk.h"
 #include "format/crc32c.h"
@@ -81,6 +82,17 @@ static void mutate_payload(struct kt_chunk_header *header, uint8_t *payload, siz
 		block->words = (header->bytes - sizeof(*block)) / sizeof(uint64_t);
 }
 
+/* Sums of times and counts overflow only near the ends of their range. */
+static void plant_extreme(uint8_t *payload, size_t bytes, unsigned int *seed)
+{
+	static const int bits[] = { 0, 16, 31, 32, 57, 61, 62, 63, 63, 63 };
+	uint64_t value = (1ULL << bits[rand_r(seed) % ARRAY_SIZE(bits)]) - rand_r(seed) % 2;
+
+	value = rand_r(seed) % 4 ? value : ~value;
+	if (bytes >= sizeof(value))
+		memcpy(payload + (rand_r(seed) % (bytes - 7) & ~7UL), &value, sizeof(value));
+}
+
 static size_t replace(uint8_t *data, size_t bytes, size_t at, size_t old_bytes, const void *with,
 		      size_t new_bytes)
 {
@@ -90,7 +102,7 @@ static size_t replace(uint8_t *data, size_t bytes, size_t at, size_t old_bytes, 
 }
 
 /* Mostly changes one chunk, and mends the checksums, so that the reader has to look inside. */
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t room, unsigned int seed)
+static size_t mutate(uint8_t *data, size_t bytes, size_t room, unsigned int seed)
 {
 	static struct {
 		struct kt_chunk_header header;
@@ -112,6 +124,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t room, unsigne
 		bytes = replace(data, bytes, at, 0, &chunk, size);
 	} else if (choice < 6 || !chunk.header.bytes) {
 		bytes = LLVMFuzzerMutate(data, bytes, room);
+	} else if (choice < 16) {
+		plant_extreme(data + at + HEADER_BYTES, chunk.header.bytes, &seed);
 	} else {
 		/* Half the time it cannot grow, which keeps more of its fields in their places. */
 		mutate_payload(&chunk.header, chunk.payload,
@@ -119,5 +133,13 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t room, unsigne
 		bytes = replace(data, bytes, at, size, &chunk, HEADER_BYTES + chunk.header.bytes);
 	}
 	repair_checksums(data, bytes);
+	return bytes;
+}
+
+/* A run is dear, so it tries several changes at once. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t room, unsigned int seed)
+{
+	for (int left = 1 + rand_r(&seed) % 6; left; left--)
+		bytes = mutate(data, bytes, room, rand_r(&seed));
 	return bytes;
 }

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from tools import BUILD, TOP, run, summary
+import tracegen
 from tracegen import BLOCK, END, GETPID, INDEX, NAMES, READ, THREADS, Trace, chunk, signature, split
 
 PLAIN, ZSTD, COLUMNS = range(3)
@@ -28,13 +29,6 @@ def busy_trace():
             if turn % 100 == 0:
                 stream.mark(time + 600, f"turn {turn}")
     return trace
-
-
-def frame_of(data):
-    """A zstd frame with one raw block, by RFC 8878, padded."""
-    frame = struct.pack("<IBI", 0xFD2FB528, 0xA0, len(data))
-    frame += (len(data) << 3 | 1).to_bytes(3, "little") + data
-    return frame + bytes(-len(frame) % 8)
 
 
 def join(chunks):
@@ -98,7 +92,7 @@ def compress(plain, path):
     seed = path.with_suffix(".seed")
     seed.write_bytes(
         join(
-            chunk(NAMES, frame_of(each.payload), encoding=ZSTD) if each.kind == NAMES else each.raw
+            chunk(NAMES, tracegen.zstd_frame(each.payload), encoding=ZSTD) if each.kind == NAMES else each.raw
             for each in split(plain.read_bytes())
         )
     )
@@ -167,8 +161,8 @@ def restamped(payload, encoding=COLUMNS):
         (flipped, b"wrong checksum"),
         (restamped(lambda stored: stored[:-16]), b"does not expand"),
         (restamped(lambda stored: b""), b"does not expand"),
-        (restamped(lambda stored: frame_of(b"\xff" * 100)), b"does not expand"),
-        (restamped(lambda stored: frame_of(b"odd"), ZSTD), b"does not expand"),
+        (restamped(lambda stored: tracegen.zstd_frame(b"\xff" * 100)), b"does not expand"),
+        (restamped(lambda stored: tracegen.zstd_frame(b"odd"), ZSTD), b"does not expand"),
         (restamped(lambda stored: stored, 99), b"needs a newer kutrace"),
     ],
 )

@@ -1,9 +1,9 @@
 """The limits of docs/limits.md: small files that ask for too much, read within 1 GiB."""
 
 import ctypes
-import ctypes.util
 import gzip
 import json
+import random
 import resource
 import struct
 
@@ -12,7 +12,7 @@ import pytest
 import gpugen
 import tracegen
 from tools import run
-from tracegen import BLOCK, GPU, NAMES, Trace
+from tracegen import BLOCK, GPU, NAMES, THREADS, Trace
 
 MIB = 1 << 20
 
@@ -31,7 +31,7 @@ def said(command, data, status):
 
 
 def packed(kind, payload, number=0):
-    zstd = ctypes.CDLL(ctypes.util.find_library("zstd"))
+    zstd = ctypes.CDLL("libzstd.so.1")
     room, payload = ctypes.create_string_buffer(2 * MIB), bytes(payload)
     sizes = map(ctypes.c_size_t, (len(room), len(payload)))
     size = zstd.ZSTD_compress(room, next(sizes), payload, next(sizes), 1)
@@ -58,7 +58,7 @@ def of_process(process, **options):
 @pytest.mark.parametrize("command", ["summary", "check", "gpu", "html", "merge"])
 def test_zstd_s_expansion(command):
     trace = Trace(cpus=1, end=1000)
-    threads = tracegen.chunk(tracegen.THREADS, tracegen.zstd_frame(b"", run=MIB), 1, encoding=1)
+    threads = tracegen.chunk(THREADS, tracegen.zstd_frame(b"", run=MIB), 1, encoding=1)
     data = tracegen.assemble(trace.head(), [trace.slice() + threads * 20_000])
     assert "past the limit of 1000 times its size" in said(command, data, 1)
 
@@ -87,7 +87,15 @@ def test_threads():
     trace = Trace(cpus=1, end=1000)
     for _ in range(1000):
         trace.cpu(0).task(0, tracegen.BIRTH, 7, "again")
-    assert "limit of 2,097,152 threads" in said("summary", with_blocks(trace, 10_000), 1)
+    assert "limit of 2,097,152 threads" in said("summary", with_blocks(trace, 2200), 1)
+
+
+def test_a_slice_that_memory_cannot_hold():
+    """The limit of a slice is above this cap, so memory ends first."""
+    trace = Trace(cpus=1, end=1000)
+    noise = random.Random(1).randbytes(1200).ljust(MIB, b"\0")
+    data = tracegen.assemble(trace.head(), [trace.slice() + packed(THREADS, noise, 1) * 3000])
+    assert "out of memory" in said("summary", data, 1)
 
 
 def test_the_table_of_names():
@@ -103,14 +111,14 @@ def test_frames():
     for time in range(5000):
         trace.cpu(0).irq(time)
     done = run("kutrace", "check", "--json", "-", input=trace.encode(), status=1, preexec_fn=cap)
-    assert 5000 - 11 in json.loads(done.stdout).values()
+    assert json.loads(done.stdout)["missing_returns"] == 5000 - 11
 
 
 def test_events_that_each_touch_every_thread():
     trace = Trace(cpus=1, end=1000)
     for tid in range(1, 4000):
         trace.cpu(0).wakeup(0, tid).word(0, 0x227, 1)
-    assert "limit on work" in said("summary", with_blocks(trace, 2000), 1)
+    assert "limit on work" in said("summary", with_blocks(trace, 30), 1)
 
 
 def test_slices_that_each_touch_every_cpu():
