@@ -39,7 +39,8 @@ class Process:
     def __init__(self, pid=100, name="train", rank=-1, local_rank=-1, pid_ns=1, exits=True):
         self.pid, self.exits = pid, exits
         self.instance = next(_instances)
-        self.identity = struct.pack("<IIii16s", pid, pid_ns, rank, local_rank, tracegen._bytes(name))
+        ids = (pid, pid_ns, rank, local_rank)
+        self.identity = struct.pack("<IIii16s", *ids, tracegen._bytes(name))
         self.records, self.names, self.calls, self.latest = [], {}, 0, 0
 
     def record(self, kind_of_record, body=b"", kind=0, flags=0, name=0):
@@ -66,7 +67,7 @@ class Process:
         self.record(4, struct.pack("<II16s64s", number, 0, uuid, tracegen._bytes(model)))
 
     def call(self, kind, api, enter, leave, name=None, stream=NO_STREAM, **more):
-        """Returns its id. Takes tid, device, result, flags, detail, and the id of an earlier one."""
+        """Returns its id. Takes tid, device, result, flags, detail, and an earlier one's id."""
         self.calls += 1
         number = more.get("id", self.calls)
         body = struct.pack("<3Q", number, self.raw(enter), self.raw(leave))
@@ -85,7 +86,8 @@ class Process:
     def run(self, call, start, end, name=None, kind=KERNEL, stream=7, error=0, **more):
         """Takes device, flags, seen, remark and detail."""
         seen = self.raw(more["seen"]) if "seen" in more else 0
-        body = struct.pack("<4Q3I", call, self.raw(start), self.raw(end), seen, error, error, stream)
+        body = struct.pack("<4Q", call, self.raw(start), self.raw(end), seen)
+        body += struct.pack("<3I", error, error, stream)
         body += struct.pack("<2H2I", more.get("device", 0), 0, self.name(more.get("remark")), 0)
         body += _detail(more.get("detail", 0))
         self.record(2, body, kind, more.get("flags", 0), self.name(name))
