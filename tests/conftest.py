@@ -11,6 +11,8 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(trylast=True)
 def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):
+        return
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     passed, failed, errors, skipped = (
         len(stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped")

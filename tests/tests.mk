@@ -4,6 +4,7 @@
 # Debian's own, because that is the one which sees Debian's pytest and Selenium.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 JOBS := -j$(shell nproc)
+in_parallel = $(if $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo yes),-n auto --dist loadfile)
 export KUTRACE_BUILD := $(BUILD)
 
 test_flags = -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -Wno-unused-parameter $(if $(WERROR),-Werror) $(CFLAGS)
@@ -74,12 +75,12 @@ endef
 
 test:
 	$(call prepare_tests,6.12)
-	@$(PYTHON) -m pytest $(TESTS)
+	@$(PYTHON) -m pytest $(in_parallel) $(TESTS)
 
 test-matrix:
 	$(call prepare_tests,6.12-debug)
 	@tests/vm/build-kernel 6.12-unpatched >/dev/null
-	@$(PYTHON) -m pytest --kernel 6.12-debug tests/guest tests/matrix $(TESTS)
+	@$(PYTHON) -m pytest $(in_parallel) --kernel 6.12-debug tests/guest tests/matrix $(TESTS)
 
 bench:
 	@scripts/install-packages guest bench

@@ -70,10 +70,8 @@ def test_a_stream_keeps_to_its_quota_and_removes_only_its_own(guest):
         head -c 2M /dev/zero >/tmp/s/stream-20000101T000000.000Z.trace
         kutrace stream -o /tmp/s --quota 1M 2>/tmp/log & stream=$!
         until kutrace_control stat | grep -q running; do sleep 0.1; done
-        for round in $(seq 12); do
-            head -c 200k /dev/urandom | base64 -w 1000 | while read -r noise; do
-                echo "$noise" >/dev/kutrace_mark
-            done
+        for round in $(seq 9); do
+            dd if=/dev/urandom of=/dev/kutrace_mark bs=1000 count=200 status=none
             sleep 2
         done
         kill $stream; wait $stream; kutrace_control stat >state; cp /tmp/s/* /tmp/log .""",
@@ -88,9 +86,11 @@ def test_a_stream_keeps_to_its_quota_and_removes_only_its_own(guest):
 
 def test_a_ring_grows_to_hold_its_history(guest):
     guest(
-        """steady() { for i in $(seq 60); do scenario calls steady 40000; sleep 0.1; done; }
-        for size in '--history 4s' '--history 4s --buffer 9M'; do
-            kutrace_control gowrap $size; steady; steady
+        """for size in '--history 4s' '--history 4s --buffer 9M'; do
+            kutrace_control gowrap $size
+            for tick in $(seq 32); do
+                dd if=/dev/zero of=/dev/kutrace_mark bs=1000 count=1000 status=none; sleep 0.25
+            done
             kutrace snapshot --last 4s -o /tmp/t.trace 2>>log >/dev/null
             kutrace_control reset; echo . >>log
         done""",

@@ -18,6 +18,9 @@ def test_failed_allocations_in_the_module(guest):
         (cd /sys/kernel/debug
         for knob in fail*/ignore-gfp-* fail*/verbose fail_page_alloc/min-order; do
             echo 0 >$knob
+        done
+        for kind in failslab fail_page_alloc; do
+            echo 1 >$kind/task-filter; echo -1 >$kind/times; echo 100 >$kind/probability
         done)
         starve
         kutrace_control stop --no-html starved.trace >/dev/null

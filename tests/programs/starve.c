@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
  * Usage: starve
- * Makes each allocation of each of the module's requests fail in turn, and prints how many times
- * the request was refused. Needs fault injection that applies to sleeping allocations.
+ * Makes each allocation of each of the module's requests fail in turn, and then all at once.
+ * Prints how many times each was refused. Fault injection must be set to apply to sleeping
+ * allocations, and to all of those of a task that asks for it.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -17,7 +18,7 @@
 #include "control/lib/session.h"
 #include "tests/programs/must.h"
 
-static int control, marks, fail_nth;
+static int control, marks, fail_nth, fail_all;
 static struct kt_status status;
 
 static int start(void)
@@ -108,14 +109,27 @@ static bool try_failing(const struct request *request, int nth, int *refusals)
 	return number(text);
 }
 
+static bool is_refused_without_memory(const struct request *request)
+{
+	int result;
+
+	if (request->prepare)
+		request->prepare();
+	must(pwrite(fail_all, "1", 1, 0));
+	result = request->run();
+	must(pwrite(fail_all, "0", 1, 0));
+	return result < 0;
+}
+
 int main(void)
 {
 	control = (int)must(open(KT_DEVICE, O_RDWR));
 	marks = (int)must(open(KT_MARK_DEVICE, O_WRONLY));
 	fail_nth = (int)must(open("/proc/thread-self/fail-nth", O_RDWR));
+	fail_all = (int)must(open("/proc/thread-self/make-it-fail", O_RDWR));
 	must(mlockall(MCL_CURRENT | MCL_FUTURE));
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
-		int refusals = 0;
+		int refusals = is_refused_without_memory(&requests[i]);
 
 		for (int nth = 1; !try_failing(&requests[i], nth, &refusals); nth++)
 			;
