@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "control/cli/gpu_run.h"
+#include "control/cli/sibling.h"
 #include "control/lib/host.h"
 
 #define NVIDIA_MODULE "/sys/module/nvidia"
@@ -97,7 +98,7 @@ void kt_check_libcuda(struct kt_finding *finding)
 
 void kt_check_shim(struct kt_finding *finding)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX] = "";
 
 	if (kt_gpu_find_shim(path)) {
 		kt_find(finding, KT_VERDICT_OK, "%s", path);
@@ -105,4 +106,10 @@ void kt_check_shim(struct kt_finding *finding)
 	}
 	kt_find(finding, KT_VERDICT_WARNING, KT_NO_SHIM);
 	kt_fix(finding, "make");
+	/* Outside a build folder, it must also be put in place. */
+	if (kt_sibling_path("../obj", path))
+		return;
+	kt_sibling_path("../lib", path);
+	kt_fix(finding, " && sudo install -D build/lib/" KT_SHIM " -t ");
+	kt_fix_word(finding, path);
 }

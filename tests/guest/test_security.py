@@ -11,7 +11,7 @@ import pytest
 import tracegen
 from gpureport import report as gpu_report
 from spans import Dump
-from tools import BUILD, thread_named
+from tools import BUILD, thread_named, threads_named
 
 # An ordinary user may be unable to reach the checkout.
 SETUP = """mkdir -m 777 /tmp/bin /tmp/work
@@ -149,11 +149,13 @@ def written(module_guest):
     guest(
         f"""
         cat /proc/kallsyms >kallsyms
-        work='for label in a ab abc abcdefghi; do echo $label >/dev/kutrace_mark; done
+        work='for label in a ab abc abcdefghi; do
+                echo $label >/dev/kutrace_mark; scenario calls caller 5000
+            done
             scenario traps trapper 3; scenario ioctl controller 1; scenario exec leader
-            scenario calls caller 20000; i386_getpid; echo l >/proc/sysrq-trigger'
+            i386_getpid; echo l >/proc/sysrq-trigger'
         sh -c "$work"; kutrace --help
-        guards poison {POISON}
+        guards poison {POISON}; guards poison-buffer {POISON}
         export MALLOC_PERTURB_={POISON ^ 0xFF} GLIBC_TUNABLES=glibc.malloc.tcache_count=0
         kutrace_control gowrap
         kutrace stream -o stream & streamer=$!
@@ -225,7 +227,7 @@ def test_no_file_holds_kernel_addresses_or_uninitialised_memory(written, name):
     path = written.folder / name
     (trace,) = path.iterdir() if path.is_dir() else [path]
     report = written.summary(trace)
-    assert report["marks"] == 4 and thread_named(report, "caller")["syscalls"]["getppid"] == 20000
+    assert report["marks"] == 4 and len(threads_named(report, "caller")) == 4
     assert leaks(trace, symbols_of(written)) == set()
 
 

@@ -15,7 +15,8 @@ def statuses(module_guest):
     guest = module_guest("statuses")
     guest(
         """
-        show() { kutrace status --interval 20ms >$1.txt; kutrace status --interval 20ms --json >$1; }
+        brief="kutrace status --interval 20ms"
+        show() { $brief >$1.txt; $brief --json >$1; }
         show idle
         scenario calls load 1000000000 &
         until grep -q load /proc/$!/comm; do sleep 0.01; done
@@ -30,7 +31,7 @@ def statuses(module_guest):
         kutrace_control reset
 
         kutrace_control go --buffer 1M
-        until kutrace status --json --interval 20ms | grep -q '"filled": true'; do :; done
+        until $brief --json | grep -q '"filled": true'; do :; done
         show filled
         kill $!
         try unsaved kutrace_control stop /no/such/place

@@ -23,7 +23,10 @@ def test_text_json_and_status_agree():
         if check["verdict"] in ("fault", "warning"):
             assert f"fix: {check['fix']}\n" in text.stdout.decode()
             subprocess.run(["sh", "-nc", check["fix"]], check=True)
-    assert {checks[name]["verdict"] for name in ("gpu-driver", "libcuda", "shim")} <= {"ok", "warning"}
+    assert {checks[name]["verdict"] for name in ("gpu-driver", "libcuda", "shim")} <= {
+        "ok",
+        "warning",
+    }
 
 
 def test_libcuda_s_version_is_the_driver_s_own():
@@ -44,3 +47,8 @@ def test_a_missing_shim_and_a_module_for_another_kernel(tmp_path):
     assert done.returncode == 1 and checks["shim"]["verdict"] == "warning"
     assert "insmod " + str(tmp_path) not in checks["module"]["fix"]
     assert checks["module"]["verdict"] == "fault"
+
+    install = checks["shim"]["fix"].removeprefix("make && sudo ")
+    subprocess.run(install.replace("build/", f"'{BUILD}'/"), shell=True, check=True)
+    done = subprocess.run([program, "doctor", "--json"], capture_output=True, check=False)
+    assert findings(done.stdout)["shim"]["verdict"] == "ok"

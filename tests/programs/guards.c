@@ -191,6 +191,26 @@ static void poison(char **words)
 	must(munmap(pages, bytes));
 }
 
+/* What that spares is just what the kernel hands out first, so fill a buffer with it too. */
+static void poison_buffer(char **words)
+{
+	int control = (int)must(open(CONTROL, O_RDWR)), marks = (int)must(open(MARKS, O_WRONLY));
+	struct kt_start start = { 2 * SPARED_BYTES,
+				  .classes_off = KT_ALL_CLASSES & ~KT_CLASS_MARKS };
+	struct kt_status status = { 0 };
+	char packet[KT_PACKET_MAX_BYTES];
+
+	memset(packet, (int)number(words[0]), sizeof(packet));
+	must(ioctl(control, KT_IOC_START, &start));
+	while (!(status.flags & KT_SESSION_FILLED)) {
+		for (int i = 0; i < 100; i++)
+			send_packet(marks, packet, sizeof(packet));
+		must(ioctl(control, KT_IOC_STATUS, &status));
+	}
+	must(ioctl(control, KT_IOC_STOP, &status));
+	must(ioctl(control, KT_IOC_DISCARD, &status.session));
+}
+
 static void plant(char **words)
 {
 	uint64_t address = strtoull(words[0], NULL, 16);
@@ -203,8 +223,13 @@ static const struct {
 	void (*run)(char **words);
 	int operands;
 } cases[] = {
-	{ "access", try_access, 0 }, { "forge", forge, 2 },   { "flood", flood, 0 },
-	{ "watch", watch, 1 },	     { "poison", poison, 1 }, { "plant", plant, 1 },
+	{ "access", try_access, 0 },
+	{ "forge", forge, 2 },
+	{ "flood", flood, 0 },
+	{ "watch", watch, 1 },
+	{ "poison", poison, 1 },
+	{ "plant", plant, 1 },
+	{ "poison-buffer", poison_buffer, 1 },
 };
 
 int main(int argc, char **argv)
