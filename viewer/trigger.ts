@@ -18,13 +18,12 @@ const AXIS_OPACITY = 0.3;
 
 function whereabouts({ durationNs, threads }: Manifest, trigger: Trigger): string {
 	const { startNs, endNs, thread } = trigger;
-	const parts = [
-		startNs < endNs ? `The shaded ${roughTime(endNs - startNs)}` : "The orange line",
-	];
+	const parts = [startNs < endNs ? `The shaded ${roughTime(endNs - startNs)}` : "The orange line"];
 	if (thread !== undefined) parts.push(`thread ${threadTitle(threads[thread])}`);
 	if (endNs < 0 || startNs > durationNs) parts[0] = "It lies outside this page";
 	else if (startNs < 0) parts.push(`its first ${roughTime(-startNs)} came before this page`);
-	else if (endNs > durationNs) parts.push(`its last ${roughTime(endNs - durationNs)} came after this page`);
+	else if (endNs > durationNs)
+		parts.push(`its last ${roughTime(endNs - durationNs)} came after this page`);
 	return parts.join(" · ");
 }
 
@@ -33,7 +32,10 @@ export function showTriggerBanner(manifest: Manifest): void {
 	if (!trigger) return;
 	byId("trigger").hidden = false;
 	byId("trigger").style.setProperty("--trigger", css(TRIGGER_COLOR));
-	byId("trigger-text").append(printable(trigger.text), make("small", "", whereabouts(manifest, trigger)));
+	byId("trigger-text").append(
+		printable(trigger.text),
+		make("small", "", whereabouts(manifest, trigger)),
+	);
 }
 
 export function zoomToTrigger({ view }: Scene, trigger: Trigger): void {

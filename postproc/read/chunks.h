@@ -12,6 +12,7 @@ struct kt_chunks {
 	int fd;
 	off_t origin; /* where the trace starts in it, or -1 in a pipe */
 	bool quiet; /* its faults have been named before */
+	bool skipped_compressed; /* kt_chunks_skim() did */
 	uint8_t *buffer;
 	size_t start; /* unread bytes are buffer[start, end) */
 	size_t end;
@@ -19,7 +20,6 @@ struct kt_chunks {
 	bool at_end;
 	uint64_t faults;
 	char first_fault[200];
-	bool skipped_compressed; /* kt_chunks_skim() did */
 	struct kt_expander *expander; /* NULL until a chunk has been compressed */
 	uint64_t expanded_bytes;
 	bool refused; /* the rest is not read, and that was said */

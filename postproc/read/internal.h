@@ -28,6 +28,7 @@ struct kt_trace {
 	bool chunk_waiting; /* the current chunk ended a slice, and is yet to be used */
 	struct kt_session_chunk session;
 	bool has_session;
+	bool has_trigger;
 	struct kt_basis basis;
 	struct kt_name *names;
 	size_t name_count;
@@ -35,7 +36,6 @@ struct kt_trace {
 	struct kt_map texts_by_number; /* to keys of @texts */
 	struct kt_map texts; /* callers hold pointers to these while more names arrive */
 	struct kt_trigger_chunk stored_trigger;
-	bool has_trigger;
 	struct kt_trigger trigger;
 
 	struct kt_player player;

@@ -5,8 +5,9 @@ import os
 import random
 import struct
 
-import gpugen
 import pytest
+
+import gpugen
 import tracegen as gen
 from spans import Dump
 from tools import TOP, run, summary, thread_named
@@ -177,7 +178,8 @@ def test_other_times_are_refused(whole, cut, time):
 
 
 @pytest.mark.parametrize(
-    ("begin", "end"), [("1s", None), (None, "-1s"), (9, 9), (9, 8), ("22:14", None), ("9000d", None)]
+    ("begin", "end"),
+    [("1s", None), (None, "-1s"), (9, 9), (9, 8), ("22:14", None), ("9000d", None)],
 )
 def test_a_range_outside_gets_the_trace_s_range(whole, cut, tmp_path, begin, end):
     said = cut(whole, begin, end, status=1, env={**os.environ, "TZ": "UTC"})

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 import tracegen as gen
 from tools import run, summary, thread_named
 from tracegen import Trace
