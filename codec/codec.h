@@ -5,6 +5,9 @@
 
 #include "format/chunk.h"
 
+/* A payload is padded to this share of its plain size, so a small file cannot fill memory. */
+#define KT_MAX_EXPANSION 256
+
 /*
  * For a struct kt_chunk_writer. It leaves plain whatever would not shrink.
  * Returns NULL if this build lacks zstd, or memory is short.

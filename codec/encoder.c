@@ -53,7 +53,7 @@ static void encode(struct kt_encoder *interface, enum kt_chunk_type type,
 {
 	struct encoder *encoder = (struct encoder *)interface;
 	struct kt_payload stored = { .data = encoder->stored };
-	size_t padding, room = payload->bytes - 8;
+	size_t least, padding, room = payload->bytes - 8;
 
 	if (is_landmark(type) || !payload->bytes || payload->bytes % 8 ||
 	    payload->bytes > KT_CHUNK_MAX_BYTES)
@@ -69,7 +69,9 @@ static void encode(struct kt_encoder *interface, enum kt_chunk_type type,
 	}
 	if (!stored.bytes)
 		return;
-	padding = -stored.bytes % 8;
+	least = (payload->bytes + KT_MAX_EXPANSION - 1) / KT_MAX_EXPANSION;
+	padding = least > stored.bytes ? least - stored.bytes : 0;
+	padding += -(stored.bytes + padding) % 8;
 	memset(encoder->stored + stored.bytes, 0, padding);
 	stored.bytes += padding;
 	*payload = stored;

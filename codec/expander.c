@@ -30,14 +30,14 @@ void kt_expander_free(struct kt_expander *expander)
 	free(expander);
 }
 
-/* Returns the size of all that the frames hold, or 0. What is too short for a frame is padding. */
+/* Returns the size of all that the frames hold, or 0. No frame begins with a zero, as padding does. */
 static size_t read_frames(struct kt_expander *expander, const struct kt_payload *payload,
 			  uint8_t *out, size_t room)
 {
 	const uint8_t *data = payload->data;
 	size_t used = 0, total = 0;
 
-	for (int frames = 0; payload->bytes - used >= 8; frames++) {
+	for (int frames = 0; used < payload->bytes && data[used]; frames++) {
 		size_t size = room - total;
 		size_t taken = kt_frame_read(expander->frames, data + used, payload->bytes - used,
 					     out + total, &size);
@@ -67,6 +67,8 @@ const char *kt_expand(struct kt_expander *expander, struct kt_payload *payload, 
 	}
 	if (!bytes || bytes % 8)
 		return "is damaged (it does not expand)";
+	if (bytes > payload->bytes * KT_MAX_EXPANSION)
+		return "expands more than the format allows";
 	*payload = (struct kt_payload){ room, bytes, KT_ENCODING_PLAIN };
 	return NULL;
 }

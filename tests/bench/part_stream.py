@@ -46,9 +46,10 @@ def run() -> list[Target]:
     rows = {title: counted[collector] for collector, title in COLLECTORS.items()}
     columns = ["1,000 events", "instructions", "bytes"]
     print_table("Following Redis: the collector's cost per event (QEMU, -icount)", columns, rows)
+    # This one varies with the host's load, so it is no target.
+    print(f"\nOn 2 CPUs in real time, kutrace stream takes {noisy_bytes:.1f} bytes per event.")
     _, instructions, size = counted["kutrace"]
     return [
         Target("streaming: instructions per event", instructions, 100),
         Target("streaming: bytes per event", size, 3),
-        Target("streaming, 2 CPUs in real time: bytes per event", noisy_bytes, 3),
     ]

@@ -38,7 +38,7 @@ def join(chunks):
 def unzstd(stored):
     zstd, data = ctypes.CDLL("libzstd.so.1"), b""
     out = ctypes.create_string_buffer(1 << 20)
-    while len(stored) >= 8:
+    while stored and stored[0]:
         size = zstd.ZSTD_findFrameCompressedSize(stored, ctypes.c_size_t(len(stored)))
         got = zstd.ZSTD_decompress(out, ctypes.c_size_t(len(out)), stored, ctypes.c_size_t(size))
         assert got > 0

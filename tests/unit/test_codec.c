@@ -213,18 +213,25 @@ static void spoilt_frames_stay_in_bounds(void **state)
 	assert_true(refused > 500);
 }
 
-static void a_frame_of_more_than_a_chunk_is_refused(void **state)
+static const char *expand_zeros(size_t plain_bytes, size_t stored_bytes, uint16_t encoding)
 {
 	static const uint8_t zeros[KT_CHUNK_MAX_BYTES + 8];
 	struct kt_frame_writer *writer = kt_frame_writer_new(KT_REPETITIVE);
-	uint8_t frame[1024];
-	size_t bytes = kt_frame_write(writer, zeros, sizeof(zeros), frame, sizeof(frame));
+	uint8_t *stored = fence(zeros, stored_bytes);
 
-	assert_true(bytes);
-	for (int encoding = KT_ENCODING_ZSTD; encoding <= KT_ENCODING_COLUMNS; encoding++)
-		assert_non_null(
-			kt_expand(expander, &(struct kt_payload){ frame, bytes, encoding }, room));
+	assert_true(kt_frame_write(writer, zeros, plain_bytes, stored, stored_bytes));
 	kt_frame_writer_free(writer);
+	return kt_expand(expander, &(struct kt_payload){ stored, stored_bytes, encoding }, room);
+}
+
+static void expansion_is_limited_in_size_and_ratio(void **state)
+{
+	size_t most = KT_CHUNK_MAX_BYTES, least = most / KT_MAX_EXPANSION;
+
+	assert_null(expand_zeros(most, least, KT_ENCODING_ZSTD));
+	assert_non_null(expand_zeros(most, least - 8, KT_ENCODING_ZSTD));
+	assert_non_null(expand_zeros(most + 8, 2 * least, KT_ENCODING_ZSTD));
+	assert_non_null(expand_zeros(most, least, KT_ENCODING_COLUMNS));
 }
 
 static int set_up(void **state)
@@ -248,7 +255,7 @@ int main(void)
 		cmocka_unit_test(spoilt_columns_stay_in_bounds),
 		cmocka_unit_test(columns_of_more_than_a_block_are_refused),
 		cmocka_unit_test(spoilt_frames_stay_in_bounds),
-		cmocka_unit_test(a_frame_of_more_than_a_chunk_is_refused),
+		cmocka_unit_test(expansion_is_limited_in_size_and_ratio),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, NULL);
