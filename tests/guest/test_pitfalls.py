@@ -317,6 +317,13 @@ def test_every_command_reads_a_trace_of_over_1000_seconds(lengthy, name, tmp_pat
     run("kutrace", "merge", "-o", tmp_path / "merged.trace", trace)
     assert lengthy.summary(tmp_path / "merged.trace") == report
 
+    for bounds in (["--from", "1050s"], ["--from", f"-{duration_ns - 1050 * SECOND}ns"]):
+        run("kutrace", "cut", trace, *bounds, "-o", tmp_path / "cut.trace")
+        cut = lengthy.summary(tmp_path / "cut.trace")
+        assert abs(cut["duration_ns"] - (duration_ns - 1050 * SECOND)) < 1000
+        assert abs(cut["start_unix_ns"] - report["start_unix_ns"] - 1050 * SECOND) < 10**6
+        assert cut["marks"] == 1 and thread_named(cut, "napper")["time_ns"]["blocked"] > 0
+
     refusal = run("rawtoevent", trace, status=1)
     assert b"999 s" in refusal.stderr and b"kutrace html" in refusal.stderr and not refusal.stdout
 
@@ -324,4 +331,4 @@ def test_every_command_reads_a_trace_of_over_1000_seconds(lengthy, name, tmp_pat
 def test_no_command_is_left_out_of_that():
     listed = re.findall(r"^  (\w+) ", run("kutrace", "--help").stdout.decode(), re.MULTILINE)
     no_readers = {"record", "snapshot", "stream", "events", "mark", "status", "doctor", "daemon"}
-    assert set(listed) - no_readers == {"summary", "check", "gpu", "html", "merge"}
+    assert set(listed) - no_readers == {"summary", "check", "gpu", "html", "merge", "cut"}
