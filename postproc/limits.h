@@ -27,7 +27,7 @@ static inline bool kt_expands_too_far(uint64_t unpacked, uint64_t read, unsigned
 #define KT_MAX_GPU_DEVICES (1U << 12)
 #define KT_MAX_GPU_STREAMS (1U << 17)
 #define KT_MAX_GPU_THREADS (1U << 17)
-#define KT_MAX_GPU_HANGS (1U << 16)
+#define KT_MAX_GPU_HANGS (1U << 12)
 #define KT_MAX_GPU_NAMES (1U << 20)
 #define KT_MAX_GPU_NAME_MIB 256
 

@@ -121,7 +121,8 @@ static bool place_wall_time(struct kt_range *range, int64_t wanted_ns, int64_t *
 	reading = part->survey.clocks + part->survey.clock_count - 1;
 	while (reading > part->survey.clocks && reading->wall_ns > wanted_ns)
 		reading--;
-	*ns = axis_ns(part, reading->ticks) + (wanted_ns - reading->wall_ns);
+	if (__builtin_add_overflow(axis_ns(part, reading->ticks), wanted_ns - reading->wall_ns, ns))
+		*ns = INT64_MAX - KT_FARTHEST_NS;
 	return true;
 }
 

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/message.h"
 #include "format/gpu.h"
+#include "postproc/read/names.h"
 
 struct kt_chunks *kt_survey_rewind(const struct kt_survey *survey)
 {
@@ -42,10 +43,12 @@ static bool add_slice(struct kt_survey *survey, struct kt_chunks *chunks)
 	return true;
 }
 
-static bool add_names(struct kt_survey *survey, const struct kt_chunks *chunks)
+static bool add_names(struct kt_survey *survey, struct kt_chunks *chunks)
 {
 	size_t count = chunks->header.bytes / sizeof(*survey->names);
 
+	if (!kt_names_have_room(chunks, survey->name_count))
+		return true;
 	if (!kt_reserve(survey->names, survey->name_room, survey->name_count + count + 1))
 		return false;
 	memcpy(survey->names + survey->name_count, chunks->payload, count * sizeof(*survey->names));
@@ -58,7 +61,8 @@ static bool add_clocks(struct kt_survey *survey, const struct kt_clocks *clocks)
 	struct kt_basis moved = *kt_survey_basis(survey);
 
 	moved.origin = *clocks;
-	if (!kt_basis_is_sound(&moved) || clocks->ticks < kt_survey_basis(survey)->origin.ticks)
+	if (!kt_basis_is_sound(&moved) ||
+	    !kt_is_interval(kt_survey_basis(survey), clocks->ticks, clocks->ticks))
 		return true;
 	if (!kt_reserve(survey->clocks, survey->clock_room, survey->clock_count + 1))
 		return false;

@@ -2,6 +2,7 @@
 #include "postproc/html/points.h"
 
 #include "base/text.h"
+#include "module/uapi/kutrace_event.h"
 
 /* Long marks fill a tile sooner. */
 #define TILE_DETAIL_BYTES 65536
@@ -119,5 +120,6 @@ void kt_points_add_range(struct kt_points *ranges, struct kt_tiles *tiles, uint3
 			 int64_t begin_ns, int64_t end_ns, const char *text)
 {
 	add_pair(ranges, tiles, thread, begin_ns, end_ns);
-	put_text(ranges, text, strlen(text));
+	/* Any number of ranges can share one long name. */
+	put_text(ranges, text, strnlen(text, KT_MARK_MAX_BYTES));
 }

@@ -273,6 +273,7 @@ static const char *expand(struct kt_chunks *chunks, struct kt_payload stored)
 	chunks->expander = chunks->expander ?: kt_expander_new();
 	if (!chunks->expander)
 		return "cannot be expanded for lack of memory";
+	chunks->packed_bytes += sizeof(chunks->header) + stored.bytes;
 	fault = kt_expand(chunks->expander, &stored, chunks->payload);
 	if (fault)
 		return fault;
@@ -301,7 +302,7 @@ static const char *take_payload(struct kt_chunks *chunks)
 static bool expands_too_far(struct kt_chunks *chunks)
 {
 	if (chunks->refused ||
-	    !kt_expands_too_far(chunks->expanded_bytes, chunks->offset, KT_MAX_ZSTD_RATIO))
+	    !kt_expands_too_far(chunks->expanded_bytes, chunks->packed_bytes, KT_MAX_ZSTD_RATIO))
 		return chunks->refused;
 	kt_chunks_fault(
 		chunks,

@@ -68,16 +68,21 @@ static bool add_name(struct kt_trace *trace, struct kt_name name)
 	return true;
 }
 
+bool kt_names_have_room(struct kt_chunks *chunks, size_t count)
+{
+	if (count > KT_MAX_TRACE_NAMES)
+		kt_chunks_fault(chunks,
+				"it has more than the limit of %s names; skipping the later ones",
+				KT_COUNT(KT_MAX_TRACE_NAMES));
+	return count <= KT_MAX_TRACE_NAMES;
+}
+
 bool kt_names_take(struct kt_trace *trace)
 {
 	const struct kt_name *names = trace->chunks.payload;
 
-	if (trace->name_count > KT_MAX_TRACE_NAMES) {
-		kt_chunks_fault(&trace->chunks,
-				"it has more than the limit of %s names; skipping the later ones",
-				KT_COUNT(KT_MAX_TRACE_NAMES));
+	if (!kt_names_have_room(&trace->chunks, trace->name_count))
 		return true;
-	}
 	for (size_t i = 0; i < trace->chunks.header.bytes / sizeof(*names); i++)
 		if (!add_name(trace, names[i]))
 			return false;

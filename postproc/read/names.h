@@ -18,4 +18,9 @@ const char *kt_trace_long_name(const struct kt_trace *trace, const struct kt_tas
 const char *kt_incident_text(const struct kt_machine *m, const struct kt_event *event,
 			     char buffer[KT_INCIDENT_TEXT_BYTES]);
 
+struct kt_chunks;
+
+/* Whether a chunk of names may join the @count so far. If not, that is a fault of the file. */
+bool kt_names_have_room(struct kt_chunks *chunks, size_t count);
+
 #endif

@@ -4,6 +4,9 @@
 #include "base/array.h"
 #include "format/state.h"
 
+/* What a slice costs for each CPU, beside a visit to a thread. */
+#define VISITS_PER_CPU 32
+
 static const struct kt_block *next_block(struct kt_merge *merge, uint32_t stream_index)
 {
 	struct kt_player *player = container_of(merge, struct kt_player, merge);
@@ -74,6 +77,7 @@ void kt_player_start(struct kt_player *player, struct kt_machine *m, const struc
 {
 	join_slice(player, m, basis);
 	rewind_streams(player);
+	m->visits += VISITS_PER_CPU * basis->cpus;
 	player->started = true;
 	player->played_ticks = player->slice.description.end;
 	player->slice_is_whole = kt_slice_is_whole(&player->slice);

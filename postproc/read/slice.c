@@ -8,17 +8,19 @@
 /* Twice what the most CPUs need for their open blocks. */
 #define MAX_SLICE_BYTES (2ULL * KT_MAX_CPUS * KT_STREAM_KINDS * KT_BLOCK_BYTES)
 
-/* From a tick of 1 ps to one of 1 ms, and up to some 146 years. */
+/* From a tick of 1 ps to one of 1 ms, and a date before 2116. */
 #define MIN_TICK_NS_Q32 ((1ULL << 32) / 1000)
 #define MAX_TICK_NS_Q32 (1000000ULL << 32)
-#define MAX_NS (1ULL << 62)
+#define MAX_WALL_NS (1LL << 62)
+/* Some 36 years, so that a date and a few such lengths still add up. */
+#define MAX_NS (1ULL << 60)
 
 bool kt_basis_is_sound(const struct kt_basis *basis)
 {
 	return basis->tick_raw_ns >= MIN_TICK_NS_Q32 / 0x1p32 &&
 	       basis->tick_raw_ns <= MAX_TICK_NS_Q32 / 0x1p32 && basis->cpus <= KT_MAX_CPUS &&
 	       basis->origin.ticks < KT_MAX_TICKS && basis->origin.wall_ns >= 0 &&
-	       basis->origin.wall_ns < (int64_t)MAX_NS && basis->tick_ns_q32 >= MIN_TICK_NS_Q32 &&
+	       basis->origin.wall_ns < MAX_WALL_NS && basis->tick_ns_q32 >= MIN_TICK_NS_Q32 &&
 	       basis->tick_ns_q32 <= MAX_TICK_NS_Q32;
 }
 

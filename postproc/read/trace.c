@@ -10,9 +10,6 @@
 #include "format/crc32c.h"
 #include "postproc/limits.h"
 
-/* What a slice costs for each CPU, beside a visit to a thread. */
-#define VISITS_PER_CPU 32
-
 static void take_session(struct kt_trace *trace)
 {
 	const struct kt_basis *basis = trace->chunks.payload;
@@ -226,7 +223,6 @@ static void play_slice(struct kt_trace *trace)
 		if (event.type > KT_LEAVE && must_stop(trace))
 			return;
 	}
-	trace->machine->visits += VISITS_PER_CPU * trace->basis.cpus;
 	account_for_slice(trace);
 }
 

@@ -117,10 +117,11 @@ def event_texts():
 def small_inputs():
     """The first byte is a place in the table of small.c."""
     options = [b"1.5 GiB", b"200ms", b"syscalls, Faults idle", b"all"]
+    options += [b"-200ms", b"03:14:15.9", b"2026-01-31T03:14:15+01:00"]
     names = [b"void a::(anonymous namespace)::k<4, b::c<float>, {lambda(int)#1}>(int) \xc3\xa9"]
     example = (TOP / "packaging/kutrace.conf").read_bytes()
     in_force = re.findall(rb"^#? ?(\[.*\]|[a-z-]+ = .*)$", example, re.MULTILINE)
-    configurations = [b"\n".join(in_force), b"\xef\xbb\xbf[Ring]\r\nBUFFER = \"8m\" # c\r\n"]
+    configurations = [b"\n".join(in_force), b'\xef\xbb\xbf[Ring]\r\nBUFFER = "8m" # c\r\n']
     blocks = [c.payload for c in tracegen.split(threads().encode()) if c.kind == tracegen.BLOCK]
     columns = [bytes(4) + blocks[0][:64], struct.pack("<HH", 1, 0) + blocks[0][:72] + bytes(3)]
     compressed = [tracegen.zstd_frame(data) for data in (*columns, blocks[0])]

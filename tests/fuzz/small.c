@@ -10,14 +10,18 @@
 #include "codec/columns.h"
 #include "control/daemon/config.h"
 #include "format/classes.h"
+#include "postproc/edit/moment.h"
 #include "postproc/gpu/short_name.h"
 #include "tests/fuzz/harness.h"
 
 static void options(const char *text, size_t bytes)
 {
 	uint32_t classes, again;
+	struct kt_moment moment;
 	uint64_t value;
 
+	if (kt_usage_moment("", "--from", text, &moment) && moment.kind == KT_MOMENT_OF_DAY)
+		kt_moment_pick_day(&moment, 1LL << 60, (1LL << 60) + (1LL << 40));
 	kt_parse_size(text, &value);
 	kt_parse_duration(text, &value);
 	if (kt_parse_classes(text, &classes))

@@ -26,15 +26,18 @@ static int rawtoevent(int argc, char **argv)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
+	static char *const ranges[] = { "--from=55ns", "--to=-1ms", "--from=22:13:20.001Z", "--" };
+	uint32_t choice = kt_crc32c(data, bytes);
 	char *path = fuzz_file(data, bytes);
 	/* An input takes one of the two forms of each report, which makes it half as dear. */
-	char *form = kt_crc32c(data, bytes) & 1 ? "--json" : "--";
+	char *form = choice & 1 ? "--json" : "--";
 
 	FUZZ_RUN(kt_cmd_summary, form, path);
 	FUZZ_RUN(kt_cmd_check, form, path);
 	FUZZ_RUN(kt_cmd_gpu, "--runs", form, path);
-	FUZZ_RUN(kt_cmd_html, "-o-", path);
+	FUZZ_RUN(kt_cmd_html, "-o-", choice >> 8 & 3 ? "--" : "--around-trigger", path);
 	FUZZ_RUN(kt_cmd_merge, "-o-", path);
+	FUZZ_RUN(kt_cmd_cut, "-o-", ranges[choice / 2 % ARRAY_SIZE(ranges)], path);
 	FUZZ_RUN(rawtoevent, path);
 	return 0;
 }

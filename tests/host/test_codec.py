@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from tools import BUILD, TOP, run, summary
 import tracegen
+from tools import BUILD, TOP, run, summary
 from tracegen import BLOCK, END, GETPID, INDEX, NAMES, READ, THREADS, Trace, chunk, signature, split
 
 PLAIN, ZSTD, COLUMNS = range(3)
@@ -92,7 +92,9 @@ def compress(plain, path):
     seed = path.with_suffix(".seed")
     seed.write_bytes(
         join(
-            chunk(NAMES, tracegen.zstd_frame(each.payload), encoding=ZSTD) if each.kind == NAMES else each.raw
+            chunk(NAMES, tracegen.zstd_frame(each.payload), encoding=ZSTD)
+            if each.kind == NAMES
+            else each.raw
             for each in split(plain.read_bytes())
         )
     )

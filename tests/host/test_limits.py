@@ -25,7 +25,7 @@ def cap():
 
 def said(command, data, status):
     """All that the command prints."""
-    words = {"html": ["-o", "/dev/null"], "merge": ["-o", "/dev/null"]}.get(command, [])
+    words = ["-o", "/dev/null"] if command in ("html", "merge", "cut") else []
     done = run("kutrace", command, *words, "/dev/stdin", input=data, status=status, preexec_fn=cap)
     return " ".join((done.stderr + done.stdout).decode(errors="replace").split())
 
@@ -63,6 +63,18 @@ def test_zstd_s_expansion(command):
     assert "past the limit of 1000 times its size" in said(command, data, 1)
 
 
+def test_reading_a_file_twice_is_no_expansion():
+    """`cut` goes back to the start for each pass over the GPU's markers."""
+    trace, process = Trace(cpus=1, end=1000), gpugen.Process()
+    process.kernel("k", 10, 20, 30, 40)
+    process.send(trace.cpu(0), 50)
+    noise = random.Random(1).randbytes(10_000).ljust(MIB, b"\0")
+    description, block = tracegen.split(tracegen.signature() + trace.slice())
+    unknown_kind = packed(99, noise, 1) * 70
+    body = description.raw + unknown_kind + block.raw
+    said("cut", tracegen.assemble(trace.head(), [body]), 0)
+
+
 def test_a_chunk_s_size():
     trace = Trace(cpus=1, end=1000)
     for large in (
@@ -98,11 +110,12 @@ def test_a_slice_that_memory_cannot_hold():
     assert "out of memory" in said("summary", data, 1)
 
 
-def test_the_table_of_names():
+@pytest.mark.parametrize("command", ["summary", "cut"])
+def test_the_table_of_names(command):
     trace = Trace(cpus=1, end=1000)
     names = b"".join(struct.pack("<II40s", 0, 0, text) for text in (b"a", b"b")) * 10_000
     data = tracegen.assemble(trace.head() + packed(NAMES, names) * 60, [trace.slice()])
-    assert "limit of 1,048,576 names" in said("summary", data, 1)
+    assert "limit of 1,048,576 names" in said(command, data, 1)
 
 
 def test_frames():
@@ -129,7 +142,7 @@ def test_slices_that_each_touch_every_cpu():
 
 
 @pytest.mark.parametrize(
-    "what, most", [("devices", 4096), ("streams", 131_072), ("threads", 131_072), ("hangs", 65_536)]
+    "what, most", [("devices", 4096), ("streams", 131_072), ("threads", 131_072), ("hangs", 4096)]
 )
 def test_the_gpu_s_objects(what, most):
     process = gpugen.Process()
@@ -138,7 +151,9 @@ def test_the_gpu_s_objects(what, most):
             process.hang("k", number, number + 1)
         else:
             key = {"devices": "device", "streams": "stream", "threads": "tid"}[what]
-            process.call(gpugen.KERNEL, "launch", number, number + 1, "k", **{"stream": 7, key: number})
+            process.call(
+                gpugen.KERNEL, "launch", number, number + 1, "k", **{"stream": 7, key: number}
+            )
     assert f"limit of {most:,} {what}" in said("gpu", of_process(process), 0)
 
 
@@ -154,6 +169,15 @@ def test_gpu_names_that_claim_to_be_long():
         process.record(3, struct.pack("<II8s", 64_520, 64_512, b"the end"), name=number)
     text = said("gpu", of_process(process), 0)
     assert "limit of 256 MiB of names" in text and "honest" in text
+
+
+def test_a_long_label_that_many_marks_share():
+    process = gpugen.Process()
+    label = random.Random(1).randbytes(30_000).hex()
+    for time in range(5000):
+        process.mark(label, time, time + 1)
+    page = run("kutrace", "html", "-o-", "-", input=of_process(process), preexec_fn=cap).stdout
+    assert len(page) < 5000 * 1024
 
 
 def test_syncs_that_each_touch_every_stream():
@@ -198,7 +222,14 @@ def test_a_profile_s_names(tmp_path):
 
 def test_the_depth_of_json():
     def nested(depth):
-        return b'{"deep": ' + b"[" * depth + b"]" * depth + b', "traceEvents": [' + KERNEL % b"k" + b"]}"
+        return (
+            b'{"deep": '
+            + b"[" * depth
+            + b"]" * depth
+            + b', "traceEvents": ['
+            + KERNEL % b"k"
+            + b"]}"
+        )
 
     said("gpu", nested(MIB), 0)
     assert "less nesting" in said("gpu", nested(MIB + 1), 1)

@@ -130,7 +130,9 @@ class Cpu:
             self.thread = new
             if old:
                 old.state = fate
-                old.counts["involuntary_switches" if fate == "runnable" else "voluntary_switches"] += 1
+                old.counts[
+                    "involuntary_switches" if fate == "runnable" else "voluntary_switches"
+                ] += 1
             if new:
                 new.state = "running"
             yield "kernel"
