@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 import tracegen
+from gpugen import PACKET_BYTES
 from gpureport import report as gpu_report
 from spans import Dump
 from tools import BUILD, thread_named, threads_named
@@ -155,9 +156,10 @@ def written(module_guest):
             scenario traps trapper 3; scenario ioctl controller 1; scenario exec leader
             i386_getpid; echo l >/proc/sysrq-trigger'
         sh -c "$work"; kutrace --help
-        guards poison {POISON}; guards poison-buffer {POISON}
+        guards poison {POISON}
         export MALLOC_PERTURB_={POISON ^ 0xFF} GLIBC_TUNABLES=glibc.malloc.tcache_count=0
-        kutrace_control gowrap
+        kutrace_control gowrap --buffer 8M
+        guards poison-ring {POISON}
         kutrace stream -o stream & streamer=$!
         until test -d stream; do sleep 0.05; done
         kutrace record -o recorded.trace -- sh -c "$work"
@@ -201,8 +203,12 @@ def block_values(words):
 def leaks(trace, symbols):
     plain = subprocess.check_output([BUILD / "tests/expand", trace])
     found = set()
+    # Whole packets of it are the test's own. Compressed, they could be runs of any length.
+    searched = plain.replace(bytes([POISON]) * PACKET_BYTES, b"")
+    if len(searched) == len(plain):
+        searched += trace.read_bytes()
     for byte in (POISON, POISON ^ 0xFF):
-        if bytes([byte]) * 5 in plain + trace.read_bytes():
+        if bytes([byte]) * 5 in searched:
             found.add("poison")
     for chunk in tracegen.split(plain):
         values = words_of(chunk.raw[24:])

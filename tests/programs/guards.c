@@ -191,24 +191,20 @@ static void poison(char **words)
 	must(munmap(pages, bytes));
 }
 
-/* What that spares is just what the kernel hands out first, so fill a buffer with it too. */
-static void poison_buffer(char **words)
+/* The kernel may hand out just the pages that were spared, so send it round the ring too. */
+static void poison_ring(char **words)
 {
 	int control = (int)must(open(CONTROL, O_RDWR)), marks = (int)must(open(MARKS, O_WRONLY));
-	struct kt_start start = { 2 * SPARED_BYTES,
-				  .classes_off = KT_ALL_CLASSES & ~KT_CLASS_MARKS };
-	struct kt_status status = { 0 };
 	char packet[KT_PACKET_MAX_BYTES];
+	struct kt_status status;
 
 	memset(packet, (int)number(words[0]), sizeof(packet));
-	must(ioctl(control, KT_IOC_START, &start));
-	while (!(status.flags & KT_SESSION_FILLED)) {
+	do {
 		for (int i = 0; i < 100; i++)
-			send_packet(marks, packet, sizeof(packet));
+			if (send_packet(marks, packet, sizeof(packet)))
+				usleep(10000);
 		must(ioctl(control, KT_IOC_STATUS, &status));
-	}
-	must(ioctl(control, KT_IOC_STOP, &status));
-	must(ioctl(control, KT_IOC_DISCARD, &status.session));
+	} while (!(status.flags & KT_SESSION_WRAPPED));
 }
 
 static void plant(char **words)
@@ -229,7 +225,7 @@ static const struct {
 	{ "watch", watch, 1 },
 	{ "poison", poison, 1 },
 	{ "plant", plant, 1 },
-	{ "poison-buffer", poison_buffer, 1 },
+	{ "poison-ring", poison_ring, 1 },
 };
 
 int main(int argc, char **argv)
