@@ -245,3 +245,8 @@ def test_a_line_of_event_text():
     line = b"100 1 512 0  7 0  7 0 0 x.7 (200)\n"
     done = run("eventtospan", input=b"1" * 20 * MIB + b"\n" + line, status=1, preexec_fn=cap)
     assert b"line 1: the line is far too long" in done.stderr and b"1 of 2 lines" in done.stderr
+
+
+def test_a_configuration_without_end():
+    done = run("kutrace", "daemon", "--check", "-c", "/dev/zero", status=1, preexec_fn=cap)
+    assert b"larger than 256" in done.stderr

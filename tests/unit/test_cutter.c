@@ -202,7 +202,9 @@ static uint64_t awkward_time(const struct kt_blocks *blocks)
 	const struct truth *truth = &truths[KT_STREAM_MAIN];
 	size_t left = truth->count - truth->passed;
 
-	if (!left || random() % 4 == 0)
+	if (!left || !blocks->count)
+		return now;
+	if (random() % 4 == 0)
 		return blocks->places[random() % blocks->count].header.end + random() % 3 - 1;
 	return truth->events[truth->passed + random() % (random() % 2 ? left : min(left, 3))].time +
 	       random() % 2;
@@ -252,7 +254,8 @@ static void run_seed(unsigned int seed, size_t ring_blocks)
 	now++;
 	read_round();
 	while (truth->count < EVENTS) {
-		for (long n = random() % round_events[random() % 4]; n && truth->count < EVENTS; n--)
+		for (long n = random() % round_events[random() % 4]; n && truth->count < EVENTS;
+		     n--)
 			record_something();
 		read_round();
 	}
