@@ -74,7 +74,8 @@ static bool save_trace(const struct kt_daemon *daemon, const char *path)
 
 static bool make_page(const char *trace, const char *page)
 {
-	const char *const words[] = { "kutrace", "html", "-o", page, "--", trace, NULL };
+	const char *const words[] = { "kutrace", "html", "--around-trigger", "-o", page, "--",
+				      trace,	 NULL };
 	FILE *nowhere = fopen("/dev/null", "we");
 	bool made = nowhere && kt_run_kutrace(words, nowhere);
 

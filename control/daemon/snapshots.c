@@ -86,7 +86,8 @@ void kt_snapshots_take_hit(struct kt_daemon *daemon, struct kt_trigger *trigger,
 			kt_say("trigger '%s' was hit within its cooldown of %s, so nothing is saved",
 			       config->name, KT_DURATION(config->cooldown_ns));
 		record->said_cooldown = true;
-	} else if (can_come_of_saving(config, &alert->task) && has_worked_since(daemon, chunk.begin_ns)) {
+	} else if (can_come_of_saving(config, &alert->task) &&
+		   has_worked_since(daemon, chunk.begin_ns)) {
 		record->suppressed[KT_OWN_WORK] += alert->hits;
 	} else {
 		record->suppressed[KT_JOINED] += alert->hits - 1;

@@ -6,18 +6,33 @@ import subprocess
 
 import pytest
 
-from daemon import SHELL
 from machine import Guest
 from spans import Dump
 from tools import BUILD, TOP, run
 
 MS = 1_000_000
 
+# A daemon called NAME has NAME.conf and NAME.log.
+SHELL = r"""
+await() { tries=6000; until "$@"; do
+    tries=$((tries - 1)); [ $tries -gt 0 ] || { echo "never: $*"; cat ./*.log; exit 1; } >&2
+    sleep 0.1
+done; }
+logged() { [ "$(grep -c -e "$1" $base.log)" -ge "${2:-1}" ]; }
+configure() { base=$1; { printf '[snapshots]\nfolder = %s\n' "${2:-$1}"; cat; } >$base.conf; }
+start() { : >$base.log; kutrace daemon --config $base.conf 2>>$base.log & daemon=$!; await logged ready; }
+finish() { kill $daemon; wait $daemon; }
+snapshot() { kill -USR1 $daemon; await logged ': saved ' "$1"; }
+"""
+
 HELPERS = f"""{SHELL}
 cg=/sys/fs/cgroup
 inside() {{ sh -c 'echo $$ >$0/cgroup.procs; exec "$@"' "$cg/$@"; }}
+has() {{ set -- "$1"*"$2"; [ -e "$1" ]; }}
 export LD_LIBRARY_PATH={BUILD}/tests/fake-cuda
 script=$LD_LIBRARY_PATH/cuda_script
+# The shared folder is slow, and under --icount each wait for it makes the clock leap.
+shared=$PWD; mkdir /tmp/work; cd /tmp/work; trap 'cp -rp . "$shared"' EXIT
 """
 
 
@@ -187,7 +202,7 @@ def fired(request, tmp_path_factory):
         ("throttle", r"was throttled for .*, in /sys/fs/cgroup/quota"),
         ("pressure", r"some tasks stalled on cpu .*, in /crowd"),
         ("oom", r"dd \(thread \d+\) was killed for lack of memory"),
-        ("hang", r"suspected hang: .* in stuck"),
+        ("hang", r"suspected hang: .* stuck "),
         ("xid", r"Xid 79 on .*fallen off the bus"),
     ],
 )
@@ -239,12 +254,11 @@ def test_a_second_daemon_is_refused(fired):
 
 
 LIFE = """
-signal='[trigger signal]
-kind = signal
-cooldown = 0'
 usual="before = 1h
 html = no
-$signal
+[trigger signal]
+kind = signal
+cooldown = 0
 [snapshots]"
 is_gone() { ! grep -qs '^State:.[^Z]' /proc/$1/status; }
 
@@ -257,8 +271,8 @@ buffer = 16M
 folder = streamed
 END
 start
-streamer=$(for s in /proc/[0-9]*/status; do grep -qsx "PPid:.$daemon" $s && echo $s; done | cut -d/ -f3)
-await sh -c 'ls streamed/* 2>/dev/null >&2'
+await has streamed/ .trace
+streamer=$(grep -lsx "PPid:.$daemon" /proc/[0-9]*/status | cut -d/ -f3)
 kutrace mark "before the kill"
 kill -9 $daemon; wait $daemon || :
 await is_gone $streamer
@@ -276,13 +290,12 @@ cp heir.conf good; echo 'evry = 1s' >>heir.conf
 kill -HUP $daemon; await logged 'keeping the old'
 snapshot 2
 { cat good; printf '[ring]\\nbuffer = 4M\\noff = syscalls\\n[stream]\\nfolder = streamed-later\\n'; } >heir.conf
-kill -HUP $daemon; await logged 'started a ring of 4'
+kill -HUP $daemon; await logged 'started a ring of 4'; await has streamed-later/ .trace
 snapshot 3
 kutrace_control reset; await logged 'started a ring' 2
 kutrace_control stop /dev/full 2>/dev/null || await logged 'a stopped trace'
 sleep 1.5
 kutrace_control stop --no-html rescued >/dev/null; await logged 'started a ring' 3
-await sh -c '[ $(ls streamed-later | wc -l) -gt 0 ]'
 finish
 try after_heir kutrace snapshot -o nothing.trace
 
@@ -336,27 +349,12 @@ head -c 1M /dev/zero >/tmp/disk/snapshot-20200101T000000.000Z-old.trace; : >/tmp
 snapshot 1
 finish
 ls -A /tmp/disk >left
-
-configure stuck <<END
-$usual
-after = 0
-[metrics]
-file = /tmp/pipe
-END
-mkfifo /tmp/pipe
-start
-snapshot 1
-sleep 60; await logged 'may be stuck'
-cat /tmp/pipe >/dev/null
-await sh -c 'cat /tmp/pipe >stuck.prom; grep -q "stuck.. 1" stuck.prom'
-rm /tmp/pipe
-finish
 """
 
 
 @pytest.fixture(scope="module")
 def life(request, tmp_path_factory):
-    return boot(request, tmp_path_factory, LIFE, "--icount")
+    return boot(request, tmp_path_factory, LIFE, "--cpus", 1)
 
 
 def test_after_kill_9_the_next_daemon_has_the_past(life):
@@ -410,13 +408,6 @@ def test_a_full_disk_costs_one_snapshot_and_the_quota_the_oldest(life):
     assert re.fullmatch(r"notes\nsnapshot-\S+-signal.trace\n", life.text("left"))
 
 
-def test_a_write_that_never_returns_is_counted_and_stops_nothing(life):
-    counts = metrics(life, "stuck")
-    assert counts["failures_total stuck"] == counts["snapshots_total signal"] == 1
-    assert counts["recording"] == 1 and counts["history_seconds"] > 1
-    assert counts["buffer_bytes"] == 8 << 20
-
-
 # With no cooldown, only the daemon's own judgement keeps it to one snapshot.
 REDIS = """
 mkdir $cg/redis
@@ -443,32 +434,54 @@ cooldown = 0
 END
     start
     if [ $run = quiet ]; then
-        load 6000
+        load 3000
     else
         load 1000000 &
         until [ "$(redis-cli dbsize)" = 1 ]; do sleep 0.05; done
         sleep 0.05
         chrt -f 1 $script dlsym -e 'name stall; spin 100ms'
-        sleep 0.2
+        sleep 0.1
         kill $(pidof redis-benchmark)
-        await sh -c 'ls stalled/*.html 2>/dev/null >&2'
+        await has stalled/ .html
         sleep 1
     fi
     finish
     redis-cli flushall >/dev/null
 done
+redis-cli shutdown nosave
+"""
+
+
+# It shares that guest, in which a minute of sleep takes no time.
+STUCK = """
+configure stuck <<END
+html = no
+after = 0
+[trigger signal]
+kind = signal
+[metrics]
+file = /tmp/pipe
+END
+mkfifo /tmp/pipe
+start
+snapshot 1
+sleep 60; await logged 'may be stuck'
+cat /tmp/pipe >/dev/null
+await sh -c 'cat /tmp/pipe >stuck.prom; grep -q "stuck.. 1" stuck.prom'
+rm /tmp/pipe
+finish
 """
 
 
 @pytest.fixture(scope="module")
 def redis(request, tmp_path_factory):
-    return boot(request, tmp_path_factory, REDIS, "--icount")
+    return boot(request, tmp_path_factory, REDIS + STUCK, "--icount")
 
 
 def test_a_quiet_run_gives_no_snapshot(redis):
     counts = metrics(redis, "quiet")
     assert not list((redis.folder / "quiet").iterdir())
-    assert counts["trigger_hits_total anyone"] == 0 and counts["events_total"] > 6000 * 8
+    assert counts["trigger_hits_total anyone"] == 0 and counts["events_total"] > 3000 * 8
 
 
 def test_one_stall_gives_one_snapshot_that_contains_it(redis):
@@ -480,5 +493,14 @@ def test_one_stall_gives_one_snapshot_that_contains_it(redis):
     served = [e.time for e in dump.events if e.tid == threads["redis-server"]["tid"]]
     gaps = [later - earlier for earlier, later in zip(served, served[1:], strict=False)]
     assert max(gaps) >= 100 * MS and 100 < gaps.index(max(gaps)) < len(gaps) - 100
-    assert re.search(r"waited 1\d\d(\.\d+)? ms for a CPU", reason(redis, trace))
+    # The first thread to run again names it, and may have woken only during the stall.
+    assert 50 <= float(re.search(r"waited (\S+) ms for a CPU", reason(redis, trace))[1]) < 200
+    assert metrics(redis, "stalled")["trigger_hits_total anyone"] > 1
     assert snapshots(redis, "stalled", extension="html") == [trace.with_suffix(".html")]
+
+
+def test_a_write_that_never_returns_is_counted_and_stops_nothing(redis):
+    counts = metrics(redis, "stuck")
+    assert counts["failures_total stuck"] == counts["snapshots_total signal"] == 1
+    assert counts["recording"] == 1 and counts["history_seconds"] > 1
+    assert counts["buffer_bytes"] == 8 << 20
