@@ -20,7 +20,10 @@ await() { tries=6000; until "$@"; do
 done; }
 logged() { [ "$(grep -c -e "$1" $base.log)" -ge "${2:-1}" ]; }
 configure() { base=$1; { printf '[snapshots]\nfolder = %s\n' "${2:-$1}"; cat; } >$base.conf; }
-start() { : >$base.log; kutrace daemon --config $base.conf 2>>$base.log & daemon=$!; await logged ready; }
+start() {
+    : >$base.log; kutrace daemon --config $base.conf 2>>$base.log &
+    daemon=$!; await logged ready
+}
 finish() { kill $daemon; wait $daemon; }
 snapshot() { kill -USR1 $daemon; await logged ': saved ' "$1"; }
 """
@@ -160,7 +163,8 @@ spinner crowd; spinner crowd; await saved pressure; rest
 echo 4M >$cg/small/memory.max
 inside small dd if=/dev/zero of=/dev/null bs=64M count=1 || await saved oom
 
-KUTRACE_GPU_DIR=/tmp/gpu DEADLOCK_TIMEOUT=0.2 LD_PRELOAD=$LD_LIBRARY_PATH/../../lib/libkutrace_cuda.so \\
+shim=$LD_LIBRARY_PATH/../../lib/libkutrace_cuda.so
+KUTRACE_GPU_DIR=/tmp/gpu DEADLOCK_TIMEOUT=0.2 LD_PRELOAD=$shim \\
     $script resolver -e 'device 0; kernel stuck time=forever; sync' 2>/dev/null &
 await saved hang; kill -9 $!; ls /tmp/gpu >markers
 
@@ -289,7 +293,8 @@ snapshot 1
 cp heir.conf good; echo 'evry = 1s' >>heir.conf
 kill -HUP $daemon; await logged 'keeping the old'
 snapshot 2
-{ cat good; printf '[ring]\\nbuffer = 4M\\noff = syscalls\\n[stream]\\nfolder = streamed-later\\n'; } >heir.conf
+cp good heir.conf
+printf '[ring]\\nbuffer = 4M\\noff = syscalls\\n[stream]\\nfolder = streamed-later\\n' >>heir.conf
 kill -HUP $daemon; await logged 'started a ring of 4'; await has streamed-later/ .trace
 snapshot 3
 kutrace_control reset; await logged 'started a ring' 2
@@ -380,7 +385,8 @@ def test_a_reload_takes_a_good_file_and_no_bad_one(life):
     assert kept["syscalls"] and not changed["syscalls"]
     counts = metrics(life, "heir")
     assert counts["snapshots_total signal"] == 3
-    assert {key for key, n in counts.items() if "failures" in key and n} == {"failures_total reload"}
+    failed = {key for key, n in counts.items() if "failures" in key and n}
+    assert failed == {"failures_total reload"}
     assert counts["events_total"] > counts["stream_events_total"] > 0
     assert (life.folder / "heir.prom").stat().st_mode & stat.S_IROTH
 
