@@ -69,13 +69,13 @@ static const uint32_t needed_class[KT_TRIGGER_KINDS] = {
 
 #define GLOBAL(member) offsetof(struct kt_config, member)
 #define OWN(member) offsetof(struct kt_trigger_config, member)
-#define ANY_SIZE .least = MIB, .most = 1ULL << 50
-#define ANY_PATH .most = KT_CONFIG_LINE_BYTES - 1
+#define ANY_SIZE .least = MIB, .most = (1ULL << 50)
+#define ANY_PATH .most = (KT_CONFIG_LINE_BYTES - 1)
 
 static const struct key {
 	enum section section;
 	const char *name;
-	size_t offset;
+	uint32_t offset;
 	enum type type;
 	uint64_t least, most; /* of a value, or of a text's length */
 	const char *const *choices;
@@ -113,9 +113,9 @@ static const struct key {
 	  .only_for = PRESSURE },
 };
 
-#define for_each_key(key, wanted)                                                \
-	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++) \
-		if (key->section == (wanted))
+#define for_each_key(each, wanted)                                                        \
+	for (const struct key *(each) = keys; (each) < keys + ARRAY_SIZE(keys); (each)++) \
+		if ((each)->section == (wanted))
 
 struct parser {
 	struct kt_config *config;

@@ -103,8 +103,8 @@ struct kt_daemon {
 	uint64_t failures[KT_FAILURES];
 };
 
-#define kt_for_each_trigger(each, daemon)                  \
-	for (struct kt_trigger *each = (daemon)->triggers; \
-	     each < (daemon)->triggers + (daemon)->config.trigger_count; each++)
+#define kt_for_each_trigger(each, daemon)                     \
+	for (struct kt_trigger * (each) = (daemon)->triggers; \
+	     (each) < (daemon)->triggers + (daemon)->config.trigger_count; (each)++)
 
 #endif
