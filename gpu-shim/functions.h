@@ -123,6 +123,8 @@ IN_BOTH_ABIS(cuStreamDestroy, 2000, 4000, kt_on_stream_destroy(stream), , 1, CUs
 IN_BOTH_ABIS(cuCtxDestroy, 2000, 4000, kt_on_context_destroy(context), kt_handles_stale(), 1, CUcontext, context)
 IN_BOTH_ABIS(cuDevicePrimaryCtxReset, 7000, 11000, kt_on_device_reset(device), kt_handles_stale(), 1, CUdevice, device)
 IN_BOTH_ABIS(cuDevicePrimaryCtxRelease, 7000, 11000, kt_before_release(device), kt_after_release(device), 1, CUdevice, device)
+/* It destroys a context that has no other user, and is how PyCUDA does that. */
+WATCHED(cuCtxDetach, , 2000, kt_on_context_destroy(context), kt_handles_stale(), 1, CUcontext, context)
 WATCHED(cuGreenCtxDestroy, , 12040, kt_on_device_reset(-1), , 1, CUgreenCtx, context)
 WATCHED(cuModuleUnload, , 2000, , kt_handles_stale(), 1, CUmodule, module)
 WATCHED(cuLibraryUnload, , 12000, , kt_handles_stale(), 1, CUlibrary, library)

@@ -93,7 +93,12 @@ def test_a_capture_that_the_program_breaks_fails_in_the_same_way(cuda, mode):
 
 @pytest.mark.parametrize(
     "make, destroy",
-    [("context 0", "destroy-context"), ("device 0", "reset 0"), ("device 0", "release 0")],
+    [
+        ("context 0", "destroy-context"),
+        ("context 0", "destroy-context api=detach"),
+        ("device 0", "reset 0"),
+        ("device 0", "release 0"),
+    ],
 )
 def test_a_destroyed_context(cuda, make, destroy):
     script = f"""repeat 20; {make}; kernel done; sync; kernel cut time=forever count=2; sleep 3ms

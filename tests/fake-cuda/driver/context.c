@@ -142,6 +142,12 @@ CUresult fake_cuCtxDestroy_v2(CUcontext context)
 	return CUDA_SUCCESS;
 }
 
+/* Without cuCtxAttach(), a context has one user. */
+CUresult fake_cuCtxDetach(CUcontext context)
+{
+	return fake_cuCtxDestroy_v2(context);
+}
+
 CUresult fake_cuCtxGetCurrent(CUcontext *context)
 {
 	*context = current_context();

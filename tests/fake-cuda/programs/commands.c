@@ -2,7 +2,7 @@
 /*
  * The script's calls of the driver. A thread starts with "device" or "context".
  *
- *	device N	context N	destroy-context		reset N		release N
+ *	device N	context N	destroy-context [api=detach]	reset N		release N
  *	stream S [blocking=1]		destroy-stream S	unload
  *	kernel NAME [time=10us] [api=ex|cooperative] [handle=kernel] [overlap=1]
  *		[grid=X,Y,Z] [block=X,Y,Z] [shared=BYTES]
@@ -139,7 +139,10 @@ static void do_destroy_context(const struct line *line)
 	CUcontext context = NULL;
 
 	CALL(cuCtxGetCurrent, &context);
-	CALL(cuCtxDestroy_v2, context);
+	if (!strcmp(text_option(line, "api", ""), "detach"))
+		CALL(cuCtxDetach, context);
+	else
+		CALL(cuCtxDestroy_v2, context);
 	forget_code();
 }
 
