@@ -114,7 +114,14 @@ bool kt_inputs_add(struct kt_inputs *inputs, const char *path, const char *outpu
 
 	if (!stat(path, &st) && S_ISDIR(st.st_mode))
 		return add_folder(inputs, path, output);
-	return add_file(inputs, strdup(path));
+	if (!add_file(inputs, strdup(path)))
+		return false;
+	if (!kt_input_is_imported(&inputs->items[inputs->count - 1]) ||
+	    !kt_overwrites_input(output, path))
+		return true;
+	kt_say("%s is a profile, and a trace keeps only part of one; choose another name with -o",
+	       output);
+	return false;
 }
 
 void kt_inputs_free(struct kt_inputs *inputs)

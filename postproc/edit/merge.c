@@ -108,6 +108,22 @@ static int64_t shift_of(const struct merger *merger, const struct kt_input *inpu
 	return (int64_t)(wall_offset(own) - offset);
 }
 
+/* No raw time is older than its boot. Beside kernel events, judge_overlap() names such an input. */
+static bool begin_after_boot(const struct merger *merger)
+{
+	if (merger->reference->session.basis.cpus)
+		return true;
+	for_each_input(input, merger->inputs) {
+		if (!kt_input_is_imported(input) ||
+		    (int64_t)(input->session.basis.origin.raw_ns + shift_of(merger, input)) >= 0)
+			continue;
+		kt_say("%s is older than the boot that %s comes from, so they share no clock; merge files of one run",
+		       input->path, merger->reference->path);
+		return false;
+	}
+	return true;
+}
+
 /* Without CPUs, the result begins with the earliest input. */
 static void describe(struct merger *merger)
 {
@@ -120,9 +136,6 @@ static void describe(struct merger *merger)
 
 		if (merger->session.basis.cpus || earlier_ns <= 0)
 			continue;
-		/* A profile may be older than this boot, and no raw time is. */
-		if ((uint64_t)earlier_ns > origin->raw_ns)
-			earlier_ns = (int64_t)origin->raw_ns;
 		origin->ticks -= earlier_ns;
 		origin->raw_ns -= earlier_ns;
 		origin->wall_ns -= earlier_ns;
@@ -282,7 +295,8 @@ static bool write_all(struct merger *merger)
 bool kt_merge_inputs(struct kt_inputs *inputs, struct kt_chunk_writer *writer)
 {
 	struct merger merger = { .inputs = inputs, .writer = writer };
-	bool merged = choose_reference(&merger) && share_a_boot(&merger) && write_all(&merger);
+	bool merged = choose_reference(&merger) && share_a_boot(&merger) &&
+		      begin_after_boot(&merger) && write_all(&merger);
 
 	kt_map_clear(&merger.owners, NULL);
 	if (merger.encoder)

@@ -3,6 +3,7 @@
 import json
 import resource
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +31,13 @@ def kernel(path="kernel.trace", **window):
     trace.thread(100, "launcher", cpu=0)
     trace.cpu(0).call(trace.begin + 100, tracegen.READ).ret(trace.begin + 400)
     return trace.write(path)
+
+
+def profile(path="p.json", base_ns=WALL_NS):
+    event = {"ph": "X", "cat": "kernel", "name": "p", "pid": 0, "tid": 7, "ts": 2, "dur": 1.5}
+    event["args"] = {"device": 0, "stream": 7, "correlation": 1}
+    Path(path).write_text(json.dumps({"baseTimeNanoseconds": base_ns, "traceEvents": [event]}))
+    return path
 
 
 def merge(*inputs, status=0, **more):
@@ -69,6 +77,12 @@ def test_the_output_may_be_an_input_or_lie_among_them():
         assert not run("kutrace", "merge", "-o", "job/all.trace", kernel(), "job").stderr
 
 
+def test_a_profile_is_never_replaced_by_its_trace():
+    before = Path(profile("m.trace")).read_bytes()
+    assert "another name" in merge("m.trace", status=1)
+    assert Path("m.trace").read_bytes() == before
+
+
 def test_pipes_on_both_sides(tmp_path):
     data = (tmp_path / rank(0)).read_bytes()
     done = run("kutrace", "merge", "-o", "-", kernel(), "-", input=data)
@@ -81,12 +95,8 @@ def test_a_process_given_twice_counts_once():
     assert report("m.trace")["kernels"][0]["count"] == 1
 
 
-def test_a_profile_is_placed_by_the_wall_clock(tmp_path):
-    event = {"ph": "X", "cat": "kernel", "name": "p", "pid": 0, "tid": 7, "ts": 2, "dur": 1.5}
-    event["args"] = {"device": 0, "stream": 7, "correlation": 1}
-    profile = {"baseTimeNanoseconds": WALL_NS, "traceEvents": [event]}
-    (tmp_path / "p.json").write_text(json.dumps(profile))
-    assert "wall clock" in merge("p.json", kernel())
+def test_a_profile_is_placed_by_the_wall_clock():
+    assert "wall clock" in merge(profile(), kernel())
     (entry,) = report("m.trace", "--runs")["runs"]
     assert (entry["start_ns"], entry["end_ns"]) == (2000, 3500)
 
@@ -97,6 +107,7 @@ def test_a_profile_is_placed_by_the_wall_clock(tmp_path):
         (lambda: [kernel(), kernel("other.trace")], "both have kernel events"),
         (lambda: [kernel(), rank(0, boot="second-boot")], "different machines or boots"),
         (lambda: [kernel(begin=9000, end=9900), rank(0)], "ends 7.88 us before the beginning"),
+        (lambda: [rank(0), profile(base_ns=WALL_NS // 2)], "older than the boot"),
         (lambda: [kernel(), "job"], "holds no .trace"),
         (lambda: [kernel(), "absent"], "No such file"),
         (lambda: [kernel(), __file__], "not a kutrace-ng trace"),
