@@ -58,7 +58,8 @@ static int enable(void)
 
 static void subscribe(void)
 {
-	static const char otherwise[] = "unless the shim is in LD_PRELOAD too, nothing is traced";
+	static const char otherwise[] =
+		"under 'kutrace record' or LD_PRELOAD, events time the work instead";
 	const char *failure = load();
 	int err;
 

@@ -50,8 +50,10 @@ static bool passes_filter(const char *text)
 	bool passes = false;
 
 	for (const char *part = kt_settings.filter; *part && !passes;) {
-		size_t len = strcspn(part, ",");
+		size_t len;
 
+		part += strspn(part, " ");
+		len = strcspn(part, ",");
 		passes = len && (memmem(text, strlen(text), part, len) ||
 				 (demangled && memmem(demangled, strlen(demangled), part, len)));
 		part += len + !!part[len];

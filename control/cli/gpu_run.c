@@ -28,9 +28,12 @@ static bool prepend(const char *variable, const char *item)
 	return !err;
 }
 
-/* The loader splits LD_PRELOAD at blanks, but not its search path. */
 static bool preload(char *shim)
 {
+	/* AddressSanitizer ends a program in which another library comes before its own. */
+	if (!prepend("ASAN_OPTIONS", "verify_asan_link_order=0"))
+		return false;
+	/* The loader splits LD_PRELOAD at blanks, but not its search path. */
 	if (!strchr(shim, ' '))
 		return prepend("LD_PRELOAD", shim);
 	*strrchr(shim, '/') = '\0';

@@ -60,6 +60,13 @@ def test_another_preload_stays_and_another_injection_is_refused(tmp_path):
     assert done.returncode == 1 and b"/other.so" in done.stderr
 
 
+def test_a_program_with_the_address_sanitizer_runs(tmp_path):
+    command = ["gcc", "-fsanitize=address", "-o", tmp_path / "checked", "-x", "c", "-"]
+    if subprocess.run(command, input=b"int main(void) { return 7; }", check=False).returncode:
+        pytest.skip("gcc lacks AddressSanitizer")
+    assert record(tmp_path, "./checked", ASAN_OPTIONS="detect_leaks=0").returncode == 7
+
+
 def test_a_copy_in_a_folder_with_a_blank_needs_its_shim(tmp_path):
     home = tmp_path / "my tools"
     for part in ("bin", "lib"):

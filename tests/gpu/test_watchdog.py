@@ -160,6 +160,7 @@ def test_verbose_logs_launches_and_resolver_requests(cuda):
         ({"FUNC_NAME_FILTER": "gemm"}, {"sgemm": 5}),
         ({"FUNC_NAME_FILTER": "gemm,,_Z3add"}, {"sgemm": 5, "void add<float>(float*)": 3}),
         ({"FUNC_NAME_FILTER": "add<float>"}, {"void add<float>(float*)": 3}),
+        ({"FUNC_NAME_FILTER": "nothing, gemm, "}, {"sgemm": 5}),
         ({"FUNC_NAME_FILTER": "nothing"}, {}),
         ({"KERNEL_ITER_BEGIN": 2}, {"sgemm": 3, "void add<float>(float*)": 1}),
         ({"KERNEL_ITER_BEGIN": 4, "FUNC_NAME_FILTER": "gemm"}, {"sgemm": 1}),
