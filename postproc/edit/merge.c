@@ -38,9 +38,9 @@ struct passage {
 	const struct kt_input *duplicate_of;
 };
 
-#define for_each_input(input, inputs)                                                             \
-	for (struct kt_input *input = (inputs)->items; input < (inputs)->items + (inputs)->count; \
-	     input++)
+#define for_each_input(input, inputs)                     \
+	for (struct kt_input * (input) = (inputs)->items; \
+	     (input) < (inputs)->items + (inputs)->count; (input)++)
 
 static bool choose_reference(struct merger *merger)
 {
