@@ -56,7 +56,8 @@ static int serve(struct file *file, unsigned int command, union request *request
 	case KT_IOC_START:
 		return kt_session_start(&request->start);
 	case KT_IOC_STOP:
-		return kt_session_stop(0) ?: kt_session_status(&request->status);
+		return kt_session_stop(request->status.session, 0) ?:
+			       kt_session_status(&request->status);
 	case KT_IOC_STATUS:
 		return kt_session_status(&request->status);
 	case KT_IOC_READ:
@@ -115,7 +116,7 @@ static struct miscdevice control_device = {
 static int on_power_event(struct notifier_block *notifier, unsigned long event, void *unused)
 {
 	if (event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE)
-		kt_session_stop(KT_SESSION_SUSPENDED);
+		kt_session_stop(0, KT_SESSION_SUSPENDED);
 	return NOTIFY_DONE;
 }
 
@@ -134,9 +135,15 @@ static int __init kutrace_init(void)
 	if (err)
 		goto exit_mark;
 	err = misc_register(&control_device);
+	if (err)
+		goto unregister_notifier;
+	/* Last, since any user could open it, and hold it while a failed module is freed. */
+	err = kt_mark_open_to_all();
 	if (!err)
 		return 0;
 
+	misc_deregister(&control_device);
+unregister_notifier:
 	unregister_pm_notifier(&power_notifier);
 exit_mark:
 	kt_mark_exit();
@@ -149,9 +156,10 @@ static void __exit kutrace_exit(void)
 {
 	struct kt_status status;
 
+	kt_mark_close_to_all();
 	misc_deregister(&control_device);
 	unregister_pm_notifier(&power_notifier);
-	kt_session_stop(0);
+	kt_session_stop(0, 0);
 	kt_hooks_remove();
 	kt_session_status(&status);
 	kt_session_discard(status.session);

@@ -208,19 +208,21 @@ void kt_mark_report(struct kt_status *status)
 
 int kt_mark_init(void)
 {
-	int err;
-
 	shared_page = (void *)get_zeroed_page(GFP_KERNEL);
-	if (!shared_page)
-		return -ENOMEM;
-	err = misc_register(&mark_device);
-	if (err)
-		free_page((unsigned long)shared_page);
-	return err;
+	return shared_page ? 0 : -ENOMEM;
 }
 
 void kt_mark_exit(void)
 {
-	misc_deregister(&mark_device);
 	free_page((unsigned long)shared_page);
+}
+
+int kt_mark_open_to_all(void)
+{
+	return misc_register(&mark_device);
+}
+
+void kt_mark_close_to_all(void)
+{
+	misc_deregister(&mark_device);
 }

@@ -7,6 +7,8 @@
 
 int kt_mark_init(void);
 void kt_mark_exit(void);
+int kt_mark_open_to_all(void);
+void kt_mark_close_to_all(void);
 
 void kt_mark_set_running(bool running);
 

@@ -168,9 +168,11 @@ static void add_up(struct kt_status *status)
 	kt_recorder_report(status);
 }
 
-int kt_session_stop(u32 reason)
+int kt_session_stop(u64 id, u32 reason)
 {
 	guard(mutex)(&lock);
+	if (id && id != session.session)
+		return -ESTALE;
 	if (session.state != KT_SESSION_RUNNING)
 		return session.state == KT_SESSION_IDLE ? -ESRCH : 0;
 	/* If memory is short, the table lacks some threads that slept throughout. */

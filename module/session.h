@@ -19,8 +19,8 @@ void kt_session_leave(struct kt_client *client);
 
 int kt_session_start(const struct kt_start *request);
 
-/* @reason is 0, or a KT_SESSION_* flag that says why. */
-int kt_session_stop(u32 reason);
+/* An @id of 0 is any session. @reason is 0, or a KT_SESSION_* flag that says why. */
+int kt_session_stop(u64 id, u32 reason);
 
 int kt_session_status(struct kt_status *status);
 int kt_session_sync(struct kt_client *client, struct kt_sync *request);

@@ -1,12 +1,12 @@
 """Writes GPU markers, following docs/format.md and none of the C code. Times are tracegen's.
 
-    process = Process(pid=7, rank=3)
-    process.kernel("gemm", enter=100, leave=110, start=150, end=400)
-    process.call(STREAM_SYNC, "cuStreamSynchronize", 120, 410, stream=7)
+process = Process(pid=7, rank=3)
+process.kernel("gemm", enter=100, leave=110, start=150, end=400)
+process.call(STREAM_SYNC, "cuStreamSynchronize", 120, 410, stream=7)
 
-    write(path, [process], end=1000)      # with no kernel events
-    write(path, [process], kernel=trace)  # as `kutrace merge` joins it with a tracegen.Trace
-    process.send(trace.cpu(0), 500)       # through the kernel's buffer, from the running thread
+write(path, [process], end=1000)      # with no kernel events
+write(path, [process], kernel=trace)  # as `kutrace merge` joins it with a tracegen.Trace
+process.send(trace.cpu(0), 500)       # through the kernel's buffer, from the running thread
 """
 
 import itertools

@@ -16,5 +16,6 @@ def torture(guest, seconds, afterwards=""):
     traces = list(guest.folder.rglob("*.trace"))
     for trace in traces:
         guest.summary(trace)
-    print(f"{len(ledgers)} rounds, {len(traces)} traces,", sum(x["written"] for x in ledgers), "events")
+    events = sum(ledger["written"] for ledger in ledgers)
+    print(f"{len(ledgers)} rounds, {len(traces)} traces, {events} events")
     return printed

@@ -187,19 +187,17 @@ uint64_t kt_status_ns(const struct kt_status *status, uint64_t ticks)
 
 int kutrace_session_stop(struct kutrace_session *session)
 {
-	int err = session->own ? kt_session_refresh(session) : 0;
+	struct kt_status status = { .session = session->own };
 
-	if (err)
-		return err;
-	if (session->own &&
-	    (session->status.state == KT_SESSION_IDLE || session->status.session != session->own)) {
+	if (!ioctl(session->fd, KT_IOC_STOP, &status)) {
+		session->status = status;
+		session->own = status.session;
+		return 0;
+	}
+	if (errno == ESTALE) {
 		session->own = 0;
 		return kt_fail_with(
 			ESRCH, "another process stopped this trace and took it out of the kernel");
-	}
-	if (!ioctl(session->fd, KT_IOC_STOP, &session->status)) {
-		session->own = session->status.session;
-		return 0;
 	}
 	if (errno == ESRCH)
 		return kt_fail_with(ESRCH,

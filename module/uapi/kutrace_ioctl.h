@@ -170,11 +170,12 @@ struct kt_array {
 /*
  * Errors: EBUSY from START unless idle, and from ARM and ALERTS if another open file has armed
  * rules; ESRCH from STOP when idle; ESTALE when the session named is not the module's, or is not
- * stopped (DISCARD) or running (SYNC, CLASSES). Rules last until their file is closed.
+ * stopped (DISCARD) or running (SYNC, CLASSES). STOP reads only status.session, which may be 0
+ * for any. Rules last until their file is closed.
  */
 #define KT_IOC_TYPE 0xb9
 #define KT_IOC_START _IOW(KT_IOC_TYPE, 0x40, struct kt_start)
-#define KT_IOC_STOP _IOR(KT_IOC_TYPE, 0x41, struct kt_status)
+#define KT_IOC_STOP _IOWR(KT_IOC_TYPE, 0x41, struct kt_status)
 #define KT_IOC_STATUS _IOR(KT_IOC_TYPE, 0x42, struct kt_status)
 #define KT_IOC_READ _IOWR(KT_IOC_TYPE, 0x43, struct kt_read)
 #define KT_IOC_DISCARD _IOW(KT_IOC_TYPE, 0x44, __u64)

@@ -6,7 +6,18 @@ import pytest
 
 from tools import BUILD, TOP, run
 
-COMMANDS = ["record", "mark", "summary", "gpu", "check", "html", "merge", "snapshot", "stream", "events"]
+COMMANDS = [
+    "record",
+    "mark",
+    "summary",
+    "gpu",
+    "check",
+    "html",
+    "merge",
+    "snapshot",
+    "stream",
+    "events",
+]
 COMMANDS += ["status", "doctor", "daemon"]
 
 

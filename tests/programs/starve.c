@@ -29,6 +29,7 @@ static int start(void)
 
 static void end_session(void)
 {
+	status.session = 0;
 	if (!ioctl(control, KT_IOC_STOP, &status))
 		must(ioctl(control, KT_IOC_DISCARD, &status.session));
 }
