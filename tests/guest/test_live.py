@@ -103,7 +103,8 @@ def test_a_ring_grows_to_hold_its_history(guest):
 def classes(request, tmp_path_factory):
     guest = Guest(request.config.getoption("--kernel"), tmp_path_factory.mktemp("classes"))
     guest(
-        """work() { scenario calls caller 1000; scenario traps trapper 3; scenario spin spinner 30; }
+        """work() { scenario calls caller 1000; scenario traps trapper 3
+            scenario spin spinner 30; }
         for class in syscalls faults interrupts all; do
             kutrace_control go --off $class; work
             try mark-$class kutrace mark hello
