@@ -18,6 +18,7 @@
 #define DEFAULT_LEAST_BYTES SZ_128M
 #define GROWING_RING_BYTES_PER_CPU SZ_256M
 #define LEAST_BLOCKS_PER_NODE 2
+#define RESERVE_SHARE 10 /* no ring grows into the last tenth of memory */
 
 /* A failed allocation is the user's to deal with, and no reason to kill anything. */
 #define GFP_POOL (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
@@ -145,7 +146,15 @@ int kt_pool_create(const struct kt_start *request)
 	return err;
 }
 
-/* A burst can at most double a pool, and a machine that is short of memory keeps it. */
+/* A ring never shrinks, so a machine that is short of memory keeps what it has. */
+static long spare_blocks(void)
+{
+	long pages = si_mem_available() - (long)(totalram_pages() / RESERVE_SHARE);
+
+	return (max(pages, 0L) << PAGE_SHIFT) / 4 / KT_BLOCK_BYTES;
+}
+
+/* A burst can at most double a pool. */
 bool kt_pool_grow(u64 history_ns, u64 elapsed_ns)
 {
 	bool enough = true;
@@ -155,9 +164,8 @@ bool kt_pool_grow(u64 history_ns, u64 elapsed_ns)
 		u64 trades = atomic_long_xchg(&pool->trades, 0);
 		long needed = mul_u64_u64_div_u64(trades + trades / 4, history_ns, elapsed_ns);
 		long wanted = min(needed, 2 * pool->count);
-		long spare = available_bytes() / 4 / KT_BLOCK_BYTES;
 
-		fill_pool(node, min3(wanted, pool->room, pool->count + spare));
+		fill_pool(node, min3(wanted, pool->room, pool->count + spare_blocks()));
 		enough &= pool->count >= wanted;
 	}
 	return enough;
