@@ -116,7 +116,9 @@ static struct miscdevice control_device = {
 static int on_power_event(struct notifier_block *notifier, unsigned long event, void *unused)
 {
 	if (event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE)
-		kt_session_stop(0, KT_SESSION_SUSPENDED);
+		kt_session_set_asleep(true);
+	else if (event == PM_POST_SUSPEND || event == PM_POST_HIBERNATION)
+		kt_session_set_asleep(false);
 	return NOTIFY_DONE;
 }
 

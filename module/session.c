@@ -23,6 +23,7 @@ static LIST_HEAD(clients);
 static u32 chosen_off; /* the session's own choice of classes, before what clients want */
 static size_t settled_names; /* no writer is still at work on these */
 static u64 grown_ns;
+static bool is_asleep;
 
 static void grow(struct work_struct *work);
 static DECLARE_DELAYED_WORK(growth, grow);
@@ -123,6 +124,8 @@ int kt_session_start(const struct kt_start *request)
 	guard(mutex)(&lock);
 	if (session.state != KT_SESSION_IDLE)
 		return -EBUSY;
+	if (is_asleep)
+		return -EAGAIN;
 	err = kt_pool_create(request);
 	if (err)
 		return err;
@@ -185,6 +188,16 @@ int kt_session_stop(u64 id, u32 reason)
 	session.flags |= reason;
 	session.state = KT_SESSION_STOPPED;
 	return 0;
+}
+
+/* Hibernation syncs the disks before it freezes anyone, which leaves time for a new start. */
+void kt_session_set_asleep(bool asleep)
+{
+	mutex_lock(&lock);
+	is_asleep = asleep;
+	mutex_unlock(&lock);
+	if (asleep)
+		kt_session_stop(0, KT_SESSION_SUSPENDED);
 }
 
 int kt_session_status(struct kt_status *status)

@@ -22,6 +22,9 @@ int kt_session_start(const struct kt_start *request);
 /* An @id of 0 is any session. @reason is 0, or a KT_SESSION_* flag that says why. */
 int kt_session_stop(u64 id, u32 reason);
 
+/* Going to sleep stops the session, and none starts until the machine is awake. */
+void kt_session_set_asleep(bool asleep);
+
 int kt_session_status(struct kt_status *status);
 int kt_session_sync(struct kt_client *client, struct kt_sync *request);
 int kt_session_set_classes(struct kt_client *client, const struct kt_classes *request);

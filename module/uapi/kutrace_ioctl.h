@@ -171,7 +171,7 @@ struct kt_array {
  * Errors: EBUSY from START unless idle, and from ARM and ALERTS if another open file has armed
  * rules; ESRCH from STOP when idle; ESTALE when the session named is not the module's, or is not
  * stopped (DISCARD) or running (SYNC, CLASSES). STOP reads only status.session, which may be 0
- * for any. Rules last until their file is closed.
+ * for any. START gives EAGAIN on the way to sleep. Rules last until their file is closed.
  */
 #define KT_IOC_TYPE 0xb9
 #define KT_IOC_START _IOW(KT_IOC_TYPE, 0x40, struct kt_start)

@@ -72,6 +72,7 @@ def test_sleep_ends_the_trace_and_keeps_it(tmp_path):
         echo freeze >/sys/power/state
         kutrace_control stat
         kutrace_control stop --no-html t
+        kutrace_control go
     """)
     assert "stopped and not yet saved" in stat and "went to sleep" in guest.summary()["notes"][0]
 
