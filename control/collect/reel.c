@@ -27,8 +27,9 @@ int kt_reel_open(struct kt_reel *reel, const char *path, const struct kt_status 
 		return err;
 	reel->writer = (struct kt_chunk_writer){ .out = reel->out.stream, .encoder = encoder };
 	err = kt_write_head(status, true, &reel->writer) ?: flush(reel);
+	/* This leaves no error behind, so that a later try can succeed. */
 	if (err)
-		kt_outfile_abort(&reel->out);
+		kt_reel_close(reel);
 	return err;
 }
 

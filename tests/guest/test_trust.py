@@ -1,5 +1,7 @@
 """Whatever happens to the tools, the disk or the kernel's memory, the tracer stays usable."""
 
+import re
+
 import pytest
 
 from tools import run, summary, thread_named
@@ -64,6 +66,19 @@ def test_a_killed_tool_loses_nothing_that_was_written(guest):
     for cut in (guest.folder / "record.trace", *guest.folder.glob("stream/*")):
         assert thread_named(summary(cut, status=1), "late")["syscalls"]["getppid"] == 1000
         assert b"is cut" in run("kutrace", "check", cut, status=1).stderr
+
+
+def test_a_stream_outlasts_a_disk_that_is_full_when_it_rotates(guest):
+    guest(
+        """mkdir /tmp/disk; mount -t tmpfs -o size=4M tmpfs /tmp/disk
+        kutrace stream -o /tmp/disk/stream --rotate-time 1s 2>/tmp/log & stream=$!
+        until ls /tmp/disk/stream/* >/dev/null 2>&1; do sleep 0.1; done
+        cat /dev/zero >/tmp/disk/filler 2>/dev/null || true
+        sleep 4; rm /tmp/disk/filler; sleep 3
+        kill $stream; wait $stream; cp /tmp/log .""",
+        "--icount",
+    )
+    assert re.search(r"No space left.*writing to \S+ again", guest.text("log"), re.DOTALL)
 
 
 def test_a_full_disk_costs_a_counted_gap(guest):
