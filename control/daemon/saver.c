@@ -96,7 +96,9 @@ int kt_save_pending(struct kt_daemon *daemon)
 	volunteer_for_oom();
 	name_file(daemon, "trace", trace);
 	name_file(daemon, "html", page);
-	kt_make_folder(folder, 0700);
+	/* Even a needless mkdir() can wait for the disk, and the ring is not yet copied. */
+	if (access(folder, F_OK))
+		kt_make_folder(folder, 0700);
 	if (!save_trace(daemon, trace))
 		return KT_NOT_SAVED;
 	kt_trim_folder(folder, PREFIX, quota_bytes, trace);

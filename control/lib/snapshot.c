@@ -43,9 +43,22 @@ static int capture(struct kt_window *window, const struct kt_snapshot *snapshot)
 	return 0;
 }
 
-static int save(struct kutrace_session *session, FILE *out, struct kt_snapshot *snapshot)
+static int write_file(const struct kt_window *window, const char *path,
+		      const struct kt_snapshot *snapshot)
 {
-	struct kt_chunk_writer writer = { .out = out, .encoder = snapshot->encoder };
+	struct kt_chunk_writer writer = { .encoder = snapshot->encoder };
+	struct kt_outfile out;
+	int err = kt_outfile_open(&out, path);
+
+	if (err)
+		return err;
+	writer.out = out.stream;
+	return kt_outfile_end(&out, kt_write_trace(window, snapshot->trigger, &writer));
+}
+
+/* The copy comes first: a disk can take longer to open a file than the ring to go round. */
+static int save(struct kutrace_session *session, const char *path, struct kt_snapshot *snapshot)
+{
 	struct kt_window window = {
 		session->status, .blocks = { .fd = session->fd, .session = session->status.session }
 	};
@@ -54,7 +67,7 @@ static int save(struct kutrace_session *session, FILE *out, struct kt_snapshot *
 	if (snapshot->on_copied)
 		snapshot->on_copied();
 	if (!err)
-		err = kt_write_trace(&window, snapshot->trigger, &writer);
+		err = write_file(&window, path, snapshot);
 	snapshot->saved_ns = kt_status_history_ns(&window.status);
 	kt_blocks_free(&window.blocks);
 	return err;
@@ -63,14 +76,11 @@ static int save(struct kutrace_session *session, FILE *out, struct kt_snapshot *
 int kt_session_snapshot(struct kutrace_session *session, const char *path,
 			struct kt_snapshot *snapshot)
 {
-	struct kt_outfile out;
 	int err = kt_session_attach(session) ?: kt_session_sync(session, KT_SYNC_TASKS);
 
 	if (err)
 		return err;
-	err = kt_outfile_open(&out, path);
-	if (!err)
-		err = kt_outfile_end(&out, save(session, out.stream, snapshot));
+	err = save(session, path, snapshot);
 	if (err == -ESTALE)
 		return kt_fail_ioctl(ESTALE, "read the trace");
 	if (err == -ENODATA)
