@@ -38,6 +38,28 @@ struct loop {
 	uint64_t deadline_ns; /* once it is ending, for its children */
 };
 
+/* Better to hear of a wrong folder now than on the night of the stall. A full disk may pass. */
+static bool can_save(const char *folder)
+{
+	int err = -kt_make_folder(folder, 0700);
+	char inside[PATH_MAX];
+
+	snprintf(inside, sizeof(inside), "%s/.", folder);
+	if (!err && access(inside, W_OK))
+		err = errno;
+	if (err)
+		kt_say("cannot write to %s: %s; change folder in [snapshots]", folder,
+		       strerror(err));
+	return !err || err == ENOSPC || err == EDQUOT;
+}
+
+static bool has_usable_folder(const struct loop *loop)
+{
+	const char *folder = loop->candidate.snapshots.folder;
+
+	return !strcmp(folder, loop->daemon.config.snapshots.folder) || can_save(folder);
+}
+
 static void reload(struct loop *loop)
 {
 	struct kt_daemon *daemon = &loop->daemon;
@@ -46,7 +68,7 @@ static void reload(struct loop *loop)
 	const char *name = kt_config_load(loop->path, &loop->candidate);
 
 	daemon->report_ns = 0;
-	if (!name || !kt_triggers_configure(daemon, &loop->candidate)) {
+	if (!name || !has_usable_folder(loop) || !kt_triggers_configure(daemon, &loop->candidate)) {
 		kt_say("keeping the old settings");
 		daemon->failures[KT_FAILED_RELOAD]++;
 		return;
@@ -128,21 +150,6 @@ static void run(struct loop *loop)
 	}
 	kt_ring_end(daemon);
 	report_last(loop);
-}
-
-/* Better to hear of a wrong folder now than on the night of the stall. A full disk may pass. */
-static bool can_save(const char *folder)
-{
-	int err = -kt_make_folder(folder, 0700);
-	char inside[PATH_MAX];
-
-	snprintf(inside, sizeof(inside), "%s/.", folder);
-	if (!err && access(inside, W_OK))
-		err = errno;
-	if (err)
-		kt_say("cannot write to %s: %s; change folder in [snapshots]", folder,
-		       strerror(err));
-	return !err || err == ENOSPC || err == EDQUOT;
 }
 
 static bool prepare(struct loop *loop)
