@@ -23,7 +23,7 @@ static int change(struct kutrace_session *session, uint32_t on, uint32_t off)
 		return kt_report_failure();
 	are_off = session->status.classes_off;
 	if (off & ~on & ~are_off)
-		kt_say("still on until 'kutrace record' ends: %s",
+		kt_say("still on while the daemon's triggers or 'kutrace record' need them: %s",
 		       KT_CLASSES(off & ~on & ~are_off));
 	printf("on: %s\noff: %s\n", KT_CLASSES(~are_off), KT_CLASSES(are_off));
 	return kt_finish_stdout(KT_EXIT_DONE);

@@ -66,6 +66,10 @@ static int fail_busy(struct kutrace_session *session)
 		return kt_fail_with(
 			EBUSY,
 			"a stopped trace is still in the kernel; save it with 'kutrace_control stop FILE', or drop it with 'kutrace_control reset'");
+	if (session->status.flags & KT_SESSION_DAEMON)
+		return kt_fail_with(
+			EBUSY,
+			"the daemon's ring is already running; use 'kutrace record' or 'kutrace snapshot', or stop the daemon; if it was killed, 'kutrace_control reset' drops its ring");
 	return kt_fail_with(
 		EBUSY,
 		"a trace is already running; end it with 'kutrace_control stop', or drop it with 'kutrace_control reset'");
