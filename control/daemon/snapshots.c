@@ -61,6 +61,7 @@ static void join_pending(struct kt_daemon *daemon, struct kt_trigger *trigger,
 	if (is_in_cooldown(daemon, trigger))
 		return;
 	begin_cooldown(daemon, trigger);
+	kt_log("%s It joins the snapshot of '%s'.", chunk->text, daemon->pending.name);
 	if (chunk->begin_ns < daemon->pending.begin_ns)
 		daemon->pending.begin_ns = chunk->begin_ns;
 }
