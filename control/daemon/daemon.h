@@ -58,6 +58,7 @@ struct kt_ring {
 	uint64_t earlier_opened_blocks; /* as of the poll before that */
 	uint64_t retry_ns;
 	bool is_outdated; /* its size is not the configuration's */
+	struct kt_start proven; /* our latest start that worked; its flags are 0 if none has */
 	const char *said; /* why we have none */
 	uint64_t events; /* these two are summed over all rings */
 	struct kt_losses lost;

@@ -74,12 +74,35 @@ static void discard(struct kutrace_session *session)
 	kutrace_session_discard(session);
 }
 
+static bool is_same_size(const struct kt_start *a, const struct kt_start *b)
+{
+	return a->buffer_bytes == b->buffer_bytes && a->history_ns == b->history_ns;
+}
+
+/* A reload that asks for too much must not leave the machine with no ring. */
+static int start_or_fall_back(struct kt_daemon *daemon)
+{
+	const struct kt_start *proven = &daemon->ring.proven;
+	struct kt_start *wanted = &daemon->config.ring;
+	int err = kt_session_start(daemon->session, wanted);
+
+	if (err != -ENOMEM || !proven->flags || is_same_size(wanted, proven))
+		return err;
+	kt_say("the kernel cannot spare the memory for the new buffer in [ring]; keeping the old size");
+	daemon->failures[KT_FAILED_RELOAD]++;
+	wanted->buffer_bytes = proven->buffer_bytes;
+	wanted->history_ns = proven->history_ns;
+	return kt_session_start(daemon->session, wanted);
+}
+
 static bool start(struct kt_daemon *daemon)
 {
-	int err = kt_session_start(daemon->session, &daemon->config.ring);
+	int err = start_or_fall_back(daemon);
 
-	if (!err)
+	if (!err) {
+		daemon->ring.proven = daemon->config.ring;
 		follow(daemon, "started a ring");
+	}
 	if (!err || err == -EBUSY)
 		return true;
 	if (err == -ENOMEM)
@@ -156,8 +179,7 @@ void kt_ring_reconfigure(struct kt_daemon *daemon, const struct kt_start *old)
 		return;
 	choose_classes(daemon);
 	if (ring->seen.flags & KT_SESSION_DAEMON)
-		ring->is_outdated |= new->buffer_bytes != old->buffer_bytes ||
-				     new->history_ns != old->history_ns;
+		ring->is_outdated |= !is_same_size(new, old);
 }
 
 void kt_ring_end(struct kt_daemon *daemon)

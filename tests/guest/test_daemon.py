@@ -334,6 +334,7 @@ start
 kutrace mark --trigger "before the flood"
 flood() { scenario calls flood 5000; logged ': saved '; }
 await flood
+sed -i 's/= 2M/= 100G/' $base.conf; kill -HUP $daemon; await logged 'started a ring' 2
 finish
 
 mkdir /tmp/disk; mount -t tmpfs -o size=4M none /tmp/disk
@@ -406,6 +407,10 @@ def test_sigterm_saves_the_pending_snapshot_which_a_later_hit_joined(life):
 
 def test_it_saves_early_rather_than_lose_the_trigger(life):
     assert "before the flood" in labels(*snapshots(life, "early"))
+
+
+def test_a_reload_that_asks_for_too_much_keeps_the_old_size(life):
+    assert re.search(r"keeping the old size\n.*started a ring of 2.0 MiB", life.text("early.log"))
 
 
 def test_a_full_disk_costs_one_snapshot_and_the_quota_the_oldest(life):
