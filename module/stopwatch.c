@@ -30,7 +30,7 @@ static u64 tag_of(u64 key)
 	return ((key * GOLDEN_RATIO_64) << BUCKET_BITS | BIT_ULL(TIME_BITS)) & ~TIME_MASK;
 }
 
-static u64 now(void)
+s64 kt_stopwatch_now(void)
 {
 	return ktime_get_mono_fast_ns() >> TIME_SHIFT & TIME_MASK;
 }
@@ -55,9 +55,9 @@ static u64 *place_for(u64 *bucket, u64 tag, u64 time, u64 *held)
 	return best;
 }
 
-void kt_stopwatch_start(u64 key)
+void kt_stopwatch_start(u64 key, s64 time)
 {
-	u64 tag = tag_of(key), time = now(), held;
+	u64 tag = tag_of(key), held;
 
 	for (int try = 0; try < RACES; try++) {
 		u64 *place = place_for(bucket_of(key), tag, time, &held);
@@ -69,17 +69,25 @@ void kt_stopwatch_start(u64 key)
 
 s64 kt_stopwatch_stop(u64 key)
 {
-	u64 *bucket = bucket_of(key), tag = tag_of(key), least = U64_MAX;
+	u64 *bucket = bucket_of(key), tag = tag_of(key);
+	s64 start = -1;
 
 	/* A race can leave a key twice, and then the later start is the true one. */
 	for (int i = 0; i < WAYS; i++) {
 		u64 entry = READ_ONCE(bucket[i]);
 
 		if ((entry & ~TIME_MASK) == tag && try_cmpxchg64(&bucket[i], &entry, 0))
-			least = min(least, (now() - entry) & TIME_MASK);
+			start = max_t(s64, start, entry & TIME_MASK);
 	}
+	return start;
+}
+
+s64 kt_stopwatch_ns_since(s64 start)
+{
+	u64 steps = (kt_stopwatch_now() - start) & TIME_MASK;
+
 	/* Another CPU's clock may be a hair ahead. */
-	return least > TIME_MASK / 2 ? -1 : (s64)(least << TIME_SHIFT);
+	return start < 0 || steps > TIME_MASK / 2 ? -1 : (s64)(steps << TIME_SHIFT);
 }
 
 void kt_stopwatch_clear(void)

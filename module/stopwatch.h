@@ -9,9 +9,15 @@
 #include <linux/types.h>
 
 void kt_stopwatch_clear(void);
-void kt_stopwatch_start(u64 key);
 
-/* Returns the nanoseconds since its start, give or take a microsecond, or -1. */
+/* A reading of its own clock, which has steps of a microsecond. */
+s64 kt_stopwatch_now(void);
+void kt_stopwatch_start(u64 key, s64 now);
+
+/* Returns the reading at its start, or -1. */
 s64 kt_stopwatch_stop(u64 key);
+
+/* Returns the nanoseconds since such a reading, or -1 for -1. */
+s64 kt_stopwatch_ns_since(s64 start);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/cgroup.h>
+#include <linux/cred.h>
 #include <linux/jhash.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
@@ -13,6 +14,7 @@
 #define QUEUED_BITS 16
 #define TAG_BITS (KT_TID_BITS - QUEUED_BITS)
 #define TAG_MASK ((1U << TAG_BITS) - 1)
+#define HANDOVER_KEY BIT_ULL(KT_TID_BITS)
 #define THROTTLE_KEY_CPU_SHIFT 48
 
 struct armed_rule {
@@ -134,28 +136,46 @@ void kt_watch_event(enum kt_rule_kind kind, struct task_struct *task, const char
 	judge(&(struct hit){ .kind = kind, .task = task, .text = text, .bytes = bytes });
 }
 
-/* An end closes its own thread's interval if there is one, and otherwise the latest of any. */
+/* Says that the interval which began at @start was ended by another thread. */
+static u64 handover_key(u64 label_key, s64 start)
+{
+	return label_key | HANDOVER_KEY | (start & KT_TID_MASK);
+}
+
+/* An end closes its own thread's interval if there is one, and otherwise the user's latest. */
+static s64 end_interval(u64 label_key)
+{
+	s64 own = kt_stopwatch_stop(label_key | current->pid);
+	s64 latest = kt_stopwatch_stop(label_key);
+
+	if (own >= 0 && kt_stopwatch_stop(handover_key(label_key, own)) != own)
+		return kt_stopwatch_ns_since(own);
+	if (latest >= 0)
+		kt_stopwatch_start(handover_key(label_key, latest), latest);
+	return kt_stopwatch_ns_since(latest);
+}
+
 void kt_watch_mark(const char *text, size_t bytes, bool is_recorded)
 {
 	bool ends = text[0] == '/';
 	struct hit hit = { KT_RULE_INTERVAL, 0, current, NULL, text + ends, bytes - ends };
-	u64 shared_key, own_key;
-	s64 shared_ns, own_ns;
+	u64 label_key;
 
 	if (!cares(&hit))
 		return;
-	shared_key = (u64)jhash(hit.text, hit.bytes, 0) << KT_TID_BITS;
-	own_key = shared_key | current->pid;
-	if (!ends && is_recorded) {
-		kt_stopwatch_start(own_key);
-		kt_stopwatch_start(shared_key);
-		return;
+	label_key = (u64)jhash(hit.text, hit.bytes, __kuid_val(current_uid())) << (KT_TID_BITS + 1);
+	if (ends) {
+		judge_timed(&hit, end_interval(label_key));
+	} else if (is_recorded) {
+		s64 now = kt_stopwatch_now();
+
+		kt_stopwatch_start(label_key | current->pid, now);
+		kt_stopwatch_start(label_key, now);
+	} else {
+		/* An earlier start would otherwise seem to be this one. */
+		kt_stopwatch_stop(label_key | current->pid);
+		kt_stopwatch_stop(label_key);
 	}
-	/* A dropped mark still ends what was open, which would otherwise seem to go on. */
-	own_ns = kt_stopwatch_stop(own_key);
-	shared_ns = kt_stopwatch_stop(shared_key);
-	if (ends)
-		judge_timed(&hit, own_ns >= 0 ? own_ns : shared_ns);
 }
 
 void kt_watch_throttle(struct cgroup *cgroup, int cpu, bool throttled)
@@ -166,9 +186,9 @@ void kt_watch_throttle(struct cgroup *cgroup, int cpu, bool throttled)
 	if (!cares(&hit))
 		return;
 	if (throttled)
-		kt_stopwatch_start(key);
+		kt_stopwatch_start(key, kt_stopwatch_now());
 	else
-		judge_timed(&hit, kt_stopwatch_stop(key));
+		judge_timed(&hit, kt_stopwatch_ns_since(kt_stopwatch_stop(key)));
 }
 
 static __always_inline u64 stamp(u64 ticks, u32 tid)

@@ -21,6 +21,7 @@
 #define DEFAULT_ROTATE_BYTES (256 * MIB)
 #define DEFAULT_ROTATE_NS (3600 * KT_SECOND)
 #define DEFAULT_QUOTA_BYTES (4096 * MIB)
+#define KEPT_HEAP_BYTES (256 * MIB)
 #define LEAST_FILES_IN_QUOTA 4
 
 /* A round of copying is due after this long, or once this share of the ring is new. */
@@ -370,7 +371,7 @@ struct kt_streamer *kt_streamer_start(struct kutrace_session *session,
 	*s = (struct kt_streamer){ session, *plan, session->status.session, .in_gap = true,
 				   .reported = session->status.lost };
 	/* Each round would otherwise fault in its copies afresh, and be traced doing so. */
-	mallopt(M_TRIM_THRESHOLD, INT_MAX);
+	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
 	while (!s->cutter.ticks && !s->ended)
 		do_round(s, false);
 	err = s->ended ? 0 : settle_plan(&s->plan) ? open_file(s) : -errno;

@@ -97,6 +97,10 @@ threshold = 200ms
 kind = interval
 label = request
 threshold = 1h
+[trigger handed]
+kind = interval
+label = handed
+threshold = 4s
 [trigger queue]
 kind = run-queue
 threshold = 30ms
@@ -148,6 +152,10 @@ for label in other request; do echo $label >/dev/kutrace_mark; done
 sleep 0.25
 for label in /other /request; do echo $label >/dev/kutrace_mark; done
 await saved interval
+
+# Two short intervals, each ended by another thread than began it.
+echo handed >/dev/kutrace_mark; (echo /handed >/dev/kutrace_mark); sleep 4
+(echo handed >/dev/kutrace_mark); echo /handed >/dev/kutrace_mark
 
 spin() { echo $1 >$cg/$2/cgroup.procs; taskset -p 1 $1 >/dev/null; }
 spinner() { sh -c 'while :; do :; done' & spinners="${spinners:-} $!"; spin $! $1; }
@@ -238,7 +246,7 @@ def test_a_cgroup_may_come_later_and_be_made_anew(fired):
 
 def test_other_cgroups_labels_and_shorter_times_are_no_hits(fired):
     counts = metrics(fired, "all")
-    expected = {"call": 2, "interval": 1, "xid": 1, "patient": 0}
+    expected = {"call": 2, "interval": 1, "xid": 1, "patient": 0, "handed": 0}
     expected |= {f"calm-{kind}": 0 for kind in ("run-queue", "throttle", "oom")}
     assert {name: counts[f"trigger_hits_total {name}"] for name in expected} == expected
 

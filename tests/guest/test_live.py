@@ -88,11 +88,9 @@ def test_a_ring_grows_to_hold_its_history(guest):
     guest(
         """for size in '--history 4s' '--history 4s --buffer 9M'; do
             kutrace_control gowrap $size
-            for tick in $(seq 32); do
-                dd if=/dev/zero of=/dev/kutrace_mark bs=1000 count=1000 status=none; sleep 0.25
-            done
+            scenario steady steady 600 & sleep 8
             kutrace snapshot --last 4s -o /tmp/t.trace 2>>log >/dev/null
-            kutrace_control reset; echo . >>log
+            kill $!; kutrace_control reset; echo . >>log
         done""",
         "--icount",
     )

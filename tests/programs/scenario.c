@@ -255,6 +255,19 @@ static void flood_marks(long count)
 	printf("%ld\n", refused);
 }
 
+/* Four megabytes a second, in few events. */
+static void mark_steadily(long seconds)
+{
+	static const char text[1000] = "steady";
+	int fd = (int)must(open("/dev/kutrace_mark", O_WRONLY));
+
+	for (long round = 0; round < seconds * 10; round++) {
+		for (int i = 0; i < 400; i++)
+			must(write(fd, text, sizeof(text)));
+		nap(100);
+	}
+}
+
 static const struct {
 	const char *name;
 	void (*run)(long number);
@@ -273,6 +286,7 @@ static const struct {
 	{ "exec", exec_from_thread },
 	{ "swap", swap_pages },
 	{ "ioctl", call_ioctl },
+	{ "steady", mark_steadily },
 	{ "marks", flood_marks },
 };
 
