@@ -80,7 +80,7 @@ test:
 test-matrix:
 	$(call prepare_tests,6.12-debug)
 	@tests/vm/build-kernel 6.12-unpatched >/dev/null
-	@$(PYTHON) -m pytest $(in_parallel) --kernel 6.12-debug tests/guest tests/matrix $(TESTS)
+	@$(PYTHON) -m pytest $(in_parallel) --kernel 6.12-debug tests/matrix tests/guest $(TESTS)
 
 bench:
 	@scripts/install-packages guest bench
