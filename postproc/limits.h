@@ -8,7 +8,6 @@
 
 /* Past the free bytes, what is unpacked may be so many times what was read. */
 #define KT_FREE_UNPACKED_BYTES (64ULL << 20)
-#define KT_MAX_ZSTD_RATIO 1000
 #define KT_MAX_GZIP_RATIO 200
 
 static inline bool kt_expands_too_far(uint64_t unpacked, uint64_t read, unsigned int ratio)

@@ -16,7 +16,6 @@
 #include "format/crc32c.h"
 #include "format/packet.h"
 #include "postproc/import/pytorch.h"
-#include "postproc/limits.h"
 
 #define BUFFER_BYTES (2UL * KT_CHUNK_MAX_BYTES)
 #define READ_BYTES (128UL << 10)
@@ -273,12 +272,10 @@ static const char *expand(struct kt_chunks *chunks, struct kt_payload stored)
 	chunks->expander = chunks->expander ?: kt_expander_new();
 	if (!chunks->expander)
 		return "cannot be expanded for lack of memory";
-	chunks->packed_bytes += sizeof(chunks->header) + stored.bytes;
 	fault = kt_expand(chunks->expander, &stored, chunks->payload);
 	if (fault)
 		return fault;
 	chunks->header.bytes = stored.bytes;
-	chunks->expanded_bytes += stored.bytes;
 	return NULL;
 }
 
@@ -299,26 +296,12 @@ static const char *take_payload(struct kt_chunks *chunks)
 	return NULL;
 }
 
-static bool expands_too_far(struct kt_chunks *chunks)
-{
-	if (chunks->refused ||
-	    !kt_expands_too_far(chunks->expanded_bytes, chunks->packed_bytes, KT_MAX_ZSTD_RATIO))
-		return chunks->refused;
-	kt_chunks_fault(
-		chunks,
-		"by byte %" PRIu64
-		" it expands past the limit of %d times its size, as no recording does; not reading on",
-		chunks->offset, KT_MAX_ZSTD_RATIO);
-	chunks->refused = true;
-	return true;
-}
-
 bool kt_chunks_next(struct kt_chunks *chunks)
 {
 	const char *fault = NULL;
 
 	/* Bytes may be missing from a bad payload, so the search goes on inside it. */
-	while (!expands_too_far(chunks) && find_header(chunks, fault)) {
+	while (find_header(chunks, fault)) {
 		chunks->chunk_offset = chunks->offset;
 		consume(chunks, sizeof(chunks->header));
 		fault = take_payload(chunks);
@@ -370,8 +353,6 @@ bool kt_chunks_skim(struct kt_chunks *chunks, uint32_t unwanted)
 
 void kt_chunks_fault_no_end(struct kt_chunks *chunks)
 {
-	if (chunks->refused)
-		return;
 	kt_chunks_fault(chunks, "the file is cut: it stops at byte %" PRIu64 " with no end chunk",
 			chunks->offset);
 }

@@ -21,9 +21,6 @@ struct kt_chunks {
 	uint64_t faults;
 	char first_fault[200];
 	struct kt_expander *expander; /* NULL until a chunk has been compressed */
-	uint64_t packed_bytes; /* these two add up each time that a chunk is read */
-	uint64_t expanded_bytes;
-	bool refused; /* the rest is not read, and that was said */
 
 	/*
 	 * The chunk found last. Its payload is plain, aligned, and valid until the next one.

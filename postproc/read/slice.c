@@ -9,19 +9,28 @@
 #define MAX_SLICE_BYTES (2ULL * KT_MAX_CPUS * KT_STREAM_KINDS * KT_BLOCK_BYTES)
 
 /* From a tick of 1 ps to one of 1 ms, and a date before 2116. */
-#define MIN_TICK_NS_Q32 ((1ULL << 32) / 1000)
-#define MAX_TICK_NS_Q32 (1000000ULL << 32)
+#define MIN_TICK_NS 1e-3
+#define MAX_TICK_NS 1e6
 #define MAX_WALL_NS (1LL << 62)
 /* Some 36 years, so that a date and a few such lengths still add up. */
 #define MAX_NS (1ULL << 60)
 
+static bool is_tick(double ns)
+{
+	return ns >= MIN_TICK_NS && ns <= MAX_TICK_NS;
+}
+
+/* Each is a copy of the same bytes, or it is from another trace. */
+static bool is_same_basis(const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(struct kt_basis));
+}
+
 bool kt_basis_is_sound(const struct kt_basis *basis)
 {
-	return basis->tick_raw_ns >= MIN_TICK_NS_Q32 / 0x1p32 &&
-	       basis->tick_raw_ns <= MAX_TICK_NS_Q32 / 0x1p32 && basis->cpus <= KT_MAX_CPUS &&
+	return is_tick(basis->tick_raw_ns) && basis->cpus <= KT_MAX_CPUS &&
 	       basis->origin.ticks < KT_MAX_TICKS && basis->origin.wall_ns >= 0 &&
-	       basis->origin.wall_ns < MAX_WALL_NS && basis->tick_ns_q32 >= MIN_TICK_NS_Q32 &&
-	       basis->tick_ns_q32 <= MAX_TICK_NS_Q32;
+	       basis->origin.wall_ns < MAX_WALL_NS && is_tick((double)basis->tick_ns_q32 / 0x1p32);
 }
 
 bool kt_session_from_chunk(const struct kt_chunks *chunks, struct kt_session_chunk *session)
@@ -179,7 +188,7 @@ bool kt_slice_settle(struct kt_slice *slice, const struct kt_basis *basis, struc
 {
 	struct kt_slice_chunk *description = &slice->description;
 
-	if (slice->described && (memcmp(&description->basis, basis, sizeof(*basis)) != 0 ||
+	if (slice->described && (!is_same_basis(&description->basis, basis) ||
 				 !kt_is_interval(basis, description->begin, description->end))) {
 		kt_chunks_fault(chunks,
 				"slice %u at byte %" PRIu64 " is from another trace; skipping it",

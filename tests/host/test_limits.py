@@ -35,7 +35,8 @@ def packed(kind, payload, number=0):
     room, payload = ctypes.create_string_buffer(2 * MIB), bytes(payload)
     sizes = map(ctypes.c_size_t, (len(room), len(payload)))
     size = zstd.ZSTD_compress(room, next(sizes), payload, next(sizes), 1)
-    return tracegen.chunk(kind, room[:size] + bytes(-size % 8), number, encoding=1)
+    size_stored = -(-max(size, len(payload) // 256 + 1) // 8) * 8
+    return tracegen.chunk(kind, room[:size].ljust(size_stored, b"\0"), number, encoding=1)
 
 
 def with_blocks(trace, times):
@@ -60,19 +61,7 @@ def test_zstd_s_expansion(command):
     trace = Trace(cpus=1, end=1000)
     threads = tracegen.chunk(THREADS, tracegen.zstd_frame(b"", run=MIB), 1, encoding=1)
     data = tracegen.assemble(trace.head(), [trace.slice() + threads * 20_000])
-    assert "past the limit of 1000 times its size" in said(command, data, 1)
-
-
-def test_reading_a_file_twice_is_no_expansion():
-    """`cut` goes back to the start for each pass over the GPU's markers."""
-    trace, process = Trace(cpus=1, end=1000), gpugen.Process()
-    process.kernel("k", 10, 20, 30, 40)
-    process.send(trace.cpu(0), 50)
-    noise = random.Random(1).randbytes(10_000).ljust(MIB, b"\0")
-    description, block = tracegen.split(tracegen.signature() + trace.slice())
-    unknown_kind = packed(99, noise, 1) * 70
-    body = description.raw + unknown_kind + block.raw
-    said("cut", tracegen.assemble(trace.head(), [body]), 0)
+    assert "expands more than the format allows" in said(command, data, 1)
 
 
 def test_a_chunk_s_size():
