@@ -62,10 +62,10 @@ def refusals(request, tmp_path_factory):
 
         kutrace_control go
         try second-go kutrace_control gowrap
-        try second-record kutrace record -- true
         try long-mark kutrace mark "$(printf %01025d 0)"
         try bad-place kutrace_control stop /no/such/x
         try unsaved kutrace_control go
+        try unsaved-record kutrace record -- true
         kutrace_control reset
 
         kutrace_control go
@@ -91,7 +91,7 @@ def refusals(request, tmp_path_factory):
         ("no-command", "cannot run /no/such/program", "nothing was recorded"),
         ("no-folder", "No such file", "-o"),
         ("second-go", "already running", "kutrace_control stop"),
-        ("second-record", "already running", "kutrace_control stop"),
+        ("unsaved-record", "stopped trace", "kutrace_control stop FILE"),
         ("long-mark", "1025 bytes", "shorten"),
         ("bad-place", "No such file", "still in the kernel"),
         ("unsaved", "stopped trace", "kutrace_control stop FILE"),

@@ -395,7 +395,8 @@ def test_a_reload_takes_a_good_file_and_no_bad_one(life):
     counts = metrics(life, "heir")
     assert counts["snapshots_total signal"] == 3
     failed = {key for key, n in counts.items() if "failures" in key and n}
-    assert failed == {"failures_total reload"}
+    # The clock can leap a minute while a child waits for one of the host's files.
+    assert failed - {"failures_total stuck"} == {"failures_total reload"}
     assert counts["events_total"] > counts["stream_events_total"] > 0
     assert (life.folder / "heir.prom").stat().st_mode & stat.S_IROTH
 
@@ -437,7 +438,7 @@ load() { redis-benchmark -q -c 4 -n $1 -t set >/dev/null; }
 load 10
 for run in quiet stalled; do
     configure $run <<END
-before = 30ms
+before = 200ms
 after = 30ms
 [metrics]
 file = $run.prom
