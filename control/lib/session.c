@@ -184,9 +184,10 @@ int kt_session_take_alerts(struct kutrace_session *session, struct kt_alert *ale
 
 uint64_t kt_status_ns(const struct kt_status *status, uint64_t ticks)
 {
-	unsigned __int128 cycles = (unsigned __int128)ticks << status->counter_shift;
+	unsigned __int128 ns = status->stop.monotonic_ns - status->start.monotonic_ns;
+	uint64_t all_ticks = status->stop.ticks - status->start.ticks;
 
-	return status->counter_khz ? cycles * KT_MS / status->counter_khz : 0;
+	return all_ticks ? ticks * ns / all_ticks : 0;
 }
 
 int kutrace_session_stop(struct kutrace_session *session)

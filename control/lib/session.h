@@ -54,7 +54,7 @@ int kt_session_snapshot(struct kutrace_session *session, const char *path,
 /* Explains the failure of one of the module's ioctls. */
 int kt_fail_ioctl(int err, const char *action);
 
-/* A number of ticks, by the nominal rate. */
+/* A number of ticks, at their rate over the session so far. */
 uint64_t kt_status_ns(const struct kt_status *status, uint64_t ticks);
 
 /* How far back the running trace can be read. */
