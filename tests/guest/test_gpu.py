@@ -91,7 +91,8 @@ def test_a_cpu_hog_is_named_as_the_cause_of_an_idle_gap(guest, option):
     causes = {(cause["kind"], cause["by"]): cause["ns"] for cause in gap["causes"]}
     assert max(causes, key=causes.get) == ("runnable", "hog")
     assert causes["runnable", "hog"] == pytest.approx(200e6, rel=0.05)
-    assert causes["computing", None] == pytest.approx(10e6, rel=0.2)
+    # It spins for 10 ms by the clock, of which a debug kernel takes a third for itself.
+    assert 5e6 < causes["computing", None] < 12e6
     assert sum(cause["ns"] for cause in gap["causes"]) == gap["duration_ns"]
 
 

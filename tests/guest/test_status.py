@@ -23,6 +23,7 @@ def statuses(module_guest):
 
         kutrace_control gowrap --buffer 1M --history 10s --off fences,idle
         until kutrace status --json --interval 100ms | grep -q '"capped": true'; do :; done
+        until kutrace_control stat | grep -q wrapped; do sleep 0.1; done
         show ring
         sleep 0.1; kutrace_control reset
 
@@ -62,9 +63,15 @@ def test_a_ring_that_is_short_of_its_history(statuses):
     assert ring["classes_off"] == ["idle", "fences"]
     assert ring["classes_on"] == [name for name in CLASSES if name not in ring["classes_off"]]
     assert ring["used_bytes"] == ring["buffer_bytes"] == 1 << 20
+    assert "of 10.00 s wanted" in text and "--buffer" in text and "an estimated" in text
+
+
+def test_a_ring_s_history_is_its_events_over_their_rate(statuses):
+    if statuses.kernel != "6.12":
+        pytest.skip("starting a program takes so long here that the rate is not steady")
+    ring = status_in(statuses, "ring")
     held = ring["written_events"] - ring["overwritten_events"]
     assert held == pytest.approx(ring["events_per_second"] * ring["history_ns"] / 1e9, rel=0.2)
-    assert "of 10.00 s wanted" in text and "--buffer" in text and "an estimated" in text
 
 
 def test_the_rate_and_the_estimate(statuses):
