@@ -11,6 +11,9 @@
 #define container_of(pointer, type, member) \
 	((type *)((char *)(pointer) - __builtin_offsetof(type, member)))
 
+/* -1, 0 or 1, as qsort() wants it. */
+#define kt_order(a, b) (((a) > (b)) - ((a) < (b)))
+
 static inline bool kt_grow(void *items_pointer, size_t *room, size_t needed, size_t item_bytes)
 {
 	size_t more = *room > needed / 2 ? 2 * *room : needed + 8;

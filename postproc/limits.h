@@ -10,9 +10,9 @@
 #define KT_FREE_UNPACKED_BYTES (64ULL << 20)
 #define KT_MAX_GZIP_RATIO 200
 
-static inline bool kt_expands_too_far(uint64_t unpacked, uint64_t read, unsigned int ratio)
+static inline bool kt_expands_too_far(uint64_t unpacked, uint64_t read)
 {
-	return unpacked > KT_FREE_UNPACKED_BYTES + read * ratio;
+	return unpacked > KT_FREE_UNPACKED_BYTES + read * KT_MAX_GZIP_RATIO;
 }
 
 #define KT_MAX_TRACE_THREADS (1U << 21)

@@ -108,8 +108,7 @@ char *kt_gpu_folder_make(const char *output)
 	return NULL;
 }
 
-/* Returns how many files there were. */
-static size_t remove_folder(const char *folder)
+size_t kt_gpu_folder_remove(const char *folder)
 {
 	DIR *dir = opendir(folder);
 	const struct dirent *entry;
@@ -123,11 +122,6 @@ static size_t remove_folder(const char *folder)
 	return count;
 }
 
-void kt_gpu_folder_remove(const char *folder)
-{
-	remove_folder(folder);
-}
-
 int kt_gpu_folder_merge(const char *folder, const char *output)
 {
 	const char *const words[] = { "kutrace", "merge", "-o", output, "--", folder, NULL };
@@ -138,7 +132,7 @@ int kt_gpu_folder_merge(const char *folder, const char *output)
 		       folder);
 		return KT_EXIT_FAILED;
 	}
-	if (remove_folder(folder) == 1)
+	if (kt_gpu_folder_remove(folder) == 1)
 		kt_say("the trace is empty: no process called the CUDA driver with the shim loaded");
 	return KT_EXIT_DONE;
 }

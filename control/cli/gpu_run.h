@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #define KT_SHIM "libkutrace_cuda.so"
 #define KT_NO_SHIM \
@@ -26,6 +27,8 @@ char *kt_gpu_folder_make(const char *output);
 
 /* Merges the files into @output, and removes them if that worked. Returns an exit status. */
 int kt_gpu_folder_merge(const char *folder, const char *output);
-void kt_gpu_folder_remove(const char *folder);
+
+/* Returns how many files it held. */
+size_t kt_gpu_folder_remove(const char *folder);
 
 #endif

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "base/array.h"
+
 /* A table can grow between two requests. */
 int kt_read_table(int fd, uint64_t session, enum kt_table table, size_t item_bytes, void **items,
 		  size_t *count)
@@ -28,21 +30,19 @@ int kt_read_table(int fd, uint64_t session, enum kt_table table, size_t item_byt
 	return 0;
 }
 
-#define order(a, b) ((a) < (b) ? -1 : (a) > (b))
-
 static int by_stream(const void *left, const void *right)
 {
 	const struct kt_place *a = left, *b = right;
 
-	return order(a->stream_index, b->stream_index) ?:
-		       order(a->header.sequence, b->header.sequence);
+	return kt_order(a->stream_index, b->stream_index) ?:
+		       kt_order(a->header.sequence, b->header.sequence);
 }
 
 static int by_age(const void *left, const void *right)
 {
 	const struct kt_place *a = left, *b = right;
 
-	return order(a->header.end, b->header.end);
+	return kt_order(a->header.end, b->header.end);
 }
 
 static int list(struct kt_blocks *blocks, uint64_t from_ticks,

@@ -13,12 +13,11 @@
 #ifndef KT_GPU_GPU_H
 #define KT_GPU_GPU_H
 
+#include "base/array.h"
 #include "format/gpu.h"
 #include "postproc/read/trace.h"
 
 #define KT_GPU_UNBOUNDED INT64_MAX
-
-#define kt_order(a, b) (((a) > (b)) - ((a) < (b)))
 
 static inline int64_t kt_max_ns(int64_t a, int64_t b)
 {

@@ -116,7 +116,7 @@ static size_t unpack(struct kt_source *source, void *buffer, size_t room)
 		}
 	}
 	source->unpacked_bytes += room - stream->avail_out;
-	if (kt_expands_too_far(source->unpacked_bytes, source->offset, KT_MAX_GZIP_RATIO))
+	if (kt_expands_too_far(source->unpacked_bytes, source->offset))
 		fail(source, "the gzip stream expands past the limit", source->offset,
 		     "if it is truly a profile, gunzip it first");
 	return room - stream->avail_out;
