@@ -67,6 +67,8 @@ static int record_if_allowed(u32 event, u32 arg, const void *payload, size_t byt
 	return 1;
 }
 
+#define LONGEST_TEXT (KT_MARK_MAX_BYTES + 1) /* with a newline */
+
 /* An ordinary mark may begin or end an interval. */
 static int record_mark(const char *text, size_t bytes, enum kt_rule_kind kind)
 {
@@ -92,7 +94,7 @@ static int take_text(struct iov_iter *from, enum kt_rule_kind kind)
 	char *text;
 	int err;
 
-	if (bytes > KT_MARK_MAX_BYTES + 1)
+	if (bytes > LONGEST_TEXT)
 		return -EMSGSIZE;
 	text = kmalloc(bytes, GFP_KERNEL);
 	if (!text)
@@ -117,6 +119,9 @@ static long take_mark(const void __user *arg, enum kt_rule_kind kind)
 
 	if (copy_from_user(&mark, arg, sizeof(mark)))
 		return -EFAULT;
+	/* Otherwise the error would depend on how near the text lies to the end of user space. */
+	if (mark.bytes > LONGEST_TEXT)
+		return -EMSGSIZE;
 	return import_ubuf(ITER_SOURCE, u64_to_user_ptr(mark.text), mark.bytes, &from) ?:
 		       take_text(&from, kind);
 }
