@@ -12,15 +12,14 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 programs := kutrace kutrace_control rawtoevent eventtospan
 common_objects := $(call objects,base/*.c format/*.c)
 control_objects := $(call objects,control/lib/*.c)
-postproc_objects := $(call objects,postproc/read/*.c postproc/import/*.c postproc/gpu/*.c \
-	postproc/edit/*.c postproc/report/*.c postproc/html/*.c postproc/classic/*.c codec/*.c)
+postproc_objects := $(call objects,$(filter-out postproc/cli/%,$(wildcard postproc/*/*.c)) codec/*.c)
 
 .PHONY: all
 all: $(addprefix $(BUILD)/bin/,$(programs)) $(BUILD)/lib/libkutrace.so $(BUILD)/lib/libkutrace.a \
 	$(BUILD)/lib/libkutrace_cuda.so $(BUILD)/include/kutrace.h
 
 include optional.mk
--include viewer/viewer.mk
+-include viewer/viewer.mk $(wildcard control/*/*.mk)
 
 $(BUILD)/obj/%.o: %.c
 	$(call step,CC)

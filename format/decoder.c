@@ -76,7 +76,8 @@ static bool decode_single(struct kt_event *event, uint32_t number)
 		event->arg = arg & ~KT_TID_MASK;
 		return set(event, KT_SWITCH, 0, arg & KT_TID_MASK);
 	case KT_EV_WAKEUP:
-		event->arg = arg >> KT_WAKEUP_LEVEL_SHIFT & KT_WAKEUP_LEVEL_MASK;
+		event->arg = arg >> KT_WAKEUP_LEVEL_SHIFT &
+			     (KT_WAKEUP_LEVEL_MASK | KT_WAKEUP_TIMER);
 		return set(event, KT_WAKEUP, 0, arg & KT_TID_MASK);
 	case KT_EV_NEW_TID:
 		return set(event, KT_NEW_TID, 0, arg & KT_TID_MASK);
@@ -93,6 +94,14 @@ static bool decode_single(struct kt_event *event, uint32_t number)
 		return set(event, KT_ENTER, KT_SWAPIN, 0);
 	case KT_EV_SWAPIN_EXIT:
 		return set(event, KT_LEAVE, KT_SWAPIN, 0);
+	case KT_EV_RECLAIM_ENTER:
+		return set(event, KT_ENTER, KT_RECLAIM, arg);
+	case KT_EV_RECLAIM_EXIT:
+		return set(event, KT_LEAVE, KT_RECLAIM, 0);
+	case KT_EV_COMPACTION_ENTER:
+		return set(event, KT_ENTER, KT_COMPACTION, 0);
+	case KT_EV_COMPACTION_EXIT:
+		return set(event, KT_LEAVE, KT_COMPACTION, 0);
 	default:
 		return set(event, KT_POINT, 0, number);
 	}
@@ -113,6 +122,11 @@ static size_t least_bytes(uint32_t number, uint32_t arg)
 		return sizeof(struct kt_fence);
 	case KT_EV_XID:
 		return sizeof(struct kt_xid);
+	case KT_EV_REQUEST:
+		return sizeof(struct kt_request);
+	case KT_EV_LOCK:
+		return sizeof(struct kt_lock);
+	case KT_EV_MIGRATE:
 	case KT_EV_TIME:
 	case KT_EV_OTHER_CALL:
 	case KT_EV_IOCTL:

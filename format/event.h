@@ -21,6 +21,8 @@ enum kt_kind {
 	KT_EXIT_WORK, /* signals, rescheduling and task work, on the way to user mode */
 	KT_KERNEL, /* a kernel thread, or kernel code whose entry was not recorded */
 	KT_IOCTL, /* id: KT_IOCTL_ID(); a GPU driver's part of a call, which ends with the call */
+	KT_RECLAIM, /* id: enum kt_reclaim */
+	KT_COMPACTION,
 
 	KT_USER,
 	KT_IDLE,
@@ -38,7 +40,7 @@ enum kt_event_type {
 	KT_ENTER, /* kind, id; a call has the low 16 bits of its first argument in arg */
 	KT_LEAVE, /* kind; a return has kind KT_CALL, whatever the table, and its value in arg */
 	KT_SWITCH, /* id: incoming tid; arg: KT_SWITCH_* */
-	KT_WAKEUP, /* id: woken tid; arg: the waker's level */
+	KT_WAKEUP, /* id: woken tid; arg: the waker's level | KT_WAKEUP_TIMER */
 	KT_NEW_TID, /* id: the running thread's tid from now on */
 	KT_TASK, /* id: enum kt_task_change; payload: struct kt_task */
 	KT_MARK, /* arg: length; payload: text, of any bytes and not terminated */

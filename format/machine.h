@@ -61,6 +61,7 @@ struct kt_cpu {
 #define KT_SPAN_WIDE 4U /* the value had more than these 32 bits */
 #define KT_SPAN_INFERRED 8U /* the kind follows from what came after */
 #define KT_SPAN_UNFINISHED 16U /* cut off by the end of the window */
+#define KT_SPAN_MAJOR 32U /* on a page fault's last span: it had to read the page */
 
 /*
  * A span with both a CPU and a thread lies on both rows. Each row gets its spans

@@ -48,8 +48,7 @@ $(BUILD)/tests/library_user: private own_libraries := -L$(BUILD)/lib -lkutrace '
 $(BUILD)/tests/test_recorder $(BUILD)/tests/test_cutter: private own_flags := $(recorder_flags) -DKT_FAKE_COUNTER
 $(BUILD)/tests/native: private own_flags := $(recorder_flags)
 
--include tests/fake-cuda/fake-cuda.mk tests/gpu-check/gpu-check.mk tests/drivers/drivers.mk \
-	tests/fuzz/fuzz.mk
+include $(sort $(wildcard tests/*/*.mk))
 
 .PHONY: demo test test-matrix test-programs bench bench-programs lint
 

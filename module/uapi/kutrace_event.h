@@ -39,6 +39,7 @@ enum kt_event_number {
 	KT_EV_WAKEUP = 0x206, /* woken tid | KT_WAKEUP_* */
 	KT_EV_IPI = 0x207, /* first target | count << KT_IPI_COUNT_SHIFT */
 	KT_EV_IDLE_ENTER = 0x208, /* index of the idle state */
+	KT_EV_FREQUENCY = 0x209, /* MHz | CPU << KT_FREQUENCY_CPU_SHIFT */
 	KT_EV_IDLE_EXIT = 0x21f,
 	KT_EV_NEW_TID = 0x220, /* exec gave the running thread this tid */
 	KT_EV_EXIT_WORK_ENTER = 0x221,
@@ -49,6 +50,11 @@ enum kt_event_number {
 	KT_EV_SWAPIN_EXIT = 0x226,
 	KT_EV_CLASSES = 0x227, /* the KT_CLASS_* that are off from now on */
 	KT_EV_OOM_KILL = 0x228, /* the victim's tid */
+	KT_EV_RECLAIM_ENTER = 0x229, /* enum kt_reclaim */
+	KT_EV_RECLAIM_EXIT = 0x22a,
+	KT_EV_COMPACTION_ENTER = 0x22b,
+	KT_EV_COMPACTION_EXIT = 0x22c,
+	KT_EV_STEAL = 0x22d, /* nanoseconds that a hypervisor took from this CPU since the last */
 
 	KT_EV_FIRST_RECORD = 0x340,
 	KT_EV_TIME = 0x340, /* payload: the whole tick count */
@@ -63,6 +69,9 @@ enum kt_event_number {
 	KT_EV_FENCE = 0x349, /* enum kt_fence_change; struct kt_fence */
 	KT_EV_JOB = 0x34a, /* enum kt_job_change; struct kt_fence, which the job's end signals */
 	KT_EV_XID = 0x34b, /* struct kt_xid */
+	KT_EV_MIGRATE = 0x34c, /* tid of a thread that waits for a CPU; struct kt_migration */
+	KT_EV_REQUEST = 0x34d, /* enum kt_request_change; struct kt_request */
+	KT_EV_LOCK = 0x34e, /* enum kt_lock_change; struct kt_lock */
 	KT_EV_LAST_RECORD = 0x3ff,
 
 	KT_EV_TRAP = 0x400, /* + vector; KT_USER_MODE */
@@ -101,6 +110,8 @@ enum kt_event_number {
 
 /* The trap or interrupt came from user mode, or returns there. */
 #define KT_USER_MODE 1
+/* At a page fault's exit: it had to read the page. */
+#define KT_FAULT_MAJOR 2
 
 #define KT_TID_BITS 22
 #define KT_TID_MASK ((1U << KT_TID_BITS) - 1)
@@ -110,10 +121,39 @@ enum kt_event_number {
 #define KT_SWITCH_UNINTERRUPTIBLE (1U << 23)
 #define KT_SWITCH_IOWAIT (1U << 24)
 #define KT_SWITCH_DEAD (1U << 25)
+#define KT_SWITCH_MEMSTALL (1U << 26) /* known only while the kernel accounts for pressure */
+#define KT_SWITCH_AWAITED_SHIFT 28 /* enum kt_awaited */
+
+/* What a thread blocks on, where its call's number does not tell. */
+enum kt_awaited {
+	KT_AWAITS_UNKNOWN,
+	KT_AWAITS_PIPE,
+	KT_AWAITS_SOCKET,
+	KT_AWAITS_FILE, /* a regular file, a folder or a block device */
+	KT_AWAITS_TERMINAL,
+	KT_AWAITS_EVENT, /* an eventfd, timerfd, signalfd or the like */
+	KT_AWAITS_KERNEL_LOCK,
+	KT_AWAITS_WORK, /* a kernel thread has nothing to do */
+};
 
 /* The waker's level: 0 thread, 1 softirq, 2 interrupt, 3 NMI. */
 #define KT_WAKEUP_LEVEL_SHIFT 22
 #define KT_WAKEUP_LEVEL_MASK 3
+/* Beside the level, and shifted with it: the waker is a timer's function. */
+#define KT_WAKEUP_TIMER 4
+
+#define KT_FREQUENCY_CPU_SHIFT 16
+
+enum kt_reclaim {
+	KT_RECLAIM_DIRECT,
+	KT_RECLAIM_CGROUP,
+	KT_RECLAIM_NODE,
+};
+
+struct kt_migration {
+	__u32 from_cpu;
+	__u32 to_cpu;
+};
 
 #define KT_IPI_COUNT_SHIFT 16
 
@@ -183,6 +223,36 @@ struct kt_xid {
 	__u32 code;
 	char device[20]; /* PCI address */
 	char message[200];
+};
+
+/* A thread works on one request at a time. */
+enum kt_request_change {
+	KT_REQUEST_BEGIN, /* name: the request's */
+	KT_REQUEST_END,
+	KT_REQUEST_RESUME, /* the thread turns to this request, or with id 0 to none */
+	KT_REQUEST_ENQUEUE, /* name: the queue's; the thread is done with it for now */
+	KT_REQUEST_DEQUEUE, /* likewise; the thread works on it from now on */
+};
+
+#define KT_WORK_NAME_BYTES 32
+
+struct kt_request {
+	__u64 id; /* the program's own, and the same in every process; never 0 */
+	char name[KT_WORK_NAME_BYTES]; /* any bytes, NUL padded */
+};
+
+enum kt_lock_change {
+	KT_LOCK_WAIT, /* the thread found it held */
+	KT_LOCK_ACQUIRE,
+	KT_LOCK_RELEASE,
+	KT_LOCK_GIVE_UP, /* the wait failed or timed out */
+};
+
+struct kt_lock {
+	__u64 address; /* in the thread's process */
+	__u32 holder; /* for a wait: its tid, or 0 */
+	__u32 reserved;
+	char name[KT_WORK_NAME_BYTES]; /* any bytes, NUL padded; may be empty */
 };
 
 enum kt_task_change {

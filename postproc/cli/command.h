@@ -4,6 +4,13 @@
 #define KT_CLI_COMMAND_H
 
 int kt_cmd_summary(int argc, char **argv);
+int kt_cmd_why(int argc, char **argv);
+int kt_cmd_offcpu(int argc, char **argv);
+int kt_cmd_profile(int argc, char **argv);
+int kt_cmd_latency(int argc, char **argv);
+int kt_cmd_diff(int argc, char **argv);
+int kt_cmd_view(int argc, char **argv);
+int kt_cmd_export(int argc, char **argv);
 int kt_cmd_gpu(int argc, char **argv);
 int kt_cmd_check(int argc, char **argv);
 int kt_cmd_merge(int argc, char **argv);

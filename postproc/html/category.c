@@ -12,6 +12,8 @@ enum kt_category kt_category_of(enum kt_kind kind, uint32_t id)
 	case KT_TRAP:
 		return id == KT_TRAP_NMI ? KT_CATEGORY_IRQ : KT_CATEGORY_FAULT;
 	case KT_SWAPIN:
+	case KT_RECLAIM:
+	case KT_COMPACTION:
 		return KT_CATEGORY_FAULT;
 	case KT_IRQ:
 	case KT_HANDLER:

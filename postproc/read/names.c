@@ -27,6 +27,8 @@ static const struct {
 	[KT_EXIT_WORK] = { .plain = "exit work" },
 	[KT_KERNEL] = { .plain = "kernel" },
 	[KT_IOCTL] = { .plain = "driver ioctl" },
+	[KT_RECLAIM] = { .plain = "reclaim" },
+	[KT_COMPACTION] = { .plain = "compaction" },
 	[KT_USER] = { .plain = "user" },
 	[KT_IDLE] = { .plain = "idle" },
 	[KT_OFFLINE] = { .plain = "offline" },
@@ -181,4 +183,10 @@ const char *kt_trace_label(const struct kt_trace *trace, enum kt_kind kind, uint
 	else
 		return name;
 	return buffer;
+}
+
+const char *kt_trace_cgroup_path(const struct kt_trace *trace, uint64_t id)
+{
+	(void)trace;
+	return id == 1 ? "/" : NULL;
 }

@@ -23,4 +23,7 @@ struct kt_chunks;
 /* Whether a chunk of names may join the @count so far. If not, that is a fault of the file. */
 bool kt_names_have_room(struct kt_chunks *chunks, size_t count);
 
+/* The path of a cgroup, as "/system.slice/redis.service", or NULL. It may hold any bytes. */
+const char *kt_trace_cgroup_path(const struct kt_trace *trace, uint64_t id);
+
 #endif
