@@ -70,12 +70,16 @@ static uint32_t class_of_point(uint32_t number)
 {
 	switch (number) {
 	case KT_EV_IDLE_ENTER:
+	case KT_EV_FREQUENCY:
+	case KT_EV_STEAL:
 		return KT_CLASS_IDLE;
 	case KT_EV_FENCE:
 	case KT_EV_JOB:
 	case KT_EV_XID:
 		return KT_CLASS_FENCES;
 	case KT_EV_GPU:
+	case KT_EV_REQUEST:
+	case KT_EV_LOCK:
 		return KT_CLASS_MARKS;
 	default:
 		return 0;

@@ -75,6 +75,22 @@ static inline bool kt_event_is_xid(const struct kt_event *event)
 	return event->type == KT_POINT && event->id == KT_EV_XID;
 }
 
+static inline bool kt_event_ends_major_fault(const struct kt_event *event)
+{
+	return event->type == KT_LEAVE && event->kind == KT_TRAP && event->arg & KT_FAULT_MAJOR;
+}
+
+/* Of a KT_EV_FREQUENCY, which another CPU may have recorded. That CPU may not exist. */
+static inline uint32_t kt_frequency_cpu(const struct kt_event *event)
+{
+	return event->arg >> KT_FREQUENCY_CPU_SHIFT;
+}
+
+static inline uint32_t kt_frequency_mhz(const struct kt_event *event)
+{
+	return (uint16_t)event->arg;
+}
+
 static inline uint64_t kt_later(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;

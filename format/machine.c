@@ -138,6 +138,13 @@ static void learn_context(struct kt_thread *thread, uint32_t context)
 		kt_thread_set_context(thread, context);
 }
 
+static unsigned int last_span_flags(const struct kt_event *event)
+{
+	if (kt_event_ends_major_fault(event))
+		return KT_SPAN_LAST | KT_SPAN_MAJOR;
+	return KT_SPAN_LAST | (event->flags & KT_EVENT_WIDE ? KT_SPAN_WIDE : 0);
+}
+
 static void leave(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
 {
 	struct kt_thread *thread = cpu->thread;
@@ -153,8 +160,7 @@ static void leave(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_even
 	while (depth && !closes(event->kind, stack->frames[depth - 1].kind))
 		depth--;
 	if (depth && depth == innermost) {
-		end_span(m, cpu, event->time,
-			 KT_SPAN_LAST | (event->flags & KT_EVENT_WIDE ? KT_SPAN_WIDE : 0),
+		end_span(m, cpu, event->time, last_span_flags(event),
 			 event->kind == KT_CALL ? (int32_t)event->arg : 0);
 	} else {
 		end_span(m, cpu, event->time, 0, 0);

@@ -9,7 +9,7 @@ from tools import BUILD
 Span = namedtuple("Span", "start end cpu tid row label arg value flags")
 Event = namedtuple("Event", "time cpu tid row type label id arg payload")
 
-FIRST, LAST, WIDE, INFERRED, UNFINISHED = 1, 2, 4, 8, 16
+FIRST, LAST, WIDE, INFERRED, UNFINISHED, MAJOR = 1, 2, 4, 8, 16, 32
 
 
 class Dump:

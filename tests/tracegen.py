@@ -20,7 +20,13 @@ SESSION, NAMES, SLICE, THREADS, BLOCK, INDEX, END, GPU, CLOCKS, TRIGGER = range(
 RUNNING, RUNNABLE, BLOCKED = 1, 2, 3
 READ, WRITE, GETPID, FUTEX = 0, 1, 39, 202
 NMI, PAGE_FAULT, TIMER = 2, 14, 0xEC
-BIRTH, EXEC, RENAME, EXIT, DYING = range(5)
+BIRTH, EXEC, RENAME, EXIT, DYING, MOVE = range(6)
+DIRECT, CGROUP, NODE = range(3)
+PIPE, SOCKET, FILE, TERMINAL, EVENT, KERNEL_LOCK, WORK = range(1, 8)
+UNINTERRUPTIBLE, IOWAIT, MEMSTALL = 1 << 23, 1 << 24, 1 << 26
+BEGIN, END_REQUEST, RESUME, ENQUEUE, DEQUEUE = range(5)
+WAIT, ACQUIRE, RELEASE, GIVE_UP = range(4)
+IDLE_STATE_NAMES, CGROUP_NAMES = 8, 9
 FILLED, WRAPPED, EXCERPT, CLASSES_CHANGED = 2, 4, 1 << 17, 1 << 18
 SYSCALLS, FAULTS, INTERRUPTS, IDLE, FENCES, MARKS = (1 << bit for bit in range(6))
 
@@ -136,9 +142,19 @@ def clocks(time, wall_step=0):
     return struct.pack("<QQqQ", ORIGIN_TICKS + time, time, wall, RAW_NS + time)
 
 
-def _task(tid, name, pid=None, kthread=False, start_ns=0):
+def cgroup_names(number, path):
+    """The entries of a table of names that hold one cgroup's path."""
+    path = _bytes(path) + b"\0"
+    pieces = range(0, len(path), 40)
+    return {(CGROUP_NAMES | at // 40 << 16, number): path[at : at + 40] for at in pieces}
+
+
+def _task(tid, name, pid=None, kthread=False, start_ns=0, cgroup=1, rank=None, ns=None):
+    """`ns` is (tid, pid, inode) in the thread's own pid namespace."""
     pid = pid or tid
-    return struct.pack("<6I2Q16s", tid, pid, tid, pid, 1, kthread, 1, start_ns, _bytes(name))
+    flags = kthread | (0 if rank is None else rank + 1 << 4)
+    ids = (tid, pid, *(ns or (tid, pid, 1)))
+    return struct.pack("<6I2Q16s", *ids, flags, cgroup, start_ns, _bytes(name))
 
 
 class Stream:
@@ -173,8 +189,26 @@ class Stream:
     def trap(self, time, vector=PAGE_FAULT, user=True):
         return self.word(time, 0x400 + vector, user)
 
-    def trap_exit(self, time, vector=PAGE_FAULT, user=True):
-        return self.word(time, 0x600 + vector, user)
+    def trap_exit(self, time, vector=PAGE_FAULT, user=True, major=False):
+        return self.word(time, 0x600 + vector, user | major << 1)
+
+    def swapin(self, time):
+        return self.word(time, 0x225)
+
+    def swapin_exit(self, time):
+        return self.word(time, 0x226)
+
+    def reclaim(self, time, kind=DIRECT):
+        return self.word(time, 0x229, kind)
+
+    def reclaim_exit(self, time):
+        return self.word(time, 0x22A)
+
+    def compaction(self, time):
+        return self.word(time, 0x22B)
+
+    def compaction_exit(self, time):
+        return self.word(time, 0x22C)
 
     def irq(self, time, vector=TIMER, user=False):
         return self.word(time, 0x500 + vector, user)
@@ -197,13 +231,45 @@ class Stream:
     def exit_work_exit(self, time):
         return self.word(time, 0x222)
 
-    def schedule(self, enter, switch, leave, tid, blocked=False, dead=False):
-        """A pass through the scheduler that switches to `tid`."""
-        flags = (blocked or dead) << 22 | dead << 25
+    def schedule(self, enter, switch, leave, tid, blocked=False, dead=False, awaits=0, flags=0):
+        """A pass through the scheduler that switches to `tid`. `awaits` and `flags` block too."""
+        flags |= bool(blocked or dead or awaits or flags) << 22 | dead << 25 | awaits << 28
         return self.word(enter, 0xDFF).word(switch, 0x200, tid | flags).word(leave, 0xFFF)
 
-    def wakeup(self, time, tid, level=0):
-        return self.word(time, 0x206, tid | level << 22)
+    def wakeup(self, time, tid, level=0, timer=False):
+        return self.word(time, 0x206, tid | level << 22 | timer << 24)
+
+    def migrate(self, time, tid, from_cpu, to_cpu):
+        return self.record(time, 0x34C, tid, struct.pack("<II", from_cpu, to_cpu))
+
+    def throttle(self, time, cpu, cgroup):
+        return self.record(time, 0x345, cpu, struct.pack("<Q", cgroup))
+
+    def unthrottle(self, time, cpu, cgroup):
+        return self.record(time, 0x346, cpu, struct.pack("<Q", cgroup))
+
+    def idle(self, time, state):
+        return self.word(time, 0x208, state)
+
+    def idle_exit(self, time):
+        return self.word(time, 0x21F)
+
+    def frequency(self, time, cpu, mhz):
+        return self.word(time, 0x209, mhz | cpu << 16)
+
+    def steal(self, time, ns):
+        return self.word(time, 0x22D, ns)
+
+    def ipc(self, time, code):
+        return self.word(time, 0x22E, code)
+
+    def request(self, time, change, number, name=""):
+        return self.record(time, 0x34D, change, struct.pack("<Q32s", number, _bytes(name)))
+
+    def lock(self, time, change, address, holder=0, name=""):
+        return self.record(
+            time, 0x34E, change, struct.pack("<QI4x32s", address, holder, _bytes(name))
+        )
 
     def ipi(self, time, cpu):
         return self.word(time, 0x207, cpu | 1 << 16)
@@ -251,6 +317,7 @@ class Trace:
         self.stop = bytes(32)
         self.trigger = None  # (begin, end, tid, text)
         self.threads = []
+        self.names = {}  # beside NAME_TABLE
         self.offline = set()
         self.missing = set()  # CPUs that get no blocks, so that their time is unknown
 
@@ -274,6 +341,12 @@ class Trace:
         record += b"".join(struct.pack("<IHBB", number, 0, kind, 0) for number, kind in frames)
         self.threads.append(record.ljust(160, b"\0"))
 
+    def cgroup(self, number, path):
+        self.names.update(cgroup_names(number, path))
+
+    def idle_state(self, index, name):
+        self.names[IDLE_STATE_NAMES, index] = name
+
     def _basis(self):
         tick = struct.pack("<Qd", int(self.tick_ns * 2**32), self.tick_ns)
         shape = struct.pack("<HHI", len(self.streams), self.classes_off, self.flags)
@@ -295,7 +368,7 @@ class Trace:
         session = self._basis() + self.stop + struct.pack("<QQ", 10**6, 0)
         session += struct.pack("16s72s136s64s", b"x86_64", _bytes(self.host), b"6.12.0", b"Test")
         session += struct.pack("40s", _bytes(self.boot))
-        head = chunk(SESSION, session) + names(NAME_TABLE)
+        head = chunk(SESSION, session) + names(NAME_TABLE | self.names)
         if self.trigger:
             *place, text = self.trigger
             head += chunk(TRIGGER, struct.pack("<QQI4x488s", *place, _bytes(text)))

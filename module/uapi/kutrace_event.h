@@ -55,6 +55,8 @@ enum kt_event_number {
 	KT_EV_COMPACTION_ENTER = 0x22b,
 	KT_EV_COMPACTION_EXIT = 0x22c,
 	KT_EV_STEAL = 0x22d, /* nanoseconds that a hypervisor took from this CPU since the last */
+	KT_EV_IPC =
+		0x22e, /* of the open span so far, in KUtrace's 4-bit code; never recorded here */
 
 	KT_EV_FIRST_RECORD = 0x340,
 	KT_EV_TIME = 0x340, /* payload: the whole tick count */
@@ -90,11 +92,11 @@ enum kt_event_number {
 
 /* Events that can be turned off. The scheduler's, and threads' identities, are in no class. */
 #define KT_CLASS_SYSCALLS 1U /* with ioctls, and the work before a return to user mode */
-#define KT_CLASS_FAULTS 2U /* all exceptions, NMIs and swap-in */
+#define KT_CLASS_FAULTS 2U /* all exceptions, NMIs, swap-in, reclaim and compaction */
 #define KT_CLASS_INTERRUPTS 4U /* with handlers, softirqs and IPIs */
-#define KT_CLASS_IDLE 8U
+#define KT_CLASS_IDLE 8U /* with frequency and steal time */
 #define KT_CLASS_FENCES 16U /* with DRM jobs and Xid errors */
-#define KT_CLASS_MARKS 32U /* with GPU markers */
+#define KT_CLASS_MARKS 32U /* with requests, locks and GPU markers */
 #define KT_ALL_CLASSES 63U
 
 /* KUtrace's formats give the numbers above these to the scheduler and the like. */
@@ -261,10 +263,14 @@ enum kt_task_change {
 	KT_TASK_RENAME,
 	KT_TASK_EXIT, /* as the running thread begins to exit, and at its last switch */
 	KT_TASK_DYING, /* just before a switch to a thread that has all but exited */
+	KT_TASK_MOVE, /* to another cgroup */
 };
 
 #define KT_TASK_NAME_BYTES 16
 #define KT_TASK_KTHREAD 1U
+/* The flags from here up hold one more than the process's rank in a training job, or 0. */
+#define KT_TASK_RANK_SHIFT 4
+#define KT_MAX_RANK ((1U << (32 - KT_TASK_RANK_SHIFT)) - 2)
 
 /* Who a thread is. Its tid and start time together are unique. */
 struct kt_task {
@@ -341,10 +347,16 @@ enum kt_name_space {
 	KT_NAME_IRQ,
 	KT_NAME_TEXT, /* what drivers call themselves, their ioctls and their timelines */
 	KT_NAME_THREAD, /* by tid, for a kernel thread whose name is too long for struct kt_task */
+	KT_NAME_IDLE_STATE,
+	KT_NAME_CGROUP, /* by the low half of its id */
 	KT_NAME_SPACES,
 };
 
 #define KT_NAME_BYTES 40
+
+/* A cgroup's path fills as many names as it takes to hold its NUL, each with its index here. */
+#define KT_NAME_PIECE_SHIFT 16
+#define KT_CGROUP_PATH_BYTES 1024
 
 struct kt_name {
 	__u32 space;

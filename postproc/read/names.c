@@ -37,6 +37,12 @@ static const struct {
 	[KT_UNKNOWN] = { .plain = "unknown" },
 };
 
+static const char *const reclaims[] = {
+	[KT_RECLAIM_DIRECT] = "direct reclaim",
+	[KT_RECLAIM_CGROUP] = "cgroup reclaim",
+	[KT_RECLAIM_NODE] = "node reclaim",
+};
+
 static int compare_names(const void *left, const void *right)
 {
 	const struct kt_name *a = left, *b = right;
@@ -51,11 +57,62 @@ static uint64_t key_of(uint32_t space, uint32_t number)
 	return (uint64_t)space << 32 | number;
 }
 
+#define CGROUP_PIECES ((KT_CGROUP_PATH_BYTES + KT_NAME_BYTES - 1) / KT_NAME_BYTES)
+
+/* The key is shorter than any other, so no name in a file can pass for a whole path. */
+static void **cgroup_path_slot(struct kt_trace *trace, uint32_t number)
+{
+	return kt_map_slot(&trace->texts_by_number, &number, sizeof(number));
+}
+
+static void **cgroup_piece_slot(struct kt_trace *trace, uint32_t number, size_t index)
+{
+	uint64_t key = key_of(KT_NAME_CGROUP | index << KT_NAME_PIECE_SHIFT, number);
+
+	return kt_map_slot(&trace->texts_by_number, &key, sizeof(key));
+}
+
+static bool keep_text(struct kt_trace *trace, void **slot, const char *text, size_t len)
+{
+	void **kept = kt_map_slot(&trace->texts, text, len);
+
+	if (slot && kept)
+		*slot = (void *)kt_map_key(kept);
+	return slot && kept;
+}
+
+/* The last piece uses up the others, so paths take no more memory than they do in the file. */
+static bool add_cgroup_piece(struct kt_trace *trace, const struct kt_name *piece)
+{
+	size_t index = piece->space >> KT_NAME_PIECE_SHIFT;
+	size_t len = strnlen(piece->text, KT_NAME_BYTES);
+	char path[CGROUP_PIECES * KT_NAME_BYTES];
+
+	if (index >= CGROUP_PIECES)
+		return true;
+	if (len == KT_NAME_BYTES)
+		return keep_text(trace, cgroup_piece_slot(trace, piece->number, index), piece->text,
+				 len);
+	for (size_t i = 0; i < index; i++) {
+		void **earlier = cgroup_piece_slot(trace, piece->number, i);
+
+		if (!earlier || !*earlier)
+			return earlier;
+		memcpy(path + i * KT_NAME_BYTES, *earlier, KT_NAME_BYTES);
+		*earlier = NULL;
+	}
+	memcpy(path + index * KT_NAME_BYTES, piece->text, len);
+	len += index * KT_NAME_BYTES;
+	return !len || keep_text(trace, cgroup_path_slot(trace, piece->number), path, len);
+}
+
 static bool add_name(struct kt_trace *trace, struct kt_name name)
 {
 	uint64_t key = key_of(name.space, name.number);
 	void **text, **slot;
 
+	if ((uint16_t)name.space == KT_NAME_CGROUP)
+		return add_cgroup_piece(trace, &name);
 	if (!name.text[0])
 		return true;
 	kt_terminate(name.text);
@@ -82,8 +139,9 @@ bool kt_names_have_room(struct kt_chunks *chunks, size_t count)
 bool kt_names_take(struct kt_trace *trace)
 {
 	const struct kt_name *names = trace->chunks.payload;
+	size_t entries = kt_later(trace->texts.count, trace->texts_by_number.count);
 
-	if (!kt_names_have_room(&trace->chunks, trace->name_count))
+	if (!kt_names_have_room(&trace->chunks, kt_later(trace->name_count, entries)))
 		return true;
 	for (size_t i = 0; i < trace->chunks.header.bytes / sizeof(*names); i++)
 		if (!add_name(trace, names[i]))
@@ -168,6 +226,8 @@ const char *kt_trace_label(const struct kt_trace *trace, enum kt_kind kind, uint
 
 	if (kind == KT_IOCTL && id != KT_NO_ID)
 		return ioctl_label(trace, id, buffer);
+	if (kind == KT_RECLAIM && id < ARRAY_SIZE(reclaims))
+		return reclaims[id];
 	/* A call's entry is always seen with its number, and that can be -1. */
 	if (!prefix || (id == KT_NO_ID && kind != KT_CALL && kind != KT_COMPAT_CALL))
 		return kinds[kind].plain;
@@ -187,6 +247,12 @@ const char *kt_trace_label(const struct kt_trace *trace, enum kt_kind kind, uint
 
 const char *kt_trace_cgroup_path(const struct kt_trace *trace, uint64_t id)
 {
-	(void)trace;
-	return id == 1 ? "/" : NULL;
+	uint32_t number = id;
+
+	return id == 1 ? "/" : kt_map_get(&trace->texts_by_number, &number, sizeof(number));
+}
+
+const char *kt_trace_idle_state(const struct kt_trace *trace, uint32_t index)
+{
+	return find_name(trace, KT_NAME_IDLE_STATE, index);
 }

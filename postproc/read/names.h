@@ -26,4 +26,15 @@ bool kt_names_have_room(struct kt_chunks *chunks, size_t count);
 /* The path of a cgroup, as "/system.slice/redis.service", or NULL. It may hold any bytes. */
 const char *kt_trace_cgroup_path(const struct kt_trace *trace, uint64_t id);
 
+/* The name of an idle state, as "C1E", or NULL. It may hold any bytes. */
+const char *kt_trace_idle_state(const struct kt_trace *trace, uint32_t index);
+
+#define KT_NO_RANK (-1)
+
+/* RANK or RANK_ID in the environment that the thread's process started with, or KT_NO_RANK. */
+static inline int32_t kt_task_rank(const struct kt_task *task)
+{
+	return (int32_t)(task->flags >> KT_TASK_RANK_SHIFT) - 1;
+}
+
 #endif
