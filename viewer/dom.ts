@@ -13,6 +13,22 @@ export function make(tag: string, className: string, ...children: (Node | string
 	return element;
 }
 
+/** `label` names a button whose face is a symbol, or says more than its face. */
+export function button(
+	face: Node | string,
+	onClick: (event: MouseEvent) => void,
+	label?: string,
+): HTMLButtonElement {
+	const element = make("button", "", face) as HTMLButtonElement;
+	element.type = "button";
+	element.addEventListener("click", onClick);
+	if (label) {
+		element.title = label;
+		element.setAttribute("aria-label", label);
+	}
+	return element;
+}
+
 export function swatch({ color, stripes, shades }: Paint): HTMLElement {
 	const element = make("span", "swatch");
 	element.style.backgroundColor = css(color);

@@ -8,9 +8,19 @@ import type { Manifest } from "./source";
 type GpuLanes = Pick<Layout, "streams" | "callers">;
 
 /** A stream with a hang gets a row even if it has no run. */
-export function laneRows(owner: Lanes, fields: Partial<Row>, atLeastOne = false): Row[] {
+export function laneRows(
+	key: string,
+	owner: Lanes,
+	fields: Partial<Row>,
+	atLeastOne = false,
+): Row[] {
 	const tiles = owner.lanes.length || !atLeastOne ? owner.lanes : [undefined];
-	return tiles.map((tile, lane) => ({ ...fields, data: { tile, busyNs: owner.busyNs }, lane }));
+	return tiles.map((tile, lane) => ({
+		...fields,
+		key: `${key}.${lane}`,
+		data: { tile, busyNs: owner.busyNs },
+		lane,
+	}));
 }
 
 /** Its streams by number, then its callers, busiest first. Under each is its kernel's side. */
@@ -27,7 +37,9 @@ function rowsOf({ gpu, threads }: Manifest, process: number, lanes: GpuLanes): R
 		.sort((a, b) => b.owner.busyNs - a.owner.busyNs)
 		.flatMap(({ owner, rows }) => {
 			const thread = owner.who ? threads[owner.who - 1] : undefined;
-			return thread?.tile === undefined ? rows : [...rows, { data: thread, thread }];
+			return thread?.tile === undefined
+				? rows
+				: [...rows, { key: `t${owner.who - 1}.${process}`, data: thread, thread }];
 		});
 	return [...streams, ...callers];
 }

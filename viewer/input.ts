@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Pointer, wheel, keys, buttons and the address: all that changes the view.
-import { byId } from "./dom";
+import type { App } from "./app";
+import type { Command } from "./commands";
 import type { Position } from "./scene";
 import type { Timeline } from "./timeline";
 
@@ -74,51 +75,54 @@ function listenToWheel(timeline: Timeline): void {
 	timeline.canvas.addEventListener("wheel", onWheel, { passive: false });
 }
 
-interface Command {
-	keys: string[];
-	button?: string;
-	run(): void;
-}
-
-function commandsOf(timeline: Timeline): Command[] {
+function addCommands({ timeline, commands }: App): void {
 	const { scene, scroller } = timeline;
 	const { view } = scene;
 	const zoom = (factor: number): void => view.zoom(factor, timeline.pointer?.x ?? view.width / 2);
-	return [
-		{ keys: ["w", "+", "="], button: "zoom-in", run: () => zoom(ZOOM_STEP) },
-		{ keys: ["s", "-"], button: "zoom-out", run: () => zoom(1 / ZOOM_STEP) },
-		{ keys: ["0", "home"], button: "zoom-all", run: () => view.showAll() },
-		{ keys: ["t"], button: "zoom-trigger", run: () => timeline.showTrigger() },
-		{ keys: ["a", "arrowleft"], run: () => view.pan(-PAN_STEP_SHARE * view.width) },
-		{ keys: ["d", "arrowright"], run: () => view.pan(PAN_STEP_SHARE * view.width) },
-		{ keys: ["arrowup"], run: () => scroller.scrollBy(0, -SCROLL_STEP) },
-		{ keys: ["arrowdown"], run: () => scroller.scrollBy(0, SCROLL_STEP) },
-		{ keys: ["pageup"], run: () => scroller.scrollBy(0, scene.headHeight - scene.height) },
-		{ keys: ["pagedown"], run: () => scroller.scrollBy(0, scene.height - scene.headHeight) },
+	const all: Command[] = [
+		{ keys: ["w", "+", "="], title: "Zoom in", button: "zoom-in", run: () => zoom(ZOOM_STEP) },
+		{ keys: ["s", "-"], title: "Zoom out", button: "zoom-out", run: () => zoom(1 / ZOOM_STEP) },
+		{
+			keys: ["0", "Home"],
+			title: "Show the whole trace",
+			button: "zoom-all",
+			run: () => view.showAll(),
+		},
+		{
+			keys: ["t"],
+			title: "Go back to the trigger",
+			button: "zoom-trigger",
+			run: () => timeline.showTrigger(),
+		},
+		{
+			keys: ["a", "ArrowLeft"],
+			title: "Pan left",
+			run: () => view.pan(-PAN_STEP_SHARE * view.width),
+		},
+		{
+			keys: ["d", "ArrowRight"],
+			title: "Pan right",
+			run: () => view.pan(PAN_STEP_SHARE * view.width),
+		},
+		{ keys: ["ArrowUp"], title: "Scroll up", run: () => scroller.scrollBy(0, -SCROLL_STEP) },
+		{ keys: ["ArrowDown"], title: "Scroll down", run: () => scroller.scrollBy(0, SCROLL_STEP) },
+		{
+			keys: ["PageUp"],
+			title: "Scroll up a page",
+			run: () => scroller.scrollBy(0, scene.headHeight - scene.height),
+		},
+		{
+			keys: ["PageDown"],
+			title: "Scroll down a page",
+			run: () => scroller.scrollBy(0, scene.height - scene.headHeight),
+		},
 	];
-}
-
-function listenToCommands(timeline: Timeline): void {
-	const commands = commandsOf(timeline);
-	const run = (command: Command): void => {
-		command.run();
-		timeline.redraw();
-	};
-	for (const command of commands) {
-		if (command.button) byId(command.button).addEventListener("click", () => run(command));
-	}
-	window.addEventListener("keydown", (event) => {
-		const command = commands.find(({ keys }) => keys.includes(event.key.toLowerCase()));
-		if (!command || event.ctrlKey || event.metaKey || event.altKey) return;
-		event.preventDefault();
-		run(command);
-	});
+	for (const command of all) commands.add(command);
 }
 
 /** "#from=NS&to=NS" picks the view, which is otherwise the trigger or the whole trace. */
-function followAddress(timeline: Timeline): void {
+function followAddress(timeline: Timeline, fields: URLSearchParams): void {
 	const { scene } = timeline;
-	const fields = new URLSearchParams(location.hash.slice(1));
 	if (scene.manifest.trigger && !fields.has("from") && !fields.has("to")) {
 		timeline.showTrigger();
 		return;
@@ -128,15 +132,25 @@ function followAddress(timeline: Timeline): void {
 	if (Number.isFinite(toNs - fromNs) && toNs > fromNs) scene.view.show(fromNs, toNs - fromNs);
 }
 
-export function takeInput(timeline: Timeline): void {
+export function takeInput(app: App): void {
+	const { timeline } = app;
+	const { view } = app.scene;
+	app.address.keep("from", { get: () => String(view.startNs), set: () => {} });
+	app.address.keep("to", { get: () => String(view.endNs), set: () => {} });
+	timeline.canvas.addEventListener("click", () => {
+		const { hover } = timeline;
+		app.select(hover?.place && { ...hover.place, hover });
+		if (app.selected) app.panel.show("details");
+	});
 	listenToPointer(timeline);
 	listenToWheel(timeline);
-	listenToCommands(timeline);
-	followAddress(timeline);
-	window.addEventListener("hashchange", () => {
-		followAddress(timeline);
+	addCommands(app);
+	app.address.follow((state) => {
+		app.address.restore(state);
+		followAddress(timeline, state);
 		timeline.redraw();
 	});
 	window.addEventListener("resize", () => timeline.redrawNow());
+	new ResizeObserver(() => timeline.redraw()).observe(timeline.scroller);
 	timeline.scroller.addEventListener("scroll", () => timeline.redraw());
 }

@@ -2,7 +2,9 @@
 // Which rows there are, and where. Heights are CSS pixels from the top of the first section.
 import { gpuSections, laneRows } from "./gpu-layout";
 import type { Caller, Stream } from "./gpu-source";
+import type { Hover } from "./hover";
 import { threadColor } from "./palette";
+import type { Scene } from "./scene";
 import type { Manifest, RowData, Thread } from "./source";
 
 /** A row is a band of spans. A CPU's has a strip above it, which names the running thread. */
@@ -14,7 +16,28 @@ const THREAD_GAP = 3;
 /** Between a process's streams and its calls. */
 const ARROW_ROOM = 22;
 
+/** A row that some part adds, such as a request's or a queue's. */
+export interface Custom {
+	name: string;
+	/** Fainter, after the name. */
+	aside?: string;
+	/** At the right, such as a duration. */
+	figure?: string;
+	/** Shown on pointing at the name. */
+	tip?: string;
+	/** Of its band, if not the usual. */
+	height?: number;
+	/** Without these, the row's `data` is drawn and described like a thread's. */
+	draw?(scene: Scene, row: PlacedRow, canvasTop: number): void;
+	hoverAt?(scene: Scene, row: PlacedRow, x: number): Hover | undefined;
+}
+
 export interface Row {
+	/** Names it in the address: letters, digits and dots, and unique in the page. */
+	key: string;
+	custom?: Custom;
+	/** Rows that unfold below it. */
+	children?: Row[];
 	data: RowData;
 	cpu?: number;
 	thread?: Thread;
@@ -25,9 +48,25 @@ export interface Row {
 	/** Both are undefined while its section is closed. */
 	top?: number;
 	bandTop?: number;
+	/** The user picks these. The strip may have no height. */
+	bandHeight?: number;
+	stripHeight?: number;
 }
 
-export type PlacedRow = Row & { top: number; bandTop: number };
+export type PlacedRow = Row & Required<Pick<Row, "top" | "bandTop" | "bandHeight" | "stripHeight">>;
+
+export function bandHeightOf(row: Row): number {
+	return row.bandHeight ?? BAND_HEIGHT;
+}
+
+export interface NewSection {
+	key: string;
+	title: string;
+	rows: Row[];
+	open: boolean;
+	/** Whether it goes above the CPUs, or between them and the threads. */
+	aboveCpus?: boolean;
+}
 
 export interface Section {
 	title: string;
@@ -51,13 +90,15 @@ export class Layout {
 	private placed: PlacedRow[] = [];
 
 	constructor(manifest: Manifest) {
-		this.cpus = manifest.cpus.map((data, cpu) => ({ data, cpu }));
-		this.threads = manifest.threads.map((thread) => ({ data: thread, thread }));
+		this.cpus = manifest.cpus.map((data, cpu) => ({ key: `c${cpu}`, data, cpu }));
+		this.threads = manifest.threads.map((thread, i) => ({ key: `t${i}`, data: thread, thread }));
 
 		const { streams, callers, hangs } = manifest.gpu;
 		const hung = new Set(hangs.map((hang) => streams[hang.stream]));
-		this.streams = streams.map((stream) => laneRows(stream, { stream }, hung.has(stream)));
-		this.callers = callers.map((caller) => laneRows(caller, { caller }));
+		this.streams = streams.map((stream, i) =>
+			laneRows(`s${i}`, stream, { stream }, hung.has(stream)),
+		);
+		this.callers = callers.map((caller, i) => laneRows(`a${i}`, caller, { caller }));
 
 		const alive = manifest.threads
 			.map((thread, index) => ({ thread, row: this.threads[index] }))
@@ -94,6 +135,13 @@ export class Layout {
 		this.place();
 	}
 
+	addSection({ title, rows, open, aboveCpus }: NewSection): void {
+		const cpus = this.sections.findIndex((section) => section.rows === this.cpus);
+		if (rows.length)
+			this.sections.splice(cpus + (aboveCpus ? 0 : 1), 0, { title, rows, open, top: 0 });
+		this.place();
+	}
+
 	/** With `all`, the other sections follow it. */
 	toggle(section: Section, all: boolean): void {
 		const open = !section.open;
@@ -108,7 +156,7 @@ export class Layout {
 	}
 
 	rowsBetween(top: number, bottom: number): PlacedRow[] {
-		return this.placed.filter((row) => row.bandTop + BAND_HEIGHT > top && row.top <= bottom);
+		return this.placed.filter((row) => row.bandTop + row.bandHeight > top && row.top <= bottom);
 	}
 
 	/** The row of a thread, by the number that tiles give it. */
@@ -127,9 +175,11 @@ export class Layout {
 				if (!section.open) continue;
 				if (!row.stream && section.rows[i - 1]?.stream) y += ARROW_ROOM;
 				const isCpu = row.cpu !== undefined;
-				const bandTop = y + (isCpu ? STRIP_HEIGHT : 0);
-				this.placed.push(Object.assign(row, { top: y, bandTop }));
-				y = bandTop + BAND_HEIGHT + (isCpu ? CPU_GAP : THREAD_GAP);
+				const stripHeight = isCpu ? STRIP_HEIGHT : 0;
+				const bandHeight = row.custom?.height ?? BAND_HEIGHT;
+				const bandTop = y + stripHeight;
+				this.placed.push(Object.assign(row, { top: y, bandTop, bandHeight, stripHeight }));
+				y = bandTop + bandHeight + (isCpu ? CPU_GAP : THREAD_GAP);
 			}
 		}
 		this.height = y;

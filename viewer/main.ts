@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Starts the viewer on the tiles that follow it in the page.
+import "./style.css";
+import { App } from "./app";
+import { installContent } from "./content";
 import { byId } from "./dom";
 import { openEmbeddedSource } from "./embedded";
 import { showHeader } from "./header";
 import { takeInput } from "./input";
-import { css, THEME } from "./palette";
-import { Timeline } from "./timeline";
+import { installSearch } from "./search";
+import { applyTheme, installTheme } from "./theme";
 import { hideTooltip } from "./tooltip";
 
 function showFailure(error: Error): void {
@@ -17,18 +20,16 @@ function showFailure(error: Error): void {
 }
 
 async function start(): Promise<void> {
-	const source = openEmbeddedSource();
+	const source = await openEmbeddedSource();
 	byId("message").hidden = true;
 	byId("app").hidden = false;
 	showHeader(source.manifest);
 
-	const timeline = new Timeline(source, showFailure);
-	takeInput(timeline);
-	await timeline.drawFully();
+	const app = new App(source, showFailure);
+	for (const install of [installTheme, installContent, installSearch, takeInput]) install(app);
+	await app.timeline.drawFully();
 	console.log("kutrace: ready");
 }
 
-for (const [name, color] of Object.entries(THEME)) {
-	document.documentElement.style.setProperty(`--${name}`, css(color));
-}
+applyTheme();
 document.addEventListener("DOMContentLoaded", () => start().catch(showFailure));

@@ -19,6 +19,15 @@ export interface Span {
 	item: number;
 }
 
+/** Asks again until the store has every tile that the answer needs. */
+export async function settled<T>(store: Store, ask: () => T): Promise<T> {
+	for (;;) {
+		const answer = ask();
+		if (!store.waiting) return answer;
+		await store.loaded();
+	}
+}
+
 export function spanAt(store: Store, row: RowData, timeNs: number): Span | undefined {
 	let span: Span | undefined;
 	walk(store, row, Math.floor(timeNs), Math.floor(timeNs) + 1, {

@@ -11,7 +11,7 @@ import {
 	streamTitle,
 } from "./gpu-names";
 import type { Caller, Stream } from "./gpu-source";
-import { BAND_HEIGHT, type PlacedRow, SECTION_HEIGHT, type Section } from "./layout";
+import { type PlacedRow, SECTION_HEIGHT, type Section } from "./layout";
 import { THEME } from "./palette";
 import { canvasY, type Scene } from "./scene";
 
@@ -53,6 +53,16 @@ function callerLabel({ manifest }: Scene, caller: Caller): HTMLElement {
 }
 
 function rowLabel(scene: Scene, row: PlacedRow): HTMLElement {
+	if (row.custom) {
+		const { name, aside = "", figure = "" } = row.custom;
+		return make(
+			"div",
+			"row",
+			make("span", "name", name),
+			make("span", "aside", aside),
+			make("span", "busy", figure),
+		);
+	}
 	if (row.lane)
 		return make("div", "row", make("span", "aside lane", row.stream ? "overlapping" : "nested"));
 	if (row.stream) return streamLabel(scene, row.stream);
@@ -113,7 +123,7 @@ export class RowLabels {
 			this.buttons[i].setAttribute("aria-expanded", String(section.open));
 		}
 		this.labels.replaceChildren(
-			...rows.map((row) => place(scene, rowLabel(scene, row), row.bandTop, BAND_HEIGHT)),
+			...rows.map((row) => place(scene, rowLabel(scene, row), row.bandTop, row.bandHeight)),
 		);
 	}
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // What every part of a frame is drawn from.
-import type { Layout, Row } from "./layout";
-import { BAND_HEIGHT } from "./layout";
+import { bandHeightOf, type Layout, type Row } from "./layout";
 import type { Look } from "./palette";
 import type { Manifest } from "./source";
 import type { Store } from "./store";
@@ -14,8 +13,8 @@ export interface Scene {
 	readonly view: View;
 	readonly layout: Layout;
 	/** By category. */
-	readonly looks: Look[];
-	readonly workLooks: WorkLooks;
+	looks: Look[];
+	workLooks: WorkLooks;
 	/** Scaled so that it takes CSS pixels. */
 	readonly context: CanvasRenderingContext2D;
 	/** Of the axis and the marks, which do not scroll. */
@@ -39,7 +38,9 @@ export function layoutY(scene: Scene, y: number): number {
 
 /** Undefined if there is no such row, or its section is closed. */
 export function bandMiddle(scene: Scene, row: Row | undefined): number | undefined {
-	return row?.bandTop === undefined ? undefined : canvasY(scene, row.bandTop + BAND_HEIGHT / 2);
+	return row?.bandTop === undefined
+		? undefined
+		: canvasY(scene, row.bandTop + bandHeightOf(row) / 2);
 }
 
 /** `text`, shortened to fit, or "" if too little of it would be left. */

@@ -8,10 +8,10 @@ import { drawMarks, hasMarks, MARKS_HEIGHT } from "./draw-marks";
 import { RowPainter } from "./draw-rows";
 import { roughTime } from "./format";
 import { type Hover, hoverAt } from "./hover";
-import { Layout } from "./layout";
+import { Layout, type Row } from "./layout";
 import { FONT, LOOKS } from "./palette";
 import { RowLabels } from "./row-labels";
-import { layoutY, type Position, type Scene } from "./scene";
+import { canvasY, layoutY, type Position, type Scene } from "./scene";
 import type { TileSource } from "./source";
 import { Store } from "./store";
 import { hideTooltip, showTooltip } from "./tooltip";
@@ -29,13 +29,16 @@ export class Timeline {
 	/** Where to show details, if anywhere. */
 	pointer?: Position;
 	hover?: Hover;
-	private readonly labels: RowLabels;
+	readonly overlays: ((scene: Scene) => void)[] = [];
+	private labels?: RowLabels;
+	private shownView = "";
 	private painter?: RowPainter;
 	private scheduled = false;
 
 	constructor(
 		source: TileSource,
 		private readonly onError: (error: Error) => void,
+		private readonly onNewView: () => void,
 	) {
 		const { manifest } = source;
 		const context = this.canvas.getContext("2d");
@@ -52,10 +55,6 @@ export class Timeline {
 			height: 0,
 			scrollTop: 0,
 		};
-		this.labels = new RowLabels(this.scene, (section, all) => {
-			this.scene.layout.toggle(section, all);
-			this.redraw();
-		});
 		byId("corner").style.height = `${this.scene.headHeight}px`;
 		byId("marks-title").hidden = !hasMarks(source);
 	}
@@ -87,6 +86,21 @@ export class Timeline {
 		zoomToTrigger(scene, scene.manifest.trigger);
 		if (scene.layout.triggered) scene.layout.reveal(scene.layout.triggered);
 		this.scroller.scrollTop = 0;
+	}
+
+	scrollTo(row: Row): void {
+		this.scene.layout.reveal(row);
+		this.fitWindow();
+		this.scroller.scrollTop = (row.top ?? 0) - this.scene.height / 3;
+	}
+
+	/** After the palette has changed. */
+	recolor(): void {
+		const { scene } = this;
+		scene.looks = scene.manifest.categories.map(({ name }) => LOOKS[name]);
+		scene.workLooks = new WorkLooks(scene.manifest);
+		this.painter = undefined;
+		this.redraw();
 	}
 
 	private fitWindow(): RowPainter {
@@ -126,16 +140,32 @@ export class Timeline {
 		const ticks = ticksOf(view);
 		const rows = layout.rowsBetween(layoutY(scene, scene.headHeight), layoutY(scene, scene.height));
 
+		this.labels ??= new RowLabels(scene, (section, all) => {
+			layout.toggle(section, all);
+			this.redraw();
+		});
 		this.labels.show(rows);
-		painter.draw(rows, ticks);
+		painter.draw(
+			rows.filter((row) => !row.custom?.draw),
+			ticks,
+		);
+		for (const row of rows) row.custom?.draw?.(scene, row, canvasY(scene, row.bandTop));
 		byId("arrows-status").textContent = manifest.cpus.length ? drawArrows(scene) : "";
 		byId("links-status").textContent = manifest.gpu.callers.length ? drawLinks(scene) : "";
+		for (const draw of this.overlays) {
+			scene.context.save();
+			draw(scene);
+			scene.context.restore();
+		}
 		drawAxis(scene, ticks);
 		drawTrigger(scene);
 		const flags = drawMarks(scene);
 		byId("scale").textContent = `Showing ${roughTime(Math.min(view.lengthNs, view.durationNs))}`;
 
-		const hover = pointer && hoverAt(scene, flags, pointer);
+		const y = layoutY(scene, pointer && pointer.y >= scene.headHeight ? pointer.y : -Infinity);
+		const [row] = layout.rowsBetween(y, y);
+		const own = row?.custom?.hoverAt;
+		const hover = pointer && (own ? own(scene, row, pointer.x) : hoverAt(scene, flags, pointer));
 		// Until its tiles are here, a hover would be a guess.
 		if (!pointer || !store.waiting) {
 			this.hover = hover;
@@ -145,6 +175,8 @@ export class Timeline {
 		}
 		store.endFrame();
 
+		if (this.shownView !== `${view.startNs} ${view.endNs}`) this.onNewView();
+		this.shownView = `${view.startNs} ${view.endNs}`;
 		canvas.dataset.fromNs = String(view.startNs);
 		canvas.dataset.toNs = String(view.endNs);
 		canvas.dataset.tilesRead = String(store.reads);

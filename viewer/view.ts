@@ -3,6 +3,14 @@
 
 const SHORTEST_NS = 10;
 
+/** An instant is framed with at most this much time around it. */
+const INSTANT_NS = 100_000;
+
+export interface Stretch {
+	startNs: number;
+	endNs: number;
+}
+
 export class View {
 	startNs = 0;
 	lengthNs: number;
@@ -32,13 +40,25 @@ export class View {
 		return timeNs >= this.startNs && timeNs <= this.endNs;
 	}
 
-	overlaps({ startNs, endNs }: { startNs: number; endNs: number }): boolean {
+	overlaps({ startNs, endNs }: Stretch): boolean {
 		return endNs >= this.startNs && startNs <= this.endNs;
 	}
 
 	show(startNs: number, lengthNs: number): void {
 		this.lengthNs = this.allowedLength(lengthNs);
 		this.startNs = Math.max(0, Math.min(startNs, this.durationNs - this.lengthNs));
+	}
+
+	/** Shows it in the middle, with `margin` times its length on each side. */
+	frame({ startNs, endNs }: Stretch, margin = 0.5): void {
+		const wantedNs = (endNs - startNs) * (1 + 2 * margin) || Math.min(this.lengthNs, INSTANT_NS);
+		const lengthNs = this.allowedLength(wantedNs);
+		this.show((startNs + endNs - lengthNs) / 2, lengthNs);
+	}
+
+	/** Pans to its start, unless some of it is in view. */
+	bringIn(stretch: Stretch): void {
+		if (!this.overlaps(stretch)) this.show(stretch.startNs - this.lengthNs / 2, this.lengthNs);
 	}
 
 	showAll(): void {

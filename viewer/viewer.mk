@@ -19,14 +19,13 @@ say-no-esbuild:
 		'Install it (Debian: apt install esbuild) and run make again.' >&2
 endif
 
-$(viewer_build)/viewer.js: viewer/main.ts $(wildcard viewer/*.ts)
-$(viewer_build)/viewer.css: viewer/style.css
-$(viewer_build)/viewer.js $(viewer_build)/viewer.css:
+# The styles that the scripts import come out beside it, as viewer.css.
+$(viewer_build)/viewer.js: viewer/main.ts $(wildcard viewer/*.ts viewer/*.css)
 	$(call step,BUNDLE)
 	$(Q)$(ESBUILD) $< --bundle --minify --target=es2020 --log-level=warning --outfile=$@
 
 # The data follows the page, so its body and html elements are left for the parser to close.
-$(viewer_build)/page.html: viewer/page.html $(viewer_build)/viewer.css $(viewer_build)/viewer.js
+$(viewer_build)/page.html: viewer/page.html $(viewer_build)/viewer.js
 	$(call step,GEN)
-	$(Q)sed -e '/<style>/r $(word 2,$^)' -e '/<script>/r $(word 3,$^)' \
+	$(Q)sed -e '/<style>/r $(viewer_build)/viewer.css' -e '/<script>/r $(word 2,$^)' \
 		-e '/<\/body>/,$$d' $< >$@.new && mv $@.new $@
