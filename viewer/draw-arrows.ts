@@ -10,7 +10,7 @@ import { bandMiddle, type Position, type Scene } from "./scene";
 /** Those with an end in view, or undefined if they are too many to read. */
 function wakeupsInView({ store, view }: Scene): Wakeup[] | undefined {
 	const most = view.width / PIXELS_PER_ARROW;
-	const extents = store.source.wakeups.filter((extent) => view.overlaps(extent));
+	const extents = store.source.manifest.lists.wakeups.filter((extent) => view.overlaps(extent));
 	const crowded = extents.some(
 		(extent) => extent.count > most && view.contains(extent.startNs) && view.contains(extent.endNs),
 	);

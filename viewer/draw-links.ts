@@ -25,9 +25,9 @@ function findArrows(
 	{ startNs, endNs }: { startNs: number; endNs: number },
 	wanted: (link: Link) => boolean,
 ): Arrow[] | undefined {
-	const extents = (isWait ? store.source.waits : store.source.launches).filter(
-		(extent) => extent.endNs >= startNs && extent.startNs <= Math.max(0, endNs),
-	);
+	const extents = (
+		isWait ? store.source.manifest.lists.waits : store.source.manifest.lists.launches
+	).filter((extent) => extent.endNs >= startNs && extent.startNs <= Math.max(0, endNs));
 	// Each process has its own tiles of waits.
 	if (extents.length > MOST_TILES + manifest.gpu.processes.length) return undefined;
 	return extents
@@ -88,7 +88,7 @@ export function drawHoveredLinks(scene: Scene, arrows: Arrow[]): void {
 
 /** Spares loading tiles that hold far too many, even if most are on rows out of sight. */
 function isCrowded({ store, view }: Scene, most: number): boolean {
-	const inside = store.source.launches.filter(
+	const inside = store.source.manifest.lists.launches.filter(
 		({ startNs, endNs }) => view.contains(startNs) && view.contains(endNs),
 	);
 	return inside.reduce((sum, extent) => sum + extent.count, 0) > MOST_TILES * most;

@@ -29,8 +29,8 @@ export interface Flag {
 	marks: AnyMark[];
 }
 
-export function hasMarks({ marks, ranges, manifest }: TileSource): boolean {
-	return marks.length + ranges.length + manifest.gpu.hangs.length > 0;
+export function hasMarks({ manifest: { lists, gpu } }: TileSource): boolean {
+	return lists.marks.length + lists.ranges.length + gpu.hangs.length > 0;
 }
 
 /** At the right edge it moves left, but not past `leastX`. */
@@ -137,8 +137,8 @@ function frameHang(scene: Scene, hang: Hang): void {
 
 export function drawMarks(scene: Scene): Flag[] {
 	const { context, store, view, manifest } = scene;
-	const points = store.source.marks.filter((extent) => view.overlaps(extent));
-	const ranges = store.source.ranges.filter((extent) => view.overlaps(extent));
+	const points = store.source.manifest.lists.marks.filter((extent) => view.overlaps(extent));
+	const ranges = store.source.manifest.lists.ranges.filter((extent) => view.overlaps(extent));
 	const hangs = manifest.gpu.hangs.filter((hang) =>
 		view.overlaps({ startNs: hang.sinceNs, endNs: hang.noticedNs }),
 	);

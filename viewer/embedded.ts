@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The tile source of a page that carries its own tiles.
-import type { Extent, Manifest, TileSource } from "./source";
+import type { Manifest, TileSource } from "./source";
 
 const PACKING_STORED = 0;
 
@@ -41,22 +41,10 @@ function readManifest(): Manifest {
 	}
 }
 
-function readExtents(elements: HTMLElement[], list: string): Extent[] {
-	return elements.flatMap((element, tile) => {
-		const numbers = element.dataset[list]?.split(" ").map(Number);
-		return numbers ? [{ tile, startNs: numbers[0], endNs: numbers[1], count: numbers[2] }] : [];
-	});
-}
-
 export function openEmbeddedSource(): TileSource {
 	const elements = [...document.querySelectorAll<HTMLElement>('script[type="kutrace/tile"]')];
 	return {
 		manifest: readManifest(),
-		marks: readExtents(elements, "marks"),
-		wakeups: readExtents(elements, "wakeups"),
-		launches: readExtents(elements, "launches"),
-		waits: readExtents(elements, "waits"),
-		ranges: readExtents(elements, "ranges"),
 		async read(tile: number): Promise<Uint8Array> {
 			const bytes = fromBase64(elements[tile].textContent ?? "");
 			return bytes[0] === PACKING_STORED ? bytes.subarray(1) : inflate(bytes.subarray(1));

@@ -74,7 +74,7 @@ export class Store {
 	private readonly decodeRow = (bytes: Uint8Array): RowTile =>
 		new RowTile(bytes, this.source.manifest.labels);
 
-	private get<T extends Decoded>(id: number, decode: (bytes: Uint8Array) => T): T | undefined {
+	get<T extends Decoded>(id: number, decode: (bytes: Uint8Array) => T): T | undefined {
 		const entry = this.kept.get(id);
 		if (entry) entry.frame = this.frame;
 		else if (!this.loading.has(id)) this.loading.set(id, this.load(id, decode));

@@ -58,7 +58,8 @@ static struct kt_gpu_row *row_at(struct kt_gpu_rows *rows, struct kt_gpu_row_lis
 	if (rows->output->tiles.out_of_memory)
 		return NULL;
 	while (list->count <= index)
-		list->items[list->count++] = (struct kt_gpu_row){ .lanes.gap = gap };
+		list->items[list->count++] =
+			(struct kt_gpu_row){ .lanes = { .gap = gap, .named_by_who = true } };
 	return &list->items[index];
 }
 
@@ -280,9 +281,9 @@ void kt_gpu_rows_init(struct kt_gpu_rows *rows, const struct kt_gpu *gpu,
 		.gpu = gpu,
 		.info = info,
 		.output = output,
-		.launches.extent.list = "launches",
-		.waits.extent.list = "waits",
-		.marks.extent.list = "ranges",
+		.launches.extent.list = KT_LIST_LAUNCHES,
+		.waits.extent.list = KT_LIST_WAITS,
+		.marks.extent.list = KT_LIST_RANGES,
 	};
 }
 

@@ -55,16 +55,27 @@ static void fill(const struct kt_lanes *lanes, struct kt_lane *lane,
 struct kt_lane *kt_lanes_add(struct kt_lanes *lanes, struct kt_pyramid_output *output,
 			     struct kt_item *span)
 {
+	struct kt_searchable whole = { span->start_ns, span->end_ns, span->what,
+				       lanes->named_by_who ? span->who : 0 };
 	struct kt_lane *lane = choose_lane(lanes, output, span);
 
-	if (!lane)
+	if (!lane) {
+		if (lanes->count)
+			kt_search_add_moved(output->search, &lanes->items->pyramid.search_row,
+					    &whole, KT_NOT_DRAWN);
 		return NULL;
+	}
 	fill(lanes, lane, output, span->start_ns);
 	span->start_ns = lane->end_ns;
 	if (span->end_ns <= span->start_ns)
 		span->end_ns = span->start_ns + 1;
 	kt_pyramid_add(&lane->pyramid, output, span);
 	lane->end_ns = span->end_ns;
+	if (span->start_ns == whole.start_ns && span->end_ns == whole.end_ns)
+		kt_search_add(output->search, &lane->pyramid.search_row, &whole);
+	else
+		kt_search_add_moved(output->search, &lane->pyramid.search_row, &whole,
+				    span->start_ns);
 	return lane;
 }
 

@@ -16,11 +16,12 @@ struct kt_lane {
 	uint64_t top_tile; /* set by kt_lanes_finish() */
 };
 
-/* Starts as all zeros, but for @gap. */
+/* Starts as all zeros, but for the last two. */
 struct kt_lanes {
 	struct kt_lane *items;
 	size_t count;
 	enum kt_category gap; /* of the first lane; the others are blank between spans */
+	bool named_by_who; /* for a search */
 };
 
 /*

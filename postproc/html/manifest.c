@@ -160,7 +160,9 @@ void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline
 		fputs(i ? ",\n" : "", out);
 		put_thread(out, trace, machine->threads[i]);
 	}
-	fputs("],\n\"gpu\":", out);
+	fputs("],\n\"tracks\":[],\"stalls\":[],\"findings\":[],\n\"lists\":", out);
+	kt_tiles_put_lists(out, &timeline->output.tiles);
+	fputs(",\n\"gpu\":", out);
 	kt_put_gpu_manifest(out, gpu_rows);
 	fputc('}', out);
 }

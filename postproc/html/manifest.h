@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* All that the page needs beside the tiles, as JSON. viewer/source.ts has its type. */
+/* All that the page needs beside the tiles, as JSON. viewer/manifest.ts has its type. */
 #ifndef KT_HTML_MANIFEST_H
 #define KT_HTML_MANIFEST_H
 

@@ -16,9 +16,9 @@ extern const char kt_viewer_text[] __attribute__((visibility("hidden")));
 static const char kt_viewer_text[] = "";
 #endif
 
-bool kt_page_has_viewer(void)
+const char *kt_page_viewer(void)
 {
-	return kt_viewer_text[0];
+	return kt_viewer_text[0] ? kt_viewer_text : NULL;
 }
 
 static int say_out_of_memory(const struct kt_trace *trace)
@@ -30,25 +30,20 @@ static int say_out_of_memory(const struct kt_trace *trace)
 static int play(FILE *out, struct kt_trace *trace, struct kt_gpu *gpu, struct kt_timeline *timeline,
 		struct kt_gpu_rows *gpu_rows)
 {
-	fputs(kt_viewer_text, out);
 	if (kt_trace_play(trace, &timeline->sink) || kt_gpu_play(gpu, &gpu_rows->sink))
 		return -1;
 	kt_gpu_rows_finish(gpu_rows);
 	if (!kt_timeline_finish(timeline))
 		return say_out_of_memory(trace);
-
-	/* It comes last, so a page that has it is whole. */
-	fputs("<script type=\"application/json\" id=\"manifest\">", out);
 	kt_put_manifest(out, trace, timeline, gpu_rows);
-	fputs("</script>\n", out);
 	return 0;
 }
 
-int kt_page_write(FILE *out, struct kt_trace *trace)
+int kt_page_build(struct kt_trace *trace, struct kt_tile_sink *tiles, FILE *manifest)
 {
 	const struct kt_trace_info *info = kt_trace_info(trace);
 	struct kt_timeline *timeline =
-		kt_timeline_new(kt_trace_machine(trace), info->begin_ns, out);
+		kt_timeline_new(kt_trace_machine(trace), info->begin_ns, tiles);
 	struct kt_gpu *gpu = kt_gpu_new(trace);
 	struct kt_gpu_rows gpu_rows;
 	int err;
@@ -56,7 +51,7 @@ int kt_page_write(FILE *out, struct kt_trace *trace)
 	if (timeline && gpu) {
 		timeline->trigger = info->trigger;
 		kt_gpu_rows_init(&gpu_rows, gpu, info, &timeline->output);
-		err = play(out, trace, gpu, timeline, &gpu_rows);
+		err = play(manifest, trace, gpu, timeline, &gpu_rows);
 		kt_gpu_rows_free(&gpu_rows);
 	} else {
 		err = say_out_of_memory(trace);

@@ -165,9 +165,14 @@ void kt_pyramid_add(struct kt_pyramid *level, struct kt_pyramid_output *output,
 
 uint64_t kt_pyramid_finish(struct kt_pyramid *level, struct kt_pyramid_output *output)
 {
+	kt_search_row search_row = level->search_row;
+	uint64_t top_tile;
+
 	for (; level->above; level = level->above)
 		flush(level, output);
-	return level->extent.count ? put_tile(level, output) : KT_NO_TILE;
+	top_tile = level->extent.count ? put_tile(level, output) : KT_NO_TILE;
+	kt_search_end_row(output->search, search_row, top_tile);
+	return top_tile;
 }
 
 void kt_pyramid_free(struct kt_pyramid *level)

@@ -9,7 +9,7 @@
 
 #include "postproc/html/category.h"
 #include "postproc/html/labels.h"
-#include "postproc/html/tiles.h"
+#include "postproc/html/search.h"
 
 /* What an item is. */
 enum {
@@ -52,6 +52,7 @@ struct kt_pyramid {
 	struct kt_column columns[KT_ROW_COLUMNS];
 	struct kt_extent extent;
 	uint32_t who; /* of the last item */
+	kt_search_row search_row;
 	struct kt_pyramid *above;
 };
 
@@ -59,6 +60,7 @@ struct kt_pyramid {
 struct kt_pyramid_output {
 	struct kt_tiles tiles;
 	struct kt_labels labels;
+	struct kt_search *search;
 };
 
 /* Makes @item a span with this label. False if memory has run out, now or earlier. */

@@ -272,7 +272,7 @@ void kt_search_end_row(struct kt_search *search, kt_search_row row, uint64_t top
 
 void kt_search_finish(struct kt_search *search)
 {
-	struct kt_extent rows = { .list = "indexed", .count = search->rows };
+	struct kt_extent rows = { .list = KT_LIST_INDEXED, .count = search->rows };
 
 	if (search->chapter.count)
 		end_chapter(search);
@@ -301,7 +301,7 @@ struct kt_search *kt_search_new(struct kt_tiles *tiles)
 	if (!search)
 		return NULL;
 	search->tiles = tiles;
-	search->chapter.list = "chapters";
+	search->chapter.list = KT_LIST_CHAPTERS;
 	for (int i = DURATIONS; i < CHAPTER_COLUMNS; i++)
 		search->columns[i].noisy = true;
 	if (make_table(&search->bins, sizeof(struct bin), CHAPTER_BINS, true) &&

@@ -104,7 +104,7 @@ static struct kt_trace *open_cut(const struct kt_subject *subject, const char *o
 
 struct kt_trace *kt_subject_open(const struct kt_subject *subject, const char *output)
 {
-	if (!kt_page_has_viewer()) {
+	if (!kt_page_viewer()) {
 		kt_say("this build has no viewer, because esbuild was missing; "
 		       "install it (Debian: apt install esbuild) and run make again");
 		return NULL;

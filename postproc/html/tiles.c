@@ -3,33 +3,6 @@
 
 #include <inttypes.h>
 
-#define BASE64_BATCH_BYTES 4096
-
-static void put_base64(FILE *out, const uint8_t *bytes, size_t len)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	char text[BASE64_BATCH_BYTES];
-
-	while (len) {
-		size_t used = 0;
-
-		while (len && used < sizeof(text)) {
-			size_t taken = len < 3 ? len : 3;
-			uint32_t group = bytes[0] << 16 | (taken > 1 ? bytes[1] << 8 : 0) |
-					 (taken > 2 ? bytes[2] : 0);
-
-			text[used++] = digits[group >> 18];
-			text[used++] = digits[group >> 12 & 63];
-			text[used++] = taken > 1 ? digits[group >> 6 & 63] : '=';
-			text[used++] = taken > 2 ? digits[group & 63] : '=';
-			bytes += taken;
-			len -= taken;
-		}
-		fwrite(text, 1, used, out);
-	}
-}
-
 uint64_t kt_tiles_put(struct kt_tiles *tiles, const struct kt_extent *extent,
 		      const struct kt_column *columns, size_t count)
 {
@@ -47,17 +20,53 @@ uint64_t kt_tiles_put(struct kt_tiles *tiles, const struct kt_extent *extent,
 	}
 	parts[0] = (struct kt_column){ .bytes = header, .len = next - header };
 	packed = kt_packer_pack(tiles->packer, parts, 1 + count, &len);
-	if (!packed) {
+	if (!packed || !kt_reserve(tiles->listed, tiles->listed_room, tiles->listed_count + 1)) {
 		tiles->out_of_memory = true;
 		return 0;
 	}
-
-	fputs("<script type=\"kutrace/tile\"", tiles->out);
 	if (extent->list)
-		fprintf(tiles->out, " data-%s=\"%" PRIu64 " %" PRIu64 " %" PRIu32 "\"",
-			extent->list, extent->start_ns, extent->end_ns, extent->count);
-	fputc('>', tiles->out);
-	put_base64(tiles->out, packed, len);
-	fputs("</script>\n", tiles->out);
+		tiles->listed[tiles->listed_count++] =
+			(struct kt_listed_tile){ *extent, tiles->count };
+	tiles->sink->put(tiles->sink, packed, len);
 	return tiles->count++;
+}
+
+static void put_list(FILE *out, const struct kt_tiles *tiles, enum kt_list list)
+{
+	const char *comma = "";
+
+	for (size_t i = 0; i < tiles->listed_count; i++) {
+		const struct kt_extent *extent = &tiles->listed[i].extent;
+
+		if (extent->list != list)
+			continue;
+		fprintf(out, "%s{\"tile\":%" PRIu64 ",\"count\":%" PRIu32, comma,
+			tiles->listed[i].tile, extent->count);
+		fprintf(out, ",\"startNs\":%" PRIu64 ",\"endNs\":%" PRIu64 "}", extent->start_ns,
+			extent->end_ns);
+		comma = ",\n";
+	}
+}
+
+void kt_tiles_put_lists(FILE *out, const struct kt_tiles *tiles)
+{
+	static const char *const names[KT_LISTS] = {
+		[KT_LIST_MARKS] = "marks",	 [KT_LIST_WAKEUPS] = "wakeups",
+		[KT_LIST_SAMPLES] = "samples",	 [KT_LIST_LAUNCHES] = "launches",
+		[KT_LIST_WAITS] = "waits",	 [KT_LIST_RANGES] = "ranges",
+		[KT_LIST_CHAPTERS] = "chapters", [KT_LIST_INDEXED] = "indexed",
+	};
+
+	for (int list = KT_LIST_MARKS; list < KT_LISTS; list++) {
+		fprintf(out, "%s\"%s\":[", list == KT_LIST_MARKS ? "{" : ",\n", names[list]);
+		put_list(out, tiles, list);
+		fputc(']', out);
+	}
+	fputc('}', out);
+}
+
+void kt_tiles_free(struct kt_tiles *tiles)
+{
+	kt_packer_free(tiles->packer);
+	free(tiles->listed);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Puts finished tiles into the page. docs/viewer.md describes the format. */
+/* Packs finished tiles and hands them on. docs/page-format.md describes them. */
 #ifndef KT_HTML_TILES_H
 #define KT_HTML_TILES_H
 
@@ -11,23 +11,55 @@
 #define KT_TILE_ITEMS 4096
 #define KT_TILE_MAX_COLUMNS 8
 
-struct kt_tiles {
-	FILE *out;
-	struct kt_packer *packer;
-	uint64_t count;
-	bool out_of_memory; /* since then, the page is not to be used */
+/* Gets the tiles in order, from number 0. A first byte of 1 means zlib, and 0 stored. */
+struct kt_tile_sink {
+	void (*put)(struct kt_tile_sink *sink, const uint8_t *packed, size_t len);
 };
 
-/* What a tile holds. The page finds the tiles of a @list by this, and not through a parent. */
+/* The page finds the tiles of a list by their times, and those of a row through their parents. */
+enum kt_list {
+	KT_NO_LIST,
+	KT_LIST_MARKS,
+	KT_LIST_WAKEUPS,
+	KT_LIST_SAMPLES,
+	KT_LIST_LAUNCHES,
+	KT_LIST_WAITS,
+	KT_LIST_RANGES,
+	KT_LIST_CHAPTERS,
+	KT_LIST_INDEXED,
+	KT_LISTS,
+};
+
+/* What a tile holds. */
 struct kt_extent {
-	const char *list;
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint32_t count;
+	enum kt_list list;
+};
+
+struct kt_listed_tile {
+	struct kt_extent extent;
+	uint64_t tile;
+};
+
+struct kt_tiles {
+	struct kt_tile_sink *sink;
+	struct kt_packer *packer;
+	uint64_t count;
+	struct kt_listed_tile *listed;
+	size_t listed_count;
+	size_t listed_room;
+	bool out_of_memory; /* since then, the page is not to be used */
 };
 
 /* Returns the tile's number. */
 uint64_t kt_tiles_put(struct kt_tiles *tiles, const struct kt_extent *extent,
 		      const struct kt_column *columns, size_t count);
+
+/* Writes a JSON object with the tiles of each list. */
+void kt_tiles_put_lists(FILE *out, const struct kt_tiles *tiles);
+
+void kt_tiles_free(struct kt_tiles *tiles);
 
 #endif

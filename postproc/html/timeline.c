@@ -99,6 +99,18 @@ static void find_trigger_cpu(struct kt_timeline *timeline, const struct kt_span 
 	}
 }
 
+/* User code and kernel threads go by the name of their thread. */
+static void add_span(struct kt_timeline *timeline, struct kt_row *row, const struct kt_item *item,
+		     enum kt_category category)
+{
+	bool named_by_thread = category == KT_CATEGORY_USER || category == KT_CATEGORY_KERNEL;
+	struct kt_searchable span = { item->start_ns, item->end_ns, item->what,
+				      named_by_thread ? item->who : 0 };
+
+	kt_pyramid_add(&row->pyramid, &timeline->output, item);
+	kt_search_add(timeline->output.search, &row->pyramid.search_row, &span);
+}
+
 /* A span on a CPU is stored once, in that CPU's row. The thread's row refers to it. */
 static void take_span(struct kt_sink *sink, const struct kt_span *span)
 {
@@ -118,7 +130,7 @@ static void take_span(struct kt_sink *sink, const struct kt_span *span)
 	if (span->cpu == KT_NO_CPU) {
 		if (thread) {
 			end_run(timeline, thread);
-			kt_pyramid_add(&thread->row.pyramid, &timeline->output, &item);
+			add_span(timeline, &thread->row, &item, label.category);
 		}
 		return;
 	}
@@ -126,7 +138,7 @@ static void take_span(struct kt_sink *sink, const struct kt_span *span)
 	cpu = &timeline->cpus[span->cpu];
 	cpu->busy_ns += busy_ns;
 	item.who = who_is(span->thread);
-	kt_pyramid_add(&cpu->pyramid, &timeline->output, &item);
+	add_span(timeline, cpu, &item, label.category);
 	if (label.flags & KT_LABEL_ARGUMENT)
 		kt_pyramid_add_detail(&cpu->pyramid, span->arg);
 	if (label.flags & KT_SPAN_LAST)
@@ -199,7 +211,8 @@ static void take_event(struct kt_sink *sink, const struct kt_event *event, struc
 				   strlen(text));
 }
 
-struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_ns, FILE *out)
+struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_ns,
+				    struct kt_tile_sink *tile_sink)
 {
 	struct kt_timeline *timeline = malloc(sizeof(*timeline));
 
@@ -209,13 +222,15 @@ struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_n
 		.sink = { .span = take_span, .event = take_event },
 		.machine = machine,
 		.begin_ns = begin_ns,
-		.output.tiles = { .out = out, .packer = kt_packer_new() },
+		.output.tiles = { .sink = tile_sink, .packer = kt_packer_new() },
 		.cpus = calloc(machine->cpu_count, sizeof(*timeline->cpus)),
 		.trigger_cpu = KT_NO_CPU,
-		.marks.extent.list = "marks",
-		.wakeups.extent.list = "wakeups",
+		.marks.extent.list = KT_LIST_MARKS,
+		.wakeups.extent.list = KT_LIST_WAKEUPS,
 	};
-	if (timeline->output.tiles.packer && (timeline->cpus || !machine->cpu_count))
+	timeline->output.search = kt_search_new(&timeline->output.tiles);
+	if (timeline->output.tiles.packer && timeline->output.search &&
+	    (timeline->cpus || !machine->cpu_count))
 		return timeline;
 	kt_timeline_free(timeline);
 	return NULL;
@@ -238,6 +253,7 @@ bool kt_timeline_finish(struct kt_timeline *timeline)
 	}
 	kt_points_flush(&timeline->marks, &output->tiles);
 	kt_points_flush(&timeline->wakeups, &output->tiles);
+	kt_search_finish(output->search);
 	return !output->tiles.out_of_memory;
 }
 
@@ -260,8 +276,9 @@ void kt_timeline_free(struct kt_timeline *timeline)
 	}
 	kt_points_free(&timeline->marks);
 	kt_points_free(&timeline->wakeups);
+	kt_search_free(timeline->output.search);
 	kt_labels_free(&timeline->output.labels);
-	kt_packer_free(timeline->output.tiles.packer);
+	kt_tiles_free(&timeline->output.tiles);
 	free(timeline->cpus);
 	free(timeline);
 }

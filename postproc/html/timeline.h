@@ -38,8 +38,9 @@ struct kt_timeline {
 	int64_t trigger_cpu_apart_ns;
 };
 
-/* Tiles go to @out as they fill. Returns NULL if memory runs out. */
-struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_ns, FILE *out);
+/* Tiles go to @tile_sink as they fill. Returns NULL if memory runs out. */
+struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_ns,
+				    struct kt_tile_sink *tile_sink);
 void kt_timeline_free(struct kt_timeline *timeline);
 
 /* Writes the unfinished tiles. False if memory ran out, now or earlier. */

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "postproc/html/embed.h"
+
+#include "base/message.h"
+#include "base/text.h"
+#include "postproc/html/page.h"
+
+#define TILE_START "<script type=\"kutrace/tile\">"
+#define SCRIPT_END "</script>\n"
+
+struct embedder {
+	struct kt_tile_sink sink;
+	FILE *out;
+	uint64_t bytes; /* goes on counting past the most, to say how much too large the page is */
+	uint64_t most_bytes;
+};
+
+#define BASE64_BATCH_BYTES 4096
+
+static void put_base64(FILE *out, const uint8_t *bytes, size_t len)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	char text[BASE64_BATCH_BYTES];
+
+	while (len) {
+		size_t used = 0;
+
+		while (len && used < sizeof(text)) {
+			size_t taken = len < 3 ? len : 3;
+			uint32_t group = bytes[0] << 16 | (taken > 1 ? bytes[1] << 8 : 0) |
+					 (taken > 2 ? bytes[2] : 0);
+
+			text[used++] = digits[group >> 18];
+			text[used++] = digits[group >> 12 & 63];
+			text[used++] = taken > 1 ? digits[group >> 6 & 63] : '=';
+			text[used++] = taken > 2 ? digits[group & 63] : '=';
+			bytes += taken;
+			len -= taken;
+		}
+		fwrite(text, 1, used, out);
+	}
+}
+
+static bool has_room(struct embedder *page, uint64_t more_bytes)
+{
+	page->bytes += more_bytes;
+	return page->bytes <= page->most_bytes;
+}
+
+static void put_tile(struct kt_tile_sink *sink, const uint8_t *packed, size_t len)
+{
+	struct embedder *page = container_of(sink, struct embedder, sink);
+
+	if (!has_room(page, strlen(TILE_START SCRIPT_END) + (len + 2) / 3 * 4))
+		return;
+	fputs(TILE_START, page->out);
+	put_base64(page->out, packed, len);
+	fputs(SCRIPT_END, page->out);
+}
+
+static int say_too_large(const struct embedder *page, const struct kt_trace_info *info)
+{
+	uint64_t whole_ns = info->end_ns - info->begin_ns;
+	double fitting = (double)page->most_bytes / (double)page->bytes;
+
+	kt_say("%s: the page would take %s, which is too large to open in a browser (--max-size is %s). "
+	       "Choose less than %s of its %s with --from and --to, or see all of it with 'kutrace view'",
+	       info->path, KT_SIZE(page->bytes), KT_SIZE(page->most_bytes),
+	       KT_DURATION((uint64_t)(fitting * (double)whole_ns)), KT_DURATION(whole_ns));
+	return -1;
+}
+
+/* It comes last, so a page that has it is whole. */
+static int put_manifest(struct embedder *page, const struct kt_trace *trace, const char *json,
+			size_t len)
+{
+	if (!has_room(page, len))
+		return say_too_large(page, kt_trace_info(trace));
+	fputs("<script type=\"application/json\" id=\"manifest\">", page->out);
+	fwrite(json, 1, len, page->out);
+	fputs(SCRIPT_END, page->out);
+	return 0;
+}
+
+static int say_out_of_memory(void)
+{
+	kt_say("out of memory");
+	return -1;
+}
+
+int kt_embed_page(FILE *out, struct kt_trace *trace, uint64_t most_bytes)
+{
+	struct embedder page = { { put_tile }, out, strlen(kt_page_viewer()), most_bytes };
+	char *json = NULL;
+	size_t len = 0;
+	FILE *manifest = open_memstream(&json, &len);
+	int err;
+
+	if (!manifest)
+		return say_out_of_memory();
+	fputs(kt_page_viewer(), out);
+	err = kt_page_build(trace, &page.sink, manifest);
+	if ((ferror(manifest) | fclose(manifest)) && !err)
+		err = say_out_of_memory();
+	if (!err)
+		err = put_manifest(&page, trace, json, len);
+	free(json);
+	return err;
+}
