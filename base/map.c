@@ -101,6 +101,19 @@ const char *kt_map_key(void *const *slot)
 	return container_of(slot, struct kt_map_entry, value)->key;
 }
 
+void kt_map_remove(struct kt_map *map, const void *key, size_t bytes)
+{
+	struct kt_map_entry *entry = find(map, key, bytes, hash_of(key, bytes)), **link;
+
+	if (!entry)
+		return;
+	for (link = &map->buckets[entry->hash & (map->room - 1)]; *link != entry;)
+		link = &(*link)->next;
+	*link = entry->next;
+	map->count--;
+	free(entry);
+}
+
 void kt_map_clear(struct kt_map *map, void (*release)(void *value))
 {
 	for (size_t i = 0; i < map->room; i++) {

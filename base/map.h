@@ -22,6 +22,9 @@ void **kt_map_slot(struct kt_map *map, const void *key, size_t bytes);
 /* The map's own copy of a slot's key, with a NUL after it. Neither ever moves. */
 const char *kt_map_key(void *const *slot);
 
+/* Forgets @key, if it is there. Its value is the caller's to free. */
+void kt_map_remove(struct kt_map *map, const void *key, size_t bytes);
+
 /* Empties the map, after passing each value to @release unless that is NULL. */
 void kt_map_clear(struct kt_map *map, void (*release)(void *value));
 

@@ -104,6 +104,13 @@ const char *kt_format_duration(uint64_t ns, char buffer[KT_NUMBER_BYTES])
 	return buffer;
 }
 
+const char *kt_format_offset(uint64_t ns, char buffer[KT_NUMBER_BYTES])
+{
+	snprintf(buffer, KT_NUMBER_BYTES, "%" PRIu64 ".%06" PRIu64 "s", ns / 1000000000,
+		 ns / 1000 % 1000000);
+	return buffer;
+}
+
 const char *kt_format_size(uint64_t bytes, char buffer[KT_NUMBER_BYTES])
 {
 	static const char *const units[] = { "B", "KiB", "MiB", "GiB" };

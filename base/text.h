@@ -26,9 +26,13 @@ const char *kt_format_count(uint64_t count, char buffer[KT_NUMBER_BYTES]);
 const char *kt_format_duration(uint64_t ns, char buffer[KT_NUMBER_BYTES]);
 const char *kt_format_size(uint64_t bytes, char buffer[KT_NUMBER_BYTES]);
 
+/* A time from a trace's start, to the microsecond and as --at takes it: "1.234567s". */
+const char *kt_format_offset(uint64_t ns, char buffer[KT_NUMBER_BYTES]);
+
 /* The same, in a buffer that lasts until the end of the enclosing block. */
 #define KT_COUNT(count) kt_format_count(count, (char[KT_NUMBER_BYTES]){ 0 })
 #define KT_DURATION(ns) kt_format_duration(ns, (char[KT_NUMBER_BYTES]){ 0 })
+#define KT_OFFSET(ns) kt_format_offset(ns, (char[KT_NUMBER_BYTES]){ 0 })
 #define KT_SIZE(bytes) kt_format_size(bytes, (char[KT_NUMBER_BYTES]){ 0 })
 
 #endif

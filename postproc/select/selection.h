@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * What selectors come to in one trace. Ids, names and the end are known only after a play, so
- * a command that plays the trace once has a copy played first, if the selectors need that:
+ * a command that plays the trace once has it played beforehand, if the selectors need that:
  *
  *	trace = kt_open_to_select(path, &selectors);
- *	selection = kt_select(&selectors, trace);
+ *	selection = kt_select(&selectors, &trace);
  *
  * A command that plays it twice anyway lets the selection watch the first play:
  *
@@ -35,11 +35,14 @@ struct kt_selection {
 /* Like kt_trace_open(), but replayable if the selectors need that. */
 struct kt_trace *kt_open_to_select(const char *path, const struct kt_selectors *selectors);
 
-/* Returns NULL, having said why and what the trace has instead. @selectors must outlive it. */
-struct kt_selection *kt_select(const struct kt_selectors *selectors, struct kt_trace *trace);
+/*
+ * Leaves *@trace ready to be played, which may take opening it anew. Returns NULL, having said
+ * why and what the trace has instead; close *@trace either way. @selectors must outlive it.
+ */
+struct kt_selection *kt_select(const struct kt_selectors *selectors, struct kt_trace **trace);
 void kt_selection_free(struct kt_selection *selection);
 
-/* The first returns NULL and the last false, having said why. The trace must be replayable. */
+/* The first returns NULL and the last false, having said why. Settle before reopening. */
 struct kt_selection *kt_selection_new(const struct kt_selectors *selectors, struct kt_trace *trace);
 void kt_selection_span(struct kt_selection *selection, const struct kt_span *span);
 bool kt_selection_settle(struct kt_selection *selection);
@@ -68,7 +71,7 @@ static inline uint64_t kt_selected_ns(const struct kt_selection *selection, uint
 /* Lists the selected threads on stderr, for a command that wanted fewer and has said so. */
 void kt_selection_list(const struct kt_selection *selection);
 
-/* "Selected: 3 threads of redis-server (17), from 1.00 s to 2.00 s", or nothing if all is. */
+/* "Selected: 3 threads of redis-server (17), 1.00 s from 2.000000s on", or nothing if all is. */
 void kt_print_selection(const struct kt_selection *selection, FILE *out);
 
 /* The member "selection", after the play. Its times count from the start of the window. */

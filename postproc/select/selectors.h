@@ -87,10 +87,11 @@ static inline bool kt_selectors_have_threads(const struct kt_selectors *selector
 
 static inline bool kt_selectors_have_time(const struct kt_selectors *selectors)
 {
-	return selectors->from.kind || selectors->to.kind || selectors->at.kind;
+	return selectors->from.kind || selectors->to.kind || selectors->at.kind ||
+	       selectors->around_ns;
 }
 
-/* "--pid" */
+/* Its long option: "pid". */
 const char *kt_selector_name(enum kt_selector selector);
 
 #endif
