@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * What programs say of their own work: marked intervals, requests, queues and locks.
- * A sink passes on every event that it gets, and is called back as each interval ends.
+ * A sink passes on every event that it gets, and is called back for each interval that ends, in any order.
  */
 #ifndef KT_MODEL_INTERVALS_H
 #define KT_MODEL_INTERVALS_H
@@ -18,7 +18,7 @@ enum kt_interval_kind {
 };
 
 #define KT_INTERVAL_UNFINISHED 1U /* cut off by the end of the window */
-#define KT_INTERVAL_UNBEGUN 2U /* its beginning is not in the window, so it starts with that */
+#define KT_INTERVAL_UNBEGUN 2U /* its beginning was not recorded, and may be before @start */
 
 struct kt_interval {
 	uint64_t start;
@@ -35,6 +35,8 @@ struct kt_interval {
 
 struct kt_interval_sink {
 	void (*interval)(struct kt_interval_sink *sink, const struct kt_interval *interval);
+	/* May be NULL. Gets the time from one mark to the next like it, if no slash came between. */
+	void (*repeat)(struct kt_interval_sink *sink, const struct kt_interval *interval);
 };
 
 struct kt_intervals;

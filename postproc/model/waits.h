@@ -37,8 +37,15 @@ struct kt_wait {
 	int cpu; /* if runnable: the CPU that it waited for; else KT_NO_CPU */
 };
 
+/*
+ * Where many threads take turns, the pieces of all waits grow as the square of their number.
+ * So a wait through more turns than this is cut evenly, and each piece names a sampled holder.
+ */
+#define KT_MOST_HOLDERS 16
+
 struct kt_wait_sink {
 	void (*wait)(struct kt_wait_sink *sink, const struct kt_wait *wait);
+	bool exact; /* wants every holder, however many */
 };
 
 struct kt_waits;
