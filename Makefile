@@ -12,7 +12,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 programs := kutrace kutrace_control rawtoevent eventtospan
 common_objects := $(call objects,base/*.c format/*.c)
 control_objects := $(call objects,control/lib/*.c)
-postproc_objects := $(call objects,$(filter-out postproc/cli/%,$(wildcard postproc/*/*.c)) codec/*.c)
+postproc_objects := $(call objects,$(filter-out postproc/cli/%,$(wildcard postproc/*/*.c)) codec/*.c symbols/*.c)
 
 .PHONY: all
 all: $(addprefix $(BUILD)/bin/,$(programs)) $(BUILD)/lib/libkutrace.so $(BUILD)/lib/libkutrace.a \
@@ -31,7 +31,7 @@ $(BUILD)/obj/control/daemon/config_file.o: packaging/kutrace.conf
 $(BUILD)/lib/libkutrace.a: $(control_objects) $(common_objects)
 $(BUILD)/obj/libpostproc.a: $(postproc_objects) $(common_objects)
 $(BUILD)/obj/libcommands.a: $(filter-out %/kutrace_control.o,$(call objects,control/cli/*.c \
-	control/collect/*.c control/daemon/*.c))
+	control/collect/*.c control/daemon/*.c symbols/*.c))
 $(BUILD)/%.a:
 	$(call step,AR)
 	@mkdir -p $(@D)

@@ -18,7 +18,7 @@ endef
 
 $(eval $(call optional,ZLIB,zlib.h,zlibVersion,-lz,postproc/html/packer.c postproc/import/source.c))
 $(eval $(call optional,ZSTD,zstd.h,ZSTD_versionNumber,-lzstd,codec/frame.c))
-$(eval $(call optional,DW,elfutils/libdwfl.h,dwfl_errno,-ldw -lelf,postproc/stacks/*.c))
+$(eval $(call optional,DW,elfutils/libdwfl.h,dwfl_errno,-ldw -lelf,symbols/*.c))
 $(eval $(call optional,MHD,microhttpd.h,MHD_get_version,-lmicrohttpd,postproc/serve/*.c))
 
 # A program depends only on those that it calls.
