@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * libkutrace: marks, and control of the kernel's trace. Link with -lkutrace.
+ * libkutrace: marks, requests and locks, and control of the kernel's trace. Link with -lkutrace.
  *
  * Functions that return int give 0 or a negative errno. After any failure,
  * kutrace_error() has the cause and the remedy.
@@ -31,11 +31,39 @@ const char *kutrace_error(void);
  */
 int kutrace_mark(const char *label);
 
-/* The same, and asks "kutrace daemon" for a snapshot. It gives one if it has a trigger for calls. */
+/* An interval: the marks @label and "/@label", on one thread or two. */
+int kutrace_begin(const char *label);
+int kutrace_end(const char *label);
+
+/* A mark that also asks "kutrace daemon" for a snapshot. It needs a trigger for calls. */
 int kutrace_trigger(const char *reason);
 
 /* Whether a mark would be recorded now. As cheap, and as open to all. */
 bool kutrace_is_running(void);
+
+/*
+ * Requests. An @id is any number but 0, and means the same in every thread and process. A thread
+ * works on one request at a time: the last that it began, resumed or dequeued, until it ends or
+ * enqueues that. Names may be NULL, and their first 32 bytes are kept. These cost and fail as
+ * marks do.
+ */
+int kutrace_request_begin(uint64_t id, const char *name);
+int kutrace_request_end(uint64_t id);
+int kutrace_request_enqueue(uint64_t id, const char *queue);
+int kutrace_request_dequeue(uint64_t id, const char *queue);
+
+/* The thread turns to this request, or with 0 to none. */
+int kutrace_request_resume(uint64_t id);
+
+/*
+ * Locks of the program's own, known by their address. Report a wait when a lock is found held, and
+ * then that it was acquired or given up. Report the release of each that was reported acquired,
+ * just before it happens. @holder is a tid as gettid() gives it, or 0 if unknown.
+ */
+int kutrace_lock_wait(const void *lock, const char *name, int holder);
+int kutrace_lock_acquire(const void *lock, const char *name);
+int kutrace_lock_give_up(const void *lock);
+int kutrace_lock_release(const void *lock);
 
 /* A handle on the machine's one trace, which outlives both handle and process. */
 struct kutrace_session;
@@ -44,12 +72,19 @@ struct kutrace_session;
 struct kutrace_session *kutrace_session_open(void);
 void kutrace_session_close(struct kutrace_session *session);
 
+enum kutrace_stacks {
+	KUTRACE_STACKS_NONE,
+	KUTRACE_STACKS_FRAME_POINTERS,
+	KUTRACE_STACKS_DWARF,
+};
+
 struct kutrace_options {
 	size_t size; /* sizeof(struct kutrace_options) */
 	uint64_t buffer_bytes; /* for all CPUs together; 0 for the default */
 	bool ring; /* overwrite the oldest events rather than end when full */
 	uint64_t history_ns; /* if not 0, a ring grows to hold this long, up to @buffer_bytes */
 	const char *classes_off; /* such as "syscalls,faults", or NULL */
+	uint64_t stacks; /* enum kutrace_stacks */
 };
 
 /* @options may be NULL. -EBUSY if a trace is running or has not been discarded. */

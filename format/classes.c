@@ -16,6 +16,7 @@ static const struct {
 	{ "idle", KT_CLASS_IDLE },
 	{ "fences", KT_CLASS_FENCES },
 	{ "marks", KT_CLASS_MARKS },
+	{ "samples", KT_CLASS_SAMPLES },
 	{ "all", KT_ALL_CLASSES },
 	{ "none", 0 },
 };
@@ -77,6 +78,8 @@ static uint32_t class_of_point(uint32_t number)
 	case KT_EV_JOB:
 	case KT_EV_XID:
 		return KT_CLASS_FENCES;
+	case KT_EV_SAMPLE:
+		return KT_CLASS_SAMPLES;
 	case KT_EV_GPU:
 	case KT_EV_REQUEST:
 	case KT_EV_LOCK:

@@ -5,7 +5,7 @@
 
 #include "format/event.h"
 
-#define KT_CLASS_NAMES "syscalls, faults, interrupts, idle, fences and marks"
+#define KT_CLASS_NAMES "syscalls, faults, interrupts, idle, fences, marks and samples"
 #define KT_CLASS_LIST_BYTES 128
 
 /* Takes names with commas or blanks between, in any case; also "all" and "none". */

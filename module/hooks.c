@@ -8,8 +8,10 @@
 #include <linux/fs.h>
 #include <linux/kutrace.h>
 
+#include "cgroups.h"
 #include "devices.h"
 #include "hooks.h"
+#include "memory.h"
 #include "recorder.h"
 #include "tasks.h"
 #include "watch.h"
@@ -70,22 +72,28 @@ static __always_inline u32 mode_of(const struct pt_regs *regs)
 	return regs->cs & KT_USER_MODE;
 }
 
-static __always_inline void record_trap(u32 event, const struct pt_regs *regs)
-{
-	if (unlikely(in_nmi()))
-		kt_record_nmi(event, mode_of(regs));
-	else
-		kt_record(event, mode_of(regs));
-}
-
 static void on_trap_enter(struct pt_regs *regs, unsigned int vector)
 {
-	record_trap(KT_EV_TRAP + vector, regs);
+	if (unlikely(in_nmi())) {
+		kt_record_nmi(KT_EV_TRAP + vector, mode_of(regs));
+		return;
+	}
+	if (vector == KT_TRAP_PAGE_FAULT)
+		kt_fault_begins();
+	kt_record(KT_EV_TRAP + vector, mode_of(regs));
 }
 
 static void on_trap_exit(struct pt_regs *regs, unsigned int vector)
 {
-	record_trap(KT_EV_TRAP_EXIT + vector, regs);
+	u32 arg = mode_of(regs);
+
+	if (unlikely(in_nmi())) {
+		kt_record_nmi(KT_EV_TRAP_EXIT + vector, arg);
+		return;
+	}
+	if (vector == KT_TRAP_PAGE_FAULT)
+		arg |= kt_fault_ends();
+	kt_record(KT_EV_TRAP_EXIT + vector, arg);
 }
 
 static void on_irq_enter(struct pt_regs *regs, unsigned int vector)
@@ -103,6 +111,18 @@ static void on_sched_enter(void)
 	kt_record(KT_EV_SCHED, 0);
 }
 
+static void (*sched_enter_extra)(void);
+static bool sched_enter_is_set;
+
+static void on_sched_enter_with_extra(void)
+{
+	void (*extra)(void) = READ_ONCE(sched_enter_extra);
+
+	on_sched_enter();
+	if (extra)
+		extra();
+}
+
 /* The thread may have gone to sleep before the ring's oldest event. */
 static void on_sched_exit(void)
 {
@@ -111,7 +131,7 @@ static void on_sched_exit(void)
 
 static void on_throttle(struct cgroup *cgrp, int cpu, bool throttled)
 {
-	u64 id = cgroup_id(cgrp);
+	u64 id = kt_cgroup_id(cgrp);
 
 	kt_record_payload(throttled ? KT_EV_THROTTLE : KT_EV_UNTHROTTLE, cpu, &id, sizeof(id));
 	kt_watch_throttle(cgrp, cpu, throttled);
@@ -143,6 +163,20 @@ static void on_ioctl(struct file *file, unsigned int cmd)
 
 #define set_hook(name, installed) static_call_update(kutrace_##name, (installed) ? on_##name : NULL)
 
+static void set_sched_enter(bool installed)
+{
+	void (*handler)(void) = sched_enter_extra ? on_sched_enter_with_extra : on_sched_enter;
+
+	sched_enter_is_set = installed;
+	static_call_update(kutrace_sched_enter, installed ? handler : NULL);
+}
+
+void kt_hooks_at_sched_enter(void (*also)(void))
+{
+	WRITE_ONCE(sched_enter_extra, also);
+	set_sched_enter(sched_enter_is_set);
+}
+
 void kt_hooks_set(struct kt_sources on)
 {
 	set_hook(syscall_enter, on.entries & KT_CLASS_SYSCALLS);
@@ -157,7 +191,7 @@ void kt_hooks_set(struct kt_sources on)
 	set_hook(swapin_exit, on.exits & KT_CLASS_FAULTS);
 	set_hook(irq_enter, on.entries & KT_CLASS_INTERRUPTS);
 	set_hook(irq_exit, on.exits & KT_CLASS_INTERRUPTS);
-	set_hook(sched_enter, on.entries & KT_CLASS_CORE);
+	set_sched_enter(on.entries & KT_CLASS_CORE);
 	set_hook(sched_exit, on.exits & KT_CLASS_CORE);
 	set_hook(throttle, on.entries & KT_CLASS_CORE);
 }

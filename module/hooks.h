@@ -3,10 +3,7 @@
 #ifndef KT_HOOKS_H
 #define KT_HOOKS_H
 
-#include <linux/types.h>
-
-/* The events that every session has. */
-#define KT_CLASS_CORE (1U << 31)
+#include "probe.h"
 
 /* The classes whose entries and single events are recorded, and those whose exits are. */
 struct kt_sources {
@@ -24,5 +21,8 @@ void kt_hooks_enable(void);
 void kt_hooks_disable(void);
 int kt_probes_set(struct kt_sources on);
 int kt_gpu_probes_set(bool on);
+
+/* Hold the session's lock. Has each entry to the scheduler call @also too, unless that is NULL. */
+void kt_hooks_at_sched_enter(void (*also)(void));
 
 #endif

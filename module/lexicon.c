@@ -18,7 +18,7 @@ static_assert(SLOTS > KT_LEXICON_NAMES, "a search must end at an empty slot");
 
 struct key {
 	enum kt_name_space space;
-	u32 subject; /* irq or tid */
+	u32 subject; /* irq, tid or idle state */
 	const char *text;
 };
 
@@ -131,12 +131,21 @@ u32 kt_lexicon_handler(u32 irq, const char *name, bool (*is_gpu)(u32 irq, const 
 	return serial ? publish(&key, serial, number | serial << KT_HANDLER_SERIAL_SHIFT) : number;
 }
 
-void kt_lexicon_add_thread(u32 tid, const char *name)
+static void name_subject(const struct key *key, int limit)
 {
-	struct key key = { .space = KT_NAME_THREAD, .subject = tid, .text = name };
 	u32 *slot;
-	u32 serial = find(&key, &slot) ? 0 : draft(&key, USER_NAMES);
+	u32 serial = find(key, &slot) ? 0 : draft(key, limit);
 
 	if (serial)
-		publish(&key, serial, tid);
+		publish(key, serial, key->subject);
+}
+
+void kt_lexicon_add_thread(u32 tid, const char *name)
+{
+	name_subject(&(struct key){ KT_NAME_THREAD, tid, name }, USER_NAMES);
+}
+
+void kt_lexicon_add_idle_state(u32 index, const char *name)
+{
+	name_subject(&(struct key){ KT_NAME_IDLE_STATE, index, name }, KT_LEXICON_NAMES);
 }

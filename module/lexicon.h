@@ -27,5 +27,6 @@ u32 kt_lexicon_user_text(const char *text);
 u32 kt_lexicon_handler(u32 irq, const char *name, bool (*is_gpu)(u32 irq, const char *name));
 
 void kt_lexicon_add_thread(u32 tid, const char *name);
+void kt_lexicon_add_idle_state(u32 index, const char *name);
 
 #endif

@@ -145,6 +145,39 @@ static long take_packet(const void __user *arg)
 	return min(err, 0);
 }
 
+static long take_request(const void __user *arg)
+{
+	struct kt_request_event event;
+
+	if (copy_from_user(&event, arg, sizeof(event)))
+		return -EFAULT;
+	if (event.change > KT_REQUEST_DEQUEUE ||
+	    (!event.request.id && event.change != KT_REQUEST_RESUME))
+		return -EINVAL;
+	return min(0, record_if_allowed(KT_EV_REQUEST, event.change, &event.request,
+					sizeof(event.request), 1));
+}
+
+/* Returns 0 for a thread that the caller's pid namespace does not have. */
+static u32 host_tid(u32 tid)
+{
+	guard(rcu)();
+	return tid <= KT_TID_MASK ? pid_nr(find_vpid(tid)) : 0;
+}
+
+static long take_lock(const void __user *arg)
+{
+	struct kt_lock_event event;
+
+	if (copy_from_user(&event, arg, sizeof(event)))
+		return -EFAULT;
+	if (event.change > KT_LOCK_GIVE_UP || event.lock.reserved)
+		return -EINVAL;
+	event.lock.holder = event.change == KT_LOCK_WAIT ? host_tid(event.lock.holder) : 0;
+	return min(0,
+		   record_if_allowed(KT_EV_LOCK, event.change, &event.lock, sizeof(event.lock), 1));
+}
+
 static long mark_ioctl(struct file *file, unsigned int command, unsigned long address)
 {
 	const void __user *arg = (const void __user *)address;
@@ -158,6 +191,10 @@ static long mark_ioctl(struct file *file, unsigned int command, unsigned long ad
 		return take_mark(arg, KT_RULE_GPU_HANG);
 	case KT_IOC_PACKET:
 		return take_packet(arg);
+	case KT_IOC_REQUEST:
+		return take_request(arg);
+	case KT_IOC_LOCK:
+		return take_lock(arg);
 	default:
 		return -ENOTTY;
 	}

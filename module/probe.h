@@ -5,11 +5,30 @@
 
 #include <linux/tracepoint.h>
 
+#include "uapi/kutrace_event.h"
+
 struct probe {
 	const char *name;
 	void *handler;
 	struct tracepoint *tracepoint;
 };
+
+/* The events that every session has. */
+#define KT_CLASS_CORE (1U << 31)
+
+/* A probe that is attached while its class is on. Each array of these ends with an empty one. */
+struct class_probe {
+	struct probe probe;
+	u32 class;
+	bool is_exit;
+	bool attached;
+};
+
+/* For probes, which run with preemption off and interrupts as they find them. */
+void kt_record_anywhere(u32 event, u32 arg);
+
+/* The same, but not in an NMI. */
+void kt_record_task(enum kt_task_change change, struct task_struct *task, const char *name);
 
 /* Most tracepoints are found by name alone, so have the compiler compare the types. */
 #define CHECKED(event)                                                                  \

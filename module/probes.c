@@ -7,19 +7,23 @@
 #include <trace/events/ipi.h>
 #include <trace/events/irq.h>
 #include <trace/events/oom.h>
-#include <trace/events/power.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
+#include "cgroups.h"
+#include "cpus.h"
 #include "devices.h"
 #include "hooks.h"
 #include "lexicon.h"
+#include "memory.h"
 #include "probe.h"
+#include "ranks.h"
 #include "recorder.h"
 #include "tasks.h"
+#include "waits.h"
 #include "watch.h"
 
-static void record_anywhere(u32 event, u32 arg)
+void kt_record_anywhere(u32 event, u32 arg)
 {
 	unsigned long flags;
 
@@ -41,13 +45,26 @@ static __always_inline void follow_tid(const struct task_struct *running)
 	raw_cpu_write(kt_main.running_tid, running->pid);
 }
 
+static __always_inline bool is_stalled_on_memory(const struct task_struct *task)
+{
+#ifdef CONFIG_PSI
+	return task->in_memstall;
+#else
+	return false;
+#endif
+}
+
 static __always_inline u32 departure(const struct task_struct *prev, bool preempt,
 				     unsigned int state)
 {
 	if (preempt || state == TASK_RUNNING)
 		return 0;
+	if (unlikely(state & TASK_DEAD))
+		return KT_SWITCH_BLOCKED | KT_SWITCH_DEAD;
 	return KT_SWITCH_BLOCKED | (state & TASK_UNINTERRUPTIBLE ? KT_SWITCH_UNINTERRUPTIBLE : 0) |
-	       (state & TASK_DEAD ? KT_SWITCH_DEAD : 0) | (prev->in_iowait ? KT_SWITCH_IOWAIT : 0);
+	       (prev->in_iowait ? KT_SWITCH_IOWAIT : 0) |
+	       (is_stalled_on_memory(prev) ? KT_SWITCH_MEMSTALL : 0) |
+	       kt_awaited(state) << KT_SWITCH_AWAITED_SHIFT;
 }
 
 /* Interrupts are off. Returns the tid that the record gives. */
@@ -78,6 +95,7 @@ static void on_sched_switch(void *data, bool preempt, struct task_struct *prev,
 		tid = record_identity(KT_TASK_DYING, next, next->comm);
 	kt_record(KT_EV_SWITCH, tid | flags);
 	raw_cpu_write(kt_main.running_tid, tid);
+	kt_faults_switch(prev, next);
 	if (kt_watches_run_queues())
 		kt_watch_switch(flags ? NULL : prev, next);
 }
@@ -85,8 +103,7 @@ static void on_sched_switch(void *data, bool preempt, struct task_struct *prev,
 /* Unlike sched_wakeup, this runs in the true waker. */
 static void on_sched_waking(void *data, struct task_struct *task)
 {
-	record_anywhere(KT_EV_WAKEUP, task->pid | interrupt_context_level()
-							  << KT_WAKEUP_LEVEL_SHIFT);
+	kt_record_anywhere(KT_EV_WAKEUP, task->pid | kt_waker_level() << KT_WAKEUP_LEVEL_SHIFT);
 	if (kt_watches_run_queues())
 		kt_watch_wakeup(task);
 }
@@ -98,45 +115,38 @@ static void on_sched_wakeup_new(void *data, struct task_struct *task)
 
 static void on_softirq_entry(void *data, unsigned int number)
 {
-	record_anywhere(KT_EV_SOFTIRQ, number);
+	kt_record_anywhere(KT_EV_SOFTIRQ, number);
 }
 
 static void on_softirq_exit(void *data, unsigned int number)
 {
-	record_anywhere(KT_EV_SOFTIRQ_EXIT, number);
+	kt_record_anywhere(KT_EV_SOFTIRQ_EXIT, number);
 }
 
 static void on_irq_handler_entry(void *data, int irq, struct irqaction *action)
 {
-	record_anywhere(KT_EV_HANDLER_ENTER, kt_lexicon_handler(irq, action->name, kt_irq_is_gpu));
+	kt_record_anywhere(KT_EV_HANDLER_ENTER,
+			   kt_lexicon_handler(irq, action->name, kt_irq_is_gpu));
 }
 
 static void on_irq_handler_exit(void *data, int irq, struct irqaction *action, int result)
 {
-	record_anywhere(KT_EV_HANDLER_EXIT, irq);
+	kt_record_anywhere(KT_EV_HANDLER_EXIT, irq);
 }
 
 static void on_ipi_send_cpu(void *data, const unsigned int cpu, unsigned long site, void *callback)
 {
-	record_anywhere(KT_EV_IPI, cpu | 1U << KT_IPI_COUNT_SHIFT);
+	kt_record_anywhere(KT_EV_IPI, cpu | 1U << KT_IPI_COUNT_SHIFT);
 }
 
 static void on_ipi_send_cpumask(void *data, const struct cpumask *cpus, unsigned long site,
 				void *callback)
 {
-	record_anywhere(KT_EV_IPI, cpumask_first(cpus) | cpumask_weight(cpus)
-								 << KT_IPI_COUNT_SHIFT);
+	kt_record_anywhere(KT_EV_IPI, cpumask_first(cpus) | cpumask_weight(cpus)
+								    << KT_IPI_COUNT_SHIFT);
 }
 
-static void on_cpu_idle(void *data, unsigned int state, unsigned int cpu)
-{
-	if (state == (unsigned int)PWR_EVENT_EXIT)
-		record_anywhere(KT_EV_IDLE_EXIT, 0);
-	else
-		record_anywhere(KT_EV_IDLE_ENTER, state);
-}
-
-static void record_task(enum kt_task_change change, struct task_struct *task, const char *name)
+void kt_record_task(enum kt_task_change change, struct task_struct *task, const char *name)
 {
 	guard(irqsave)();
 	record_identity(change, task, name);
@@ -145,38 +155,35 @@ static void record_task(enum kt_task_change change, struct task_struct *task, co
 /* sched_process_fork would miss the workers of io_uring and vhost. */
 static void on_task_newtask(void *data, struct task_struct *task, unsigned long clone_flags)
 {
-	record_task(KT_TASK_BIRTH, task, task->comm);
+	kt_ranks_inherit(task);
+	kt_record_task(KT_TASK_BIRTH, task, task->comm);
 }
 
 static void on_sched_process_exec(void *data, struct task_struct *task, pid_t old_tid,
 				  struct linux_binprm *bprm)
 {
-	record_task(KT_TASK_EXEC, task, task->comm);
+	kt_ranks_exec();
+	kt_record_task(KT_TASK_EXEC, task, task->comm);
 }
 
 static void on_task_rename(void *data, struct task_struct *task, const char *name)
 {
-	record_task(KT_TASK_RENAME, task, name);
+	kt_record_task(KT_TASK_RENAME, task, name);
 }
 
 static void on_sched_process_exit(void *data, struct task_struct *task)
 {
 	kt_task_keep_long_name(task);
-	record_task(KT_TASK_EXIT, task, task->comm);
+	kt_record_task(KT_TASK_EXIT, task, task->comm);
 }
 
 static void on_mark_victim(void *data, struct task_struct *task, uid_t uid)
 {
-	record_anywhere(KT_EV_OOM_KILL, task->pid);
+	kt_record_anywhere(KT_EV_OOM_KILL, task->pid);
 	kt_watch_event(KT_RULE_OOM_KILL, task, "", 0);
 }
 
-static struct class_probe {
-	struct probe probe;
-	u32 class;
-	bool is_exit;
-	bool attached;
-} probes[] = {
+static struct class_probe own_probes[] = {
 	{ PROBE(sched_switch), KT_CLASS_CORE },
 	{ PROBE(sched_waking), KT_CLASS_CORE },
 	{ PROBE(sched_wakeup_new), KT_CLASS_CORE },
@@ -191,22 +198,34 @@ static struct class_probe {
 	{ PROBE(irq_handler_exit), KT_CLASS_INTERRUPTS, .is_exit = true },
 	{ PROBE(ipi_send_cpu), KT_CLASS_INTERRUPTS },
 	{ PROBE(ipi_send_cpumask), KT_CLASS_INTERRUPTS },
-	{ PROBE(cpu_idle), KT_CLASS_IDLE },
+	{},
 };
+
+static struct class_probe *const all_probes[] = {
+	own_probes, kt_cgroup_probes, kt_cpu_probes, kt_memory_probes, kt_wait_probes,
+};
+
+#define for_each_probe(each)                                      \
+	for (size_t set = 0; set < ARRAY_SIZE(all_probes); set++) \
+		for ((each) = all_probes[set]; (each)->probe.name; (each)++)
 
 static void match_tracepoint(struct tracepoint *tracepoint, void *data)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
-		if (!strcmp(tracepoint->name, probes[i].probe.name))
-			probes[i].probe.tracepoint = tracepoint;
+	struct class_probe *each;
+
+	for_each_probe(each) if (!strcmp(tracepoint->name, each->probe.name))
+		each->probe.tracepoint = tracepoint;
 }
 
 int kt_probes_find(void)
 {
+	const struct class_probe *each;
+
 	for_each_kernel_tracepoint(match_tracepoint, NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
-		if (!probes[i].probe.tracepoint) {
-			pr_err("kutrace: this kernel has no tracepoint %s\n", probes[i].probe.name);
+	for_each_probe(each)
+	{
+		if (!each->probe.tracepoint) {
+			pr_err("kutrace: this kernel has no tracepoint %s\n", each->probe.name);
 			return -ENOENT;
 		}
 	}
@@ -216,18 +235,21 @@ int kt_probes_find(void)
 /* Only attaching can fail. */
 int kt_probes_set(struct kt_sources on)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
-		const struct probe *probe = &probes[i].probe;
-		bool wanted = probes[i].class & (probes[i].is_exit ? on.exits : on.entries);
+	struct class_probe *each;
+
+	for_each_probe(each)
+	{
+		const struct probe *probe = &each->probe;
+		bool wanted = each->class & (each->is_exit ? on.exits : on.entries);
 		int err = 0;
 
-		if (wanted && !probes[i].attached)
+		if (wanted && !each->attached)
 			err = tracepoint_probe_register(probe->tracepoint, probe->handler, NULL);
-		else if (!wanted && probes[i].attached)
+		else if (!wanted && each->attached)
 			tracepoint_probe_unregister(probe->tracepoint, probe->handler, NULL);
 		if (err)
 			return err;
-		probes[i].attached = wanted;
+		each->attached = wanted;
 	}
 	return 0;
 }

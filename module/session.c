@@ -5,6 +5,8 @@
 #include <linux/timekeeping.h>
 #include <linux/workqueue.h>
 
+#include "cgroups.h"
+#include "cpus.h"
 #include "mark.h"
 #include "names.h"
 #include "pool.h"
@@ -80,6 +82,7 @@ static void release(void)
 		client->wanted = 0;
 	kt_task_table_free(&tasks_at_start);
 	kt_task_table_free(&tasks_at_stop);
+	kt_cgroups_free();
 	kt_pool_destroy();
 	session = (struct kt_status){};
 }
@@ -103,6 +106,7 @@ static int open_window(void)
 	on_each_cpu(wake_stream, NULL, true);
 	err = kt_task_table_take(&tasks_at_start);
 	session.begin_ticks = kt_clock_ticks();
+	kt_cpus_announce();
 	kt_mark_set_running(!(chosen_off & KT_CLASS_MARKS));
 	return err;
 }
@@ -322,6 +326,8 @@ int kt_session_read(struct kt_client *client, struct kt_read *request)
 		return kt_copy_tasks(request, &tasks_at_stop);
 	case KT_TABLE_TASKS_AT_SYNC:
 		return kt_copy_tasks(request, &client->tasks);
+	case KT_TABLE_CGROUPS:
+		return kt_cgroups_copy(request);
 	case KT_TABLE_NAMES:
 		return kt_copy_array(request, kt_names(), settled_names, sizeof(struct kt_name));
 	default:

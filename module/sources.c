@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/tracepoint.h>
 
+#include "cgroups.h"
+#include "cpus.h"
 #include "hooks.h"
+#include "memory.h"
+#include "ranks.h"
 #include "recorder.h"
 #include "sources.h"
+#include "waits.h"
 
 u32 kt_classes_off __read_mostly;
 
@@ -17,12 +22,21 @@ static int set(u32 entries, u32 exits)
 
 int kt_sources_attach(u32 classes_off)
 {
-	int err = set(~classes_off, ~classes_off);
+	int err;
 
 	kt_classes_off = classes_off;
-	if (!err)
-		kt_hooks_enable();
-	return err;
+	kt_waits_reset();
+	kt_ranks_reset();
+	err = kt_cgroups_create() ?: set(~classes_off, ~classes_off);
+	if (err)
+		return err;
+	kt_hooks_enable();
+	/* The probes follow what changes from here on. */
+	kt_cgroups_list();
+	kt_ranks_list();
+	kt_cpus_start();
+	kt_memory_start();
+	return 0;
 }
 
 /* The hooks stay set behind their key, which spares the next start their patching. */
@@ -46,8 +60,10 @@ int kt_sources_change(u32 classes_off)
 		after &= before;
 		set(after, after);
 	}
+	if (after & ~before & KT_CLASS_IDLE)
+		kt_cpus_start();
 	WRITE_ONCE(kt_classes_off, ~after);
-	guard(irqsave)();
-	kt_record_slow(KT_EV_CLASSES, ~after);
+	scoped_guard(irqsave) kt_record_slow(KT_EV_CLASSES, ~after);
+	kt_cpus_announce();
 	return err;
 }

@@ -6,6 +6,7 @@
 #include <linux/uaccess.h>
 
 #include "lexicon.h"
+#include "ranks.h"
 #include "tasks.h"
 
 #define FIRST_TABLE_ROOM 1024
@@ -17,7 +18,7 @@ void kt_task_identify(struct task_struct *task, const char *name, struct kt_task
 	*identity = (struct kt_task){
 		.tid = task->pid,
 		.pid = task->tgid,
-		.flags = kt_task_is_kernel(task) ? KT_TASK_KTHREAD : 0,
+		.flags = (kt_task_is_kernel(task) ? KT_TASK_KTHREAD : 0) | kt_rank_flags(task),
 		.start_ns = task->start_time,
 	};
 	strscpy_pad(identity->name, name, sizeof(identity->name));
@@ -68,8 +69,7 @@ void kt_task_keep_long_name(struct task_struct *task)
 		kt_lexicon_add_thread(task->pid, name);
 }
 
-/* RCU is held. Returns the first pid from *@tid on, or NULL, and moves past it. */
-static struct pid *next_pid(int *tid)
+struct pid *kt_next_pid(int *tid)
 {
 	struct pid *pid = find_ge_pid(*tid, &init_pid_ns);
 
@@ -84,7 +84,7 @@ static bool keep_next_long_name(int *tid)
 	struct pid *pid;
 
 	guard(rcu)();
-	pid = next_pid(tid);
+	pid = kt_next_pid(tid);
 	task = pid_task(pid, PIDTYPE_PID);
 	if (task)
 		kt_task_keep_long_name(task);
@@ -127,7 +127,7 @@ static bool add_next(struct kt_task_table *table, int *tid)
 	struct pid *pid;
 
 	guard(rcu)();
-	pid = next_pid(tid);
+	pid = kt_next_pid(tid);
 	if (!pid)
 		return false;
 	table->count += describe(pid_task(pid, PIDTYPE_PID), &table->entries[table->count]);

@@ -23,6 +23,9 @@ void kt_task_identify(struct task_struct *task, const char *name, struct kt_task
 void kt_task_keep_long_name(struct task_struct *task);
 void kt_tasks_keep_long_names(void);
 
+/* RCU is held. Returns the first pid from *@tid on, or NULL, and moves past it. */
+struct pid *kt_next_pid(int *tid);
+
 /* Lists every thread while they go on running. Returns 0 or -ENOMEM; free it either way. */
 int kt_task_table_take(struct kt_task_table *table);
 void kt_task_table_free(struct kt_task_table *table);
@@ -33,9 +36,14 @@ static __always_inline bool kt_task_is_kernel(const struct task_struct *task)
 }
 
 /*
- * @regs are those of @task's entry into the kernel. A trap or interrupt leaves -1
+ * @regs are those of a thread's entry into the kernel. A trap or interrupt leaves -1
  * in orig_ax, and a call has -ENOSYS in ax until it returns.
  */
+static __always_inline bool kt_is_in_call(const struct pt_regs *regs)
+{
+	return regs->orig_ax < KT_CALL_NUMBERS && regs->ax == -ENOSYS;
+}
+
 static __always_inline u32 kt_task_context(struct task_struct *task, const struct pt_regs *regs)
 {
 	bool compat = task_thread_info(task)->status & TS_COMPAT;
@@ -45,7 +53,7 @@ static __always_inline u32 kt_task_context(struct task_struct *task, const struc
 	/* No return would ever end the call. */
 	if (unlikely(kt_classes_off & KT_CLASS_SYSCALLS))
 		return KT_CONTEXT_USER;
-	if (regs->orig_ax >= KT_CALL_NUMBERS || regs->ax != -ENOSYS)
+	if (!kt_is_in_call(regs))
 		return KT_CONTEXT_KERNEL;
 	return (compat ? KT_EV_COMPAT_CALL : KT_EV_CALL) + regs->orig_ax;
 }

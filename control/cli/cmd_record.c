@@ -27,12 +27,14 @@ static const char help[] =
 	"      --html          make the timeline too\n"
 	"      --gpu[=cupti]   add CUDA's calls and work; this needs no privileges. With cupti,\n"
 	"                      device times come from CUPTI, and not from events\n"
+	"      --locks         add the command's contended pthread locks, with their holders\n"
 	"      --ring          keep the latest events, rather than end when the buffer is full\n" KT_START_HELP;
 
 struct request {
 	struct kutrace_options options;
 	const char *output;
 	bool html;
+	bool locks;
 	enum kt_gpu_mode gpu;
 	char **command;
 	sigset_t signals; /* that we wait for */
@@ -172,14 +174,22 @@ static int record_gpu_alone(const struct request *request)
 	return status ?: command_status;
 }
 
+static bool load_libraries(const struct request *request)
+{
+	char path[PATH_MAX];
+
+	return (!request->locks || kt_preload("libkutrace_locks.so", path)) &&
+	       (!request->gpu || kt_gpu_load_shim(request->gpu));
+}
+
 static int record(struct request *request)
 {
 	struct kutrace_session *session = kutrace_session_open();
 	int status = KT_EXIT_FAILED;
 
-	if (!session && !request->gpu)
+	if (!session && (!request->gpu || request->locks))
 		return kt_report_failure();
-	if (can_write(request->output) && (!request->gpu || kt_gpu_load_shim(request->gpu))) {
+	if (can_write(request->output) && load_libraries(request)) {
 		kt_hold_signals(&request->signals, &request->mask);
 		status = session ? record_machine(session, request) : record_gpu_alone(request);
 	}
@@ -197,6 +207,8 @@ static int take_option(struct request *request, int option, char **argv)
 		request->output = optarg;
 	else if (option == 'r')
 		request->options.ring = true;
+	else if (option == 'l')
+		request->locks = true;
 	else if (option == 'H')
 		request->html = true;
 	else
@@ -210,6 +222,7 @@ int kt_cmd_record(int argc, char **argv)
 		{ "output", required_argument, NULL, 'o' },
 		{ "ring", no_argument, NULL, 'r' },
 		{ "html", no_argument, NULL, 'H' },
+		{ "locks", no_argument, NULL, 'l' },
 		{ "gpu", optional_argument, NULL, 'g' },
 		KT_START_OPTIONS,
 		{ 0 },

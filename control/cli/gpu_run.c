@@ -15,36 +15,9 @@
 #include "control/lib/gpu_file.h"
 #include "control/lib/host.h"
 
-static bool prepend(const char *variable, const char *item)
-{
-	const char *rest = getenv(variable) ?: "";
-	char *list;
-	int err;
-
-	if (asprintf(&list, "%s%s%s", item, *rest ? ":" : "", rest) < 0)
-		return false;
-	err = setenv(variable, list, 1);
-	free(list);
-	return !err;
-}
-
-static bool preload(char *shim)
-{
-	/* AddressSanitizer ends a program in which another library comes before its own. */
-	if (!prepend("ASAN_OPTIONS", "verify_asan_link_order=0"))
-		return false;
-	/* The loader splits LD_PRELOAD at blanks, but not its search path. */
-	if (!strchr(shim, ' '))
-		return prepend("LD_PRELOAD", shim);
-	*strrchr(shim, '/') = '\0';
-	return prepend("LD_LIBRARY_PATH", shim) && prepend("LD_PRELOAD", KT_SHIM);
-}
-
 bool kt_gpu_find_shim(char path[PATH_MAX])
 {
-	char place[PATH_MAX];
-
-	return kt_sibling_path("../lib/" KT_SHIM, place) && realpath(place, path);
+	return kt_find_library(KT_SHIM, path);
 }
 
 bool kt_gpu_load_shim(enum kt_gpu_mode mode)
@@ -53,15 +26,6 @@ bool kt_gpu_load_shim(enum kt_gpu_mode mode)
 	char shim[PATH_MAX];
 	const char *other = getenv(injection);
 
-	if (!kt_gpu_find_shim(shim)) {
-		kt_say(KT_NO_SHIM);
-		return false;
-	}
-	if (strchr(shim, ':')) {
-		kt_say("the loader cannot take a path with a colon, such as %s; move kutrace",
-		       shim);
-		return false;
-	}
 	if (mode == KT_GPU_CUPTI && other && *other && !strstr(other, KT_SHIM)) {
 		kt_say("%s already names %s, and CUDA loads only one; unset it, or use plain --gpu",
 		       injection, other);
@@ -69,7 +33,9 @@ bool kt_gpu_load_shim(enum kt_gpu_mode mode)
 	}
 	unsetenv(KT_GPU_DIR_VARIABLE);
 	/* Preloaded too, the shim falls back on events where CUPTI is missing or taken. */
-	if ((mode != KT_GPU_CUPTI || !setenv(injection, shim, 1)) && preload(shim))
+	if (!kt_preload(KT_SHIM, shim))
+		return false;
+	if (mode != KT_GPU_CUPTI || !setenv(injection, shim, 1))
 		return true;
 	kt_say("out of memory");
 	return false;

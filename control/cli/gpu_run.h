@@ -7,9 +7,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "control/cli/preload.h"
+
 #define KT_SHIM "libkutrace_cuda.so"
-#define KT_NO_SHIM \
-	"cannot find ../lib/" KT_SHIM " from this program's folder; keep bin and lib together"
+#define KT_NO_SHIM KT_NO_LIBRARY(KT_SHIM)
 
 bool kt_gpu_find_shim(char path[PATH_MAX]);
 

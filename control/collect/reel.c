@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "control/lib/cgroups.h"
+#include "control/lib/cgroups.h"
 #include "control/lib/writer.h"
 
 static int flush(struct kt_reel *reel)
@@ -59,6 +61,7 @@ static void undo(struct kt_reel *reel, const struct kt_reel *before)
 		return;
 	reel->writer = before->writer;
 	reel->names = before->names;
+	reel->cgroups = before->cgroups;
 	reel->clocks = before->clocks;
 }
 
@@ -68,7 +71,9 @@ static int write_slice(struct kt_reel *reel, const struct kutrace_session *sessi
 {
 	const struct kt_clocks *now = &session->status.stop;
 	struct kt_chunk_writer *writer = &reel->writer;
-	int err = kt_write_names(session->fd, session->status.session, &reel->names, writer);
+	int err = kt_write_names(session->fd, session->status.session, &reel->names, writer) ?:
+			  kt_write_cgroups(session->fd, session->status.session, &reel->cgroups,
+					   writer);
 
 	if (slice->threads || kt_wall_step_ns(&reel->clocks, now)) {
 		reel->clocks = *now;

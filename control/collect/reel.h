@@ -16,6 +16,7 @@ struct kt_reel {
 	struct kt_basis basis;
 	struct kt_clocks clocks; /* the latest in the file */
 	size_t names;
+	uint64_t cgroups; /* how far the module's table has been read */
 	struct kt_index_entry *index;
 	size_t slices;
 	size_t index_room;

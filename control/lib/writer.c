@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #include "base/array.h"
+#include "control/lib/cgroups.h"
 #include "control/lib/host.h"
 #include "control/lib/slicer.h"
 
@@ -131,9 +132,13 @@ int kt_write_trace(const struct kt_window *window, const struct kt_trigger_chunk
 		   struct kt_chunk_writer *writer)
 {
 	struct kt_basis basis = kt_basis_of(&window->status);
+	uint64_t cgroups = 0;
 	size_t names = 0;
-	int err = kt_write_head(&window->status, false, writer) ?:
-			  kt_write_names(window->blocks.fd, window->blocks.session, &names, writer);
+	int err =
+		kt_write_head(&window->status, false, writer)					  ?:
+			kt_write_names(window->blocks.fd, window->blocks.session, &names, writer) ?:
+			kt_write_cgroups(window->blocks.fd, window->blocks.session, &cgroups,
+					 writer);
 
 	if (trigger)
 		kt_write_chunk(writer, KT_CHUNK_TRIGGER, trigger, sizeof(*trigger));

@@ -64,7 +64,7 @@ enum kt_event_number {
 	KT_EV_TASK = 0x342, /* enum kt_task_change; struct kt_task */
 	KT_EV_MARK = 0x343, /* length in bytes; the text */
 	KT_EV_IOCTL = 0x344, /* struct kt_ioctl */
-	KT_EV_THROTTLE = 0x345, /* CPU; payload: cgroup id */
+	KT_EV_THROTTLE = 0x345, /* CPU; payload: cgroup id, or 0 for a cgroup of v1 */
 	KT_EV_UNTHROTTLE = 0x346, /* likewise */
 	KT_EV_GPU = 0x347, /* a packet of GPU markers, which carry their own times */
 	KT_EV_GPU_IOCTL = 0x348, /* struct kt_gpu_ioctl, in place of KT_EV_IOCTL */
@@ -74,6 +74,8 @@ enum kt_event_number {
 	KT_EV_MIGRATE = 0x34c, /* tid of a thread that waits for a CPU; struct kt_migration */
 	KT_EV_REQUEST = 0x34d, /* enum kt_request_change; struct kt_request */
 	KT_EV_LOCK = 0x34e, /* enum kt_lock_change; struct kt_lock */
+	KT_EV_SAMPLE = 0x360, /* a tick: where the running thread is; see kutrace_stack.h */
+	KT_EV_STACK = 0x361, /* where a thread is as it enters the scheduler */
 	KT_EV_LAST_RECORD = 0x3ff,
 
 	KT_EV_TRAP = 0x400, /* + vector; KT_USER_MODE */
@@ -97,7 +99,8 @@ enum kt_event_number {
 #define KT_CLASS_IDLE 8U /* with frequency and steal time */
 #define KT_CLASS_FENCES 16U /* with DRM jobs and Xid errors */
 #define KT_CLASS_MARKS 32U /* with requests, locks and GPU markers */
-#define KT_ALL_CLASSES 63U
+#define KT_CLASS_SAMPLES 64U
+#define KT_ALL_CLASSES 127U
 
 /* KUtrace's formats give the numbers above these to the scheduler and the like. */
 #define KT_CALL_NUMBERS 510

@@ -89,8 +89,13 @@ enum kt_table {
 	KT_TABLE_TASKS_AT_STOP, /* likewise; empty unless the session is a stopped ring */
 	KT_TABLE_TASKS_AT_SYNC, /* likewise, from this open file's latest KT_SYNC_TASKS */
 	KT_TABLE_NAMES, /* struct kt_name; it only grows */
+	KT_TABLE_CGROUPS, /* struct kt_name; a ring: see below */
 };
 
+/*
+ * KT_TABLE_CGROUPS is read from @first or else its oldest item. Then @count is how many came, and
+ * @first where to go on.
+ */
 struct kt_read {
 	__u64 session;
 	__u32 table;
@@ -205,6 +210,19 @@ struct kt_packet {
 /* Marks that also hit rules of KT_RULE_CALL, and of KT_RULE_GPU_HANG. */
 #define KT_IOC_TRIGGER _IOW(KT_IOC_TYPE, 0x62, struct kt_mark)
 #define KT_IOC_GPU_HANG _IOW(KT_IOC_TYPE, 0x63, struct kt_mark)
+
+struct kt_request_event {
+	__u64 change; /* enum kt_request_change */
+	struct kt_request request;
+};
+
+struct kt_lock_event {
+	__u64 change; /* enum kt_lock_change */
+	struct kt_lock lock; /* the holder's tid is that of the caller's pid namespace */
+};
+
+#define KT_IOC_REQUEST _IOW(KT_IOC_TYPE, 0x64, struct kt_request_event)
+#define KT_IOC_LOCK _IOW(KT_IOC_TYPE, 0x65, struct kt_lock_event)
 
 /* The read-only page that the mark device maps. */
 struct kt_mark_page {

@@ -104,7 +104,7 @@ static void keep_call(struct kt_gpu_report *report, const struct kt_host_interva
 static void add_call(struct kt_gpu_sink *sink, const struct kt_gpu_call *call)
 {
 	struct kt_gpu_report *report = container_of(sink, struct kt_gpu_report, gpu_sink);
-	struct kt_interval when = { call->enter_ns, call->return_ns };
+	struct kt_gpu_stretch when = { call->enter_ns, call->return_ns };
 	struct kt_api_total *total = total_of(report, call->api);
 
 	if (!total) {
@@ -147,7 +147,7 @@ static void add_to_device(struct kt_gpu_report *report, struct kt_device_report 
 			  const struct kt_gpu_run *run)
 {
 	bool estimated = device->use.last_estimated || run->flags & KT_RUN_START_ESTIMATED;
-	struct kt_interval gap = kt_use_add(&device->use, run, report->window);
+	struct kt_gpu_stretch gap = kt_use_add(&device->use, run, report->window);
 
 	if (!kt_length_ns(gap))
 		return;
@@ -244,7 +244,7 @@ static bool fold(struct kt_gpu_report *report)
 
 	if (kt_trace_play(report->trace, &report->kernel_sink))
 		return false;
-	report->window = (struct kt_interval){ (int64_t)info->begin_ns, (int64_t)info->end_ns };
+	report->window = (struct kt_gpu_stretch){ (int64_t)info->begin_ns, (int64_t)info->end_ns };
 	if (kt_gpu_play(report->gpu, &report->gpu_sink) || report->out_of_memory ||
 	    !extend_to_model(report) || !kt_tape_flush(&report->calls) ||
 	    !kt_tape_flush(&report->marks) || !kt_tape_flush(&report->runs))

@@ -39,7 +39,7 @@ struct kt_stream_report {
 
 /* A call or a mark, kept until the gaps are known. */
 struct kt_host_interval {
-	struct kt_interval when;
+	struct kt_gpu_stretch when;
 	const struct kt_gpu_thread *thread;
 	const char *text;
 };
@@ -62,7 +62,7 @@ struct kt_gpu_report {
 	struct kt_trace *trace;
 	struct kt_gpu *gpu;
 	struct kt_drivers *drivers;
-	struct kt_interval window;
+	struct kt_gpu_stretch window;
 
 	/* Each in the order that it is shown in, once the report is made. */
 	KT_ROWS(const struct kt_gpu_work *) works;

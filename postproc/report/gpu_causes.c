@@ -98,7 +98,7 @@ static bool follow(struct kt_gpu_report *report, struct launchers *all)
 	/* What the kernel's events did not tell, the CUDA calls may. */
 	for (size_t i = 0; i < all->count; i++)
 		kt_launcher_charge_by_call(&all->items[i], report->window,
-					   &(struct kt_cause){ .kind = KT_CAUSE_UNKNOWN });
+					   &(struct kt_gpu_cause){ .kind = KT_GPU_CAUSE_UNKNOWN });
 	for (size_t i = 0; i < report->gaps.count; i++)
 		if (!kt_gap_finish(report->gaps.items[i]))
 			report->out_of_memory = true;

@@ -59,10 +59,10 @@ void kt_gaps_free(struct kt_gaps *gaps)
 	free(gaps->items);
 }
 
-struct kt_interval kt_gap_before_launch(const struct kt_gap *gap)
+struct kt_gpu_stretch kt_gap_before_launch(const struct kt_gap *gap)
 {
 	const struct kt_gpu_call *launch = &gap->next.call;
-	struct kt_interval part = gap->when;
+	struct kt_gpu_stretch part = gap->when;
 
 	if (launch->thread)
 		part.end = kt_min_ns(part.end, launch->return_ns);
@@ -70,18 +70,18 @@ struct kt_interval kt_gap_before_launch(const struct kt_gap *gap)
 }
 
 /* Threads of one name are one cause, so that a pool of them is not lost in small change. */
-static bool is_same_cause(const struct kt_cause *a, const struct kt_cause *b)
+static bool is_same_cause(const struct kt_gpu_cause *a, const struct kt_gpu_cause *b)
 {
 	return a->kind == b->kind && a->api == b->api && !strcmp(a->by, b->by) &&
 	       (*a->by || a->holder == b->holder);
 }
 
-bool kt_gap_charge(struct kt_gap *gap, const struct kt_cause *cause, uint64_t ns)
+bool kt_gap_charge(struct kt_gap *gap, const struct kt_gpu_cause *cause, uint64_t ns)
 {
 	if (!ns)
 		return true;
 	for (size_t i = 0; i < gap->cause_count; i++) {
-		struct kt_cause *known = &gap->causes[i];
+		struct kt_gpu_cause *known = &gap->causes[i];
 
 		if (!is_same_cause(known, cause))
 			continue;
@@ -99,7 +99,7 @@ bool kt_gap_charge(struct kt_gap *gap, const struct kt_cause *cause, uint64_t ns
 
 static int largest_cause_first(const void *left, const void *right)
 {
-	const struct kt_cause *a = left, *b = right;
+	const struct kt_gpu_cause *a = left, *b = right;
 
 	if (a->ns != b->ns)
 		return a->ns > b->ns ? -1 : 1;
@@ -115,8 +115,9 @@ bool kt_gap_finish(struct kt_gap *gap)
 
 	for (size_t i = 0; i < gap->cause_count; i++)
 		unknown_ns -= gap->causes[i].ns;
-	if (!kt_gap_charge(gap, &(struct kt_cause){ .kind = KT_CAUSE_UNKNOWN }, unknown_ns) ||
-	    !kt_gap_charge(gap, &(struct kt_cause){ .kind = KT_CAUSE_QUEUED }, queued_ns))
+	if (!kt_gap_charge(gap, &(struct kt_gpu_cause){ .kind = KT_GPU_CAUSE_UNKNOWN },
+			   unknown_ns) ||
+	    !kt_gap_charge(gap, &(struct kt_gpu_cause){ .kind = KT_GPU_CAUSE_QUEUED }, queued_ns))
 		return false;
 	qsort(gap->causes, gap->cause_count, sizeof(*gap->causes), largest_cause_first);
 	return true;

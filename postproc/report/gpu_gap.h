@@ -5,26 +5,26 @@
 
 #include "postproc/report/gpu_use.h"
 
-enum kt_cause_kind {
-	KT_CAUSE_COMPUTING,
-	KT_CAUSE_RUNNABLE,
-	KT_CAUSE_THROTTLED,
-	KT_CAUSE_FAULT,
-	KT_CAUSE_IOCTL,
-	KT_CAUSE_SYSCALL,
-	KT_CAUSE_INTERRUPT,
-	KT_CAUSE_BLOCKED,
-	KT_CAUSE_CUDA_CALL,
-	KT_CAUSE_QUEUED,
-	KT_CAUSE_UNKNOWN,
-	KT_CAUSE_KINDS,
+enum kt_gpu_cause_kind {
+	KT_GPU_CAUSE_COMPUTING,
+	KT_GPU_CAUSE_RUNNABLE,
+	KT_GPU_CAUSE_THROTTLED,
+	KT_GPU_CAUSE_FAULT,
+	KT_GPU_CAUSE_IOCTL,
+	KT_GPU_CAUSE_SYSCALL,
+	KT_GPU_CAUSE_INTERRUPT,
+	KT_GPU_CAUSE_BLOCKED,
+	KT_GPU_CAUSE_CUDA_CALL,
+	KT_GPU_CAUSE_QUEUED,
+	KT_GPU_CAUSE_UNKNOWN,
+	KT_GPU_CAUSE_KINDS,
 };
 
 #define KT_NO_HOLDER UINT32_MAX
 #define KT_MANY_HOLDERS (UINT32_MAX - 1)
 
-struct kt_cause {
-	enum kt_cause_kind kind;
+struct kt_gpu_cause {
+	enum kt_gpu_cause_kind kind;
 	char by[KT_LABEL_BYTES]; /* any bytes; may be empty */
 	const char *api; /* the CUDA call that it happened in, or NULL */
 	uint32_t holder; /* who had the CPU, if runnable: a tid, 0 for idle, or one of the above */
@@ -32,12 +32,12 @@ struct kt_cause {
 };
 
 struct kt_gap {
-	struct kt_interval when;
+	struct kt_gpu_stretch when;
 	bool estimated; /* at either end */
 	struct kt_gpu_run next;
 	const char *mark; /* the launcher's innermost mark that covers most of it, or NULL */
 	uint64_t mark_ns;
-	struct kt_cause *causes; /* once finished, they add up to it, largest first */
+	struct kt_gpu_cause *causes; /* once finished, they add up to it, largest first */
 	size_t cause_count;
 	size_t cause_room;
 };
@@ -57,7 +57,7 @@ void kt_gaps_free(struct kt_gaps *gaps);
 int kt_gap_largest_first(const void *left, const void *right);
 
 /* The part before the launch returned. After that, the launcher is not what the device awaits. */
-struct kt_interval kt_gap_before_launch(const struct kt_gap *gap);
+struct kt_gpu_stretch kt_gap_before_launch(const struct kt_gap *gap);
 
 static inline bool kt_gap_is_inside_graph(const struct kt_gap *gap)
 {
@@ -65,7 +65,7 @@ static inline bool kt_gap_is_inside_graph(const struct kt_gap *gap)
 }
 
 /* These return false if memory runs out. Finishing adds what is queued or unknown. */
-bool kt_gap_charge(struct kt_gap *gap, const struct kt_cause *cause, uint64_t ns);
+bool kt_gap_charge(struct kt_gap *gap, const struct kt_gpu_cause *cause, uint64_t ns);
 bool kt_gap_finish(struct kt_gap *gap);
 
 #endif

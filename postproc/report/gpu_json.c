@@ -207,22 +207,22 @@ static void put_streams(struct kt_json *json)
 	kt_json_end(json, ']');
 }
 
-static void put_cause(struct kt_json *json, const struct kt_cause *cause)
+static void put_cause(struct kt_json *json, const struct kt_gpu_cause *cause)
 {
-	static const char *const kinds[KT_CAUSE_KINDS] = {
-		[KT_CAUSE_COMPUTING] = "computing", [KT_CAUSE_RUNNABLE] = "runnable",
-		[KT_CAUSE_THROTTLED] = "throttled", [KT_CAUSE_FAULT] = "fault",
-		[KT_CAUSE_IOCTL] = "ioctl",	    [KT_CAUSE_SYSCALL] = "syscall",
-		[KT_CAUSE_INTERRUPT] = "interrupt", [KT_CAUSE_BLOCKED] = "blocked",
-		[KT_CAUSE_CUDA_CALL] = "cuda_call", [KT_CAUSE_QUEUED] = "queued",
-		[KT_CAUSE_UNKNOWN] = "unknown",
+	static const char *const kinds[KT_GPU_CAUSE_KINDS] = {
+		[KT_GPU_CAUSE_COMPUTING] = "computing", [KT_GPU_CAUSE_RUNNABLE] = "runnable",
+		[KT_GPU_CAUSE_THROTTLED] = "throttled", [KT_GPU_CAUSE_FAULT] = "fault",
+		[KT_GPU_CAUSE_IOCTL] = "ioctl",		[KT_GPU_CAUSE_SYSCALL] = "syscall",
+		[KT_GPU_CAUSE_INTERRUPT] = "interrupt", [KT_GPU_CAUSE_BLOCKED] = "blocked",
+		[KT_GPU_CAUSE_CUDA_CALL] = "cuda_call", [KT_GPU_CAUSE_QUEUED] = "queued",
+		[KT_GPU_CAUSE_UNKNOWN] = "unknown",
 	};
 
 	kt_json_begin(json, NULL, '{');
 	kt_json_text(json, "kind", kinds[cause->kind]);
 	kt_json_text(json, "by", cause->by);
 	kt_json_count(json, "ns", cause->ns);
-	if (cause->kind == KT_CAUSE_RUNNABLE)
+	if (cause->kind == KT_GPU_CAUSE_RUNNABLE)
 		kt_json_known(json, "by_tid", cause->holder, cause->holder <= KT_TID_MASK);
 	if (cause->api)
 		kt_json_text(json, "in", cause->api);

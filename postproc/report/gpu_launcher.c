@@ -10,8 +10,8 @@ void kt_launcher_pass(struct kt_launcher *launcher, int64_t time)
 	}
 }
 
-void kt_launcher_charge(struct kt_launcher *launcher, struct kt_interval when,
-			const struct kt_cause *cause)
+void kt_launcher_charge(struct kt_launcher *launcher, struct kt_gpu_stretch when,
+			const struct kt_gpu_cause *cause)
 {
 	when.start = kt_max_ns(when.start, launcher->now);
 	for (size_t i = 0; i < launcher->gap_count && launcher->gaps[i]->when.start < when.end;
@@ -36,11 +36,11 @@ static void seek_call(struct kt_launcher *launcher, int64_t time)
 							   .thread = launcher->thread };
 }
 
-static struct kt_cause inside_call(struct kt_cause cause, const char *api)
+static struct kt_gpu_cause inside_call(struct kt_gpu_cause cause, const char *api)
 {
 	/* With nothing more to say of it, the time is the call's own. */
-	if (cause.kind == KT_CAUSE_COMPUTING || cause.kind == KT_CAUSE_UNKNOWN) {
-		cause.kind = KT_CAUSE_CUDA_CALL;
+	if (cause.kind == KT_GPU_CAUSE_COMPUTING || cause.kind == KT_GPU_CAUSE_UNKNOWN) {
+		cause.kind = KT_GPU_CAUSE_CUDA_CALL;
 		snprintf(cause.by, sizeof(cause.by), "%s", api);
 	} else {
 		cause.api = api;
@@ -48,14 +48,14 @@ static struct kt_cause inside_call(struct kt_cause cause, const char *api)
 	return cause;
 }
 
-void kt_launcher_charge_by_call(struct kt_launcher *launcher, struct kt_interval when,
-				const struct kt_cause *cause)
+void kt_launcher_charge_by_call(struct kt_launcher *launcher, struct kt_gpu_stretch when,
+				const struct kt_gpu_cause *cause)
 {
 	const struct kt_host_interval *call = &launcher->call;
 
 	while (when.start < when.end && kt_launcher_cares(launcher, when)) {
-		struct kt_interval part = when;
-		struct kt_cause told = *cause;
+		struct kt_gpu_stretch part = when;
+		struct kt_gpu_cause told = *cause;
 
 		part.start = kt_max_ns(part.start, launcher->gaps[0]->when.start);
 		seek_call(launcher, part.start);

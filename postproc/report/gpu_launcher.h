@@ -17,18 +17,18 @@ struct kt_launcher {
 };
 
 /* Charges @when to @cause, as it is, in each gap. Time cannot go back, or be charged twice. */
-void kt_launcher_charge(struct kt_launcher *launcher, struct kt_interval when,
-			const struct kt_cause *cause);
+void kt_launcher_charge(struct kt_launcher *launcher, struct kt_gpu_stretch when,
+			const struct kt_gpu_cause *cause);
 
 /* Likewise, but the parts of it inside CUDA calls say so. */
-void kt_launcher_charge_by_call(struct kt_launcher *launcher, struct kt_interval when,
-				const struct kt_cause *cause);
+void kt_launcher_charge_by_call(struct kt_launcher *launcher, struct kt_gpu_stretch when,
+				const struct kt_gpu_cause *cause);
 
 /* Drops the gaps that are over by @time, and skips to it. */
 void kt_launcher_pass(struct kt_launcher *launcher, int64_t time);
 
 /* Whether any of @when may lie in a gap. */
-static inline bool kt_launcher_cares(const struct kt_launcher *launcher, struct kt_interval when)
+static inline bool kt_launcher_cares(const struct kt_launcher *launcher, struct kt_gpu_stretch when)
 {
 	return launcher->gap_count && when.end > launcher->gaps[0]->when.start;
 }

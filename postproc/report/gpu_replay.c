@@ -73,7 +73,7 @@ static bool hold(struct watch *watch, const struct holding_key *key, uint64_t ns
 }
 
 static void note_for_watch(struct replay *replay, struct watch *watch, uint32_t cpu,
-			   struct kt_interval when)
+			   struct kt_gpu_stretch when)
 {
 	const struct kt_launcher *launcher = watch->launcher;
 	const struct kt_thread *thread = thread_of(replay, watch);
@@ -98,21 +98,22 @@ static void note_for_watch(struct replay *replay, struct watch *watch, uint32_t 
 /* Call before the CPU changes hands. */
 static void note_holder(struct replay *replay, uint32_t cpu, int64_t time)
 {
-	struct kt_interval when = { replay->noted_ns[cpu], time };
+	struct kt_gpu_stretch when = { replay->noted_ns[cpu], time };
 
 	for (size_t i = 0; i < replay->count; i++)
 		note_for_watch(replay, &replay->watches[i], cpu, when);
 	replay->noted_ns[cpu] = kt_max_ns(when.start, when.end);
 }
 
-static struct kt_cause cause_of_holding(const struct replay *replay, const struct holding_key *key)
+static struct kt_gpu_cause cause_of_holding(const struct replay *replay,
+					    const struct holding_key *key)
 {
-	struct kt_cause cause = { .kind = KT_CAUSE_RUNNABLE, .holder = KT_NO_HOLDER };
+	struct kt_gpu_cause cause = { .kind = KT_GPU_CAUSE_RUNNABLE, .holder = KT_NO_HOLDER };
 	const struct kt_machine *first = kt_trace_machine(replay->report->trace);
 	const struct kt_thread *holder = key->holder;
 
 	if (key->throttled)
-		return (struct kt_cause){ .kind = KT_CAUSE_THROTTLED };
+		return (struct kt_gpu_cause){ .kind = KT_GPU_CAUSE_THROTTLED };
 	if (!holder)
 		return cause;
 	/* The first play is over, so it has the name that other reports give. */
@@ -125,10 +126,11 @@ static struct kt_cause cause_of_holding(const struct replay *replay, const struc
 }
 
 /* Whatever @cpu's holders leave of the wait, as when no CPU is known, has no one to blame. */
-static void charge_cpu_wait(struct replay *replay, struct watch *watch, struct kt_interval when,
+static void charge_cpu_wait(struct replay *replay, struct watch *watch, struct kt_gpu_stretch when,
 			    int cpu)
 {
-	const struct kt_cause nobody = { .kind = KT_CAUSE_RUNNABLE, .holder = KT_NO_HOLDER };
+	const struct kt_gpu_cause nobody = { .kind = KT_GPU_CAUSE_RUNNABLE,
+					     .holder = KT_NO_HOLDER };
 	struct kt_launcher *launcher = watch->launcher;
 
 	if (cpu != KT_NO_CPU)
@@ -141,7 +143,7 @@ static void charge_cpu_wait(struct replay *replay, struct watch *watch, struct k
 
 		for (const struct holding *held = watch->first; held; held = held->next) {
 			uint64_t ns = held->ns < left_ns ? held->ns : left_ns;
-			struct kt_cause cause;
+			struct kt_gpu_cause cause;
 
 			if (held->key.gap != gap || (int)held->key.cpu != cpu)
 				continue;
@@ -154,48 +156,48 @@ static void charge_cpu_wait(struct replay *replay, struct watch *watch, struct k
 	kt_launcher_pass(launcher, when.end);
 }
 
-static struct kt_cause labelled(const struct replay *replay, enum kt_cause_kind kind,
-				enum kt_kind frame, uint32_t id)
+static struct kt_gpu_cause labelled(const struct replay *replay, enum kt_gpu_cause_kind kind,
+				    enum kt_kind frame, uint32_t id)
 {
-	struct kt_cause cause = { .kind = kind };
+	struct kt_gpu_cause cause = { .kind = kind };
 	char label[KT_LABEL_BYTES];
 
 	snprintf(cause.by, sizeof(cause.by), "%s", kt_trace_label(replay->trace, frame, id, label));
 	return cause;
 }
 
-static struct kt_cause cause_of_sleep(const struct replay *replay, const struct kt_stack *stack)
+static struct kt_gpu_cause cause_of_sleep(const struct replay *replay, const struct kt_stack *stack)
 {
 	for (uint32_t depth = stack->depth; depth--;) {
 		const struct kt_frame *frame = &stack->frames[depth];
 
 		if (frame->kind != KT_SCHED && frame->kind != KT_KERNEL)
-			return labelled(replay, KT_CAUSE_BLOCKED, frame->kind, frame->id);
+			return labelled(replay, KT_GPU_CAUSE_BLOCKED, frame->kind, frame->id);
 	}
-	return (struct kt_cause){ .kind = KT_CAUSE_BLOCKED };
+	return (struct kt_gpu_cause){ .kind = KT_GPU_CAUSE_BLOCKED };
 }
 
-static struct kt_cause cause_of_span(const struct replay *replay, const struct kt_span *span)
+static struct kt_gpu_cause cause_of_span(const struct replay *replay, const struct kt_span *span)
 {
 	switch (span->kind) {
 	case KT_USER:
-		return (struct kt_cause){ .kind = KT_CAUSE_COMPUTING };
+		return (struct kt_gpu_cause){ .kind = KT_GPU_CAUSE_COMPUTING };
 	case KT_BLOCKED:
 		return cause_of_sleep(replay, &span->thread->stack);
 	case KT_UNKNOWN:
-		return (struct kt_cause){ .kind = KT_CAUSE_UNKNOWN };
+		return (struct kt_gpu_cause){ .kind = KT_GPU_CAUSE_UNKNOWN };
 	case KT_IOCTL:
-		return labelled(replay, KT_CAUSE_IOCTL, span->kind, span->id);
+		return labelled(replay, KT_GPU_CAUSE_IOCTL, span->kind, span->id);
 	case KT_CALL:
 	case KT_COMPAT_CALL:
-		return labelled(replay, KT_CAUSE_SYSCALL, span->kind, span->id);
+		return labelled(replay, KT_GPU_CAUSE_SYSCALL, span->kind, span->id);
 	case KT_KERNEL:
-		return (struct kt_cause){ .kind = KT_CAUSE_SYSCALL };
+		return (struct kt_gpu_cause){ .kind = KT_GPU_CAUSE_SYSCALL };
 	default:
 		if (span->kind == KT_SWAPIN ||
 		    (span->kind == KT_TRAP && span->id == KT_TRAP_PAGE_FAULT))
-			return (struct kt_cause){ .kind = KT_CAUSE_FAULT };
-		return labelled(replay, KT_CAUSE_INTERRUPT, span->kind, span->id);
+			return (struct kt_gpu_cause){ .kind = KT_GPU_CAUSE_FAULT };
+		return labelled(replay, KT_GPU_CAUSE_INTERRUPT, span->kind, span->id);
 	}
 }
 
@@ -209,14 +211,14 @@ static int awaited_cpu(const struct replay *replay, const struct watch *watch)
 
 static void follow_span(struct replay *replay, struct watch *watch, const struct kt_span *span)
 {
-	struct kt_interval when = { (int64_t)span->start, (int64_t)span->end };
-	struct kt_cause cause;
+	struct kt_gpu_stretch when = { (int64_t)span->start, (int64_t)span->end };
+	struct kt_gpu_cause cause;
 
 	if (span->kind == KT_RUNNABLE) {
 		charge_cpu_wait(replay, watch, when, awaited_cpu(replay, watch));
 	} else if (kt_launcher_cares(watch->launcher, when)) {
 		cause = cause_of_span(replay, span);
-		if (cause.kind == KT_CAUSE_INTERRUPT)
+		if (cause.kind == KT_GPU_CAUSE_INTERRUPT)
 			kt_launcher_charge(watch->launcher, when, &cause);
 		else
 			kt_launcher_charge_by_call(watch->launcher, when, &cause);

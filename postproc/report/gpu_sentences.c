@@ -45,7 +45,7 @@ void kt_put_hangs(const struct kt_gpu_report *report, FILE *out)
 	kt_put_omitted(report->gpu->hangs.count, report->options.all, out);
 }
 
-static void put_cpu_wait(const struct kt_cause *cause, FILE *out)
+static void put_cpu_wait(const struct kt_gpu_cause *cause, FILE *out)
 {
 	const char *name = *cause->by ? cause->by : "a thread";
 
@@ -71,27 +71,27 @@ static const char *what_is_unknown(const struct kt_gap *gap)
 	return "in a state that the trace lost, or never had";
 }
 
-static void put_phrase(const struct kt_gap *gap, const struct kt_cause *cause, FILE *out)
+static void put_phrase(const struct kt_gap *gap, const struct kt_gpu_cause *cause, FILE *out)
 {
 	static const struct {
 		const char *plain;
 		const char *before_name;
-	} phrases[KT_CAUSE_KINDS] = {
-		[KT_CAUSE_COMPUTING] = { .plain = "computing" },
-		[KT_CAUSE_THROTTLED] = { .plain = "throttled by its cgroup's CPU limit" },
-		[KT_CAUSE_FAULT] = { .plain = "taking page faults" },
-		[KT_CAUSE_IOCTL] = { "in an ioctl", "in the ioctl " },
-		[KT_CAUSE_SYSCALL] = { "in the kernel", "in the system call " },
-		[KT_CAUSE_INTERRUPT] = { "interrupted", "interrupted: " },
-		[KT_CAUSE_BLOCKED] = { "blocked", "blocked in " },
-		[KT_CAUSE_CUDA_CALL] = { "inside a CUDA call", "inside " },
-		[KT_CAUSE_QUEUED] = { .plain =
-					      "done with the launch, which the device had yet to start" },
+	} phrases[KT_GPU_CAUSE_KINDS] = {
+		[KT_GPU_CAUSE_COMPUTING] = { .plain = "computing" },
+		[KT_GPU_CAUSE_THROTTLED] = { .plain = "throttled by its cgroup's CPU limit" },
+		[KT_GPU_CAUSE_FAULT] = { .plain = "taking page faults" },
+		[KT_GPU_CAUSE_IOCTL] = { "in an ioctl", "in the ioctl " },
+		[KT_GPU_CAUSE_SYSCALL] = { "in the kernel", "in the system call " },
+		[KT_GPU_CAUSE_INTERRUPT] = { "interrupted", "interrupted: " },
+		[KT_GPU_CAUSE_BLOCKED] = { "blocked", "blocked in " },
+		[KT_GPU_CAUSE_CUDA_CALL] = { "inside a CUDA call", "inside " },
+		[KT_GPU_CAUSE_QUEUED] = { .plain =
+						  "done with the launch, which the device had yet to start" },
 	};
 
-	if (cause->kind == KT_CAUSE_RUNNABLE) {
+	if (cause->kind == KT_GPU_CAUSE_RUNNABLE) {
 		put_cpu_wait(cause, out);
-	} else if (cause->kind == KT_CAUSE_UNKNOWN) {
+	} else if (cause->kind == KT_GPU_CAUSE_UNKNOWN) {
 		fputs(what_is_unknown(gap), out);
 	} else {
 		fputs(*cause->by ? phrases[cause->kind].before_name : phrases[cause->kind].plain,

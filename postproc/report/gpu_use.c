@@ -13,7 +13,7 @@ static enum kt_use_level level_of(const struct kt_gpu_run *run)
 }
 
 /* Every run so far started by @counted_ns, so each level covers from there to its latest end. */
-static void count_up_to(struct kt_use *use, struct kt_interval window, int64_t time)
+static void count_up_to(struct kt_use *use, struct kt_gpu_stretch window, int64_t time)
 {
 	use->counted_ns = kt_max_ns(use->counted_ns, window.start);
 	for (int level = 0; level < KT_USE_LEVELS; level++) {
@@ -26,17 +26,17 @@ static void count_up_to(struct kt_use *use, struct kt_interval window, int64_t t
 	}
 }
 
-static int64_t confine(int64_t time, struct kt_interval within)
+static int64_t confine(int64_t time, struct kt_gpu_stretch within)
 {
 	return kt_max_ns(within.start, kt_min_ns(time, within.end));
 }
 
-struct kt_interval kt_use_add(struct kt_use *use, const struct kt_gpu_run *run,
-			      struct kt_interval window)
+struct kt_gpu_stretch kt_use_add(struct kt_use *use, const struct kt_gpu_run *run,
+				 struct kt_gpu_stretch window)
 {
 	int64_t start = confine(run->start.ns, window);
-	int64_t end = confine(run->end.ns, (struct kt_interval){ start, window.end });
-	struct kt_interval gap = { use->runs ? use->last_ns : start, start };
+	int64_t end = confine(run->end.ns, (struct kt_gpu_stretch){ start, window.end });
+	struct kt_gpu_stretch gap = { use->runs ? use->last_ns : start, start };
 	int64_t *until_ns = &use->until_ns[level_of(run)];
 
 	if (!use->runs)
@@ -51,7 +51,7 @@ struct kt_interval kt_use_add(struct kt_use *use, const struct kt_gpu_run *run,
 	return gap;
 }
 
-void kt_use_finish(struct kt_use *use, struct kt_interval window)
+void kt_use_finish(struct kt_use *use, struct kt_gpu_stretch window)
 {
 	count_up_to(use, window, window.end);
 	use->ns[KT_USE_IDLE] -= use->unseen_ns;

@@ -15,7 +15,7 @@ enum kt_use_level {
 	KT_USE_LEVELS,
 };
 
-struct kt_interval {
+struct kt_gpu_stretch {
 	int64_t start;
 	int64_t end;
 };
@@ -33,12 +33,12 @@ struct kt_use {
 };
 
 /* The part of @a that lies in @b. If there is none, it does not end after it starts. */
-static inline struct kt_interval kt_overlap(struct kt_interval a, struct kt_interval b)
+static inline struct kt_gpu_stretch kt_overlap(struct kt_gpu_stretch a, struct kt_gpu_stretch b)
 {
-	return (struct kt_interval){ kt_max_ns(a.start, b.start), kt_min_ns(a.end, b.end) };
+	return (struct kt_gpu_stretch){ kt_max_ns(a.start, b.start), kt_min_ns(a.end, b.end) };
 }
 
-static inline uint64_t kt_length_ns(struct kt_interval interval)
+static inline uint64_t kt_length_ns(struct kt_gpu_stretch interval)
 {
 	return interval.end > interval.start ? (uint64_t)interval.end - interval.start : 0;
 }
@@ -49,10 +49,10 @@ static inline uint64_t kt_busy_ns(const struct kt_use *use)
 }
 
 /* Runs come in order of start. Returns the gap, mostly empty, between earlier runs and @run. */
-struct kt_interval kt_use_add(struct kt_use *use, const struct kt_gpu_run *run,
-			      struct kt_interval window);
+struct kt_gpu_stretch kt_use_add(struct kt_use *use, const struct kt_gpu_run *run,
+				 struct kt_gpu_stretch window);
 
 /* Counts the rest of the window. Set @use->unseen_ns first: that time had no run, and is unknown. */
-void kt_use_finish(struct kt_use *use, struct kt_interval window);
+void kt_use_finish(struct kt_use *use, struct kt_gpu_stretch window);
 
 #endif

@@ -7,7 +7,7 @@ import pytest
 
 from tools import findings
 
-CLASSES = ["syscalls", "faults", "interrupts", "idle", "fences", "marks"]
+CLASSES = ["syscalls", "faults", "interrupts", "idle", "fences", "marks", "samples"]
 
 
 @pytest.fixture(scope="module")

@@ -90,7 +90,7 @@ def test_a_class_that_was_off_has_no_counts(tmp_path):
     trace.classes_off = gen.SYSCALLS | gen.FAULTS
     report = summary(write(tmp_path, trace))
     assert report["classes_off"] == ["syscalls", "faults"]
-    assert report["classes_on"] == ["interrupts", "idle", "fences", "marks"]
+    assert report["classes_on"] == ["interrupts", "idle", "fences", "marks", "samples"]
     worker = thread_named(report, "worker")
     assert [report["syscalls"], worker["syscalls"], worker["page_faults"]] == [None] * 3
     assert (report["marks"], report["cpus"][0]["interrupts"]) == (0, {})

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/backing-dev.h>
+#include <linux/fdtable.h>
+#include <linux/major.h>
+#include <linux/nospec.h>
+#include <trace/events/lock.h>
+#include <trace/events/sched.h>
+#include <trace/events/timer.h>
+#include <asm/unistd.h>
+#include <asm/unistd_32_ia32.h>
+
+#include "cpus.h"
+#include "recorder.h"
+#include "tasks.h"
+#include "waits.h"
+
+#define CONTENDERS 4096
+
+DEFINE_PER_CPU(struct task_struct *, kt_timer_hosts[KT_WAKEUP_LEVEL_MASK + 1]);
+
+/* By tid: that tid, below the low half of the lock that it waits for. The later of two wins. */
+static u64 contenders[CONTENDERS];
+
+void kt_waits_reset(void)
+{
+	unsigned int cpu;
+
+	memset(contenders, 0, sizeof(contenders));
+	for_each_possible_cpu(cpu)
+		memset(per_cpu_ptr(&kt_timer_hosts, cpu), 0, sizeof(kt_timer_hosts));
+}
+
+static void set_timer_host(struct task_struct *host)
+{
+	raw_cpu_write(kt_timer_hosts[interrupt_context_level()], host);
+}
+
+static void on_hrtimer_expire_entry(void *data, struct hrtimer *timer, ktime_t *now)
+{
+	set_timer_host(current);
+}
+
+/* The tick is one of these. */
+static void on_hrtimer_expire_exit(void *data, struct hrtimer *timer)
+{
+	set_timer_host(NULL);
+	kt_cpus_poll();
+}
+
+static void on_timer_expire_entry(void *data, struct timer_list *timer, unsigned long now)
+{
+	set_timer_host(current);
+}
+
+static void on_timer_expire_exit(void *data, struct timer_list *timer)
+{
+	set_timer_host(NULL);
+}
+
+static u64 *contender_slot(void)
+{
+	return &contenders[(u32)current->pid % CONTENDERS];
+}
+
+static u64 contention_for(const void *lock)
+{
+	return (u64)(uintptr_t)lock << 32 | (u32)current->pid;
+}
+
+/* Spinlocks come here too, from NMIs and from inside the wait for a mutex. */
+static void on_contention_begin(void *data, void *lock, unsigned int flags)
+{
+	if (!(flags & LCB_F_SPIN))
+		WRITE_ONCE(*contender_slot(), contention_for(lock));
+}
+
+static void on_contention_end(void *data, void *lock, int result)
+{
+	if (READ_ONCE(*contender_slot()) == contention_for(lock))
+		WRITE_ONCE(*contender_slot(), 0);
+}
+
+/* A wakeup moves a thread that is on no queue, and a sleeper may linger on one. */
+static void on_sched_migrate_task(void *data, struct task_struct *task, int to_cpu)
+{
+	struct kt_migration move = { task_cpu(task), to_cpu };
+
+	if (!READ_ONCE(task->on_rq) || task->se.sched_delayed || move.from_cpu == move.to_cpu)
+		return;
+	guard(irqsave)();
+	kt_record_payload(KT_EV_MIGRATE, task->pid, &move, sizeof(move));
+}
+
+/* Each exit is attached before its entry, so that nothing is left open. */
+struct class_probe kt_wait_probes[] = {
+	{ PROBE(hrtimer_expire_exit), KT_CLASS_CORE },
+	{ PROBE(hrtimer_expire_entry), KT_CLASS_CORE },
+	{ PROBE(timer_expire_exit), KT_CLASS_CORE },
+	{ PROBE(timer_expire_entry), KT_CLASS_CORE },
+	{ PROBE(contention_end), KT_CLASS_CORE },
+	{ PROBE(contention_begin), KT_CLASS_CORE },
+	{ PROBE(sched_migrate_task), KT_CLASS_CORE },
+	{},
+};
+
+static bool is_terminal(dev_t device)
+{
+	unsigned int major = MAJOR(device);
+
+	return major == TTY_MAJOR || major == TTYAUX_MAJOR ||
+	       (major >= UNIX98_PTY_MASTER_MAJOR &&
+		major < UNIX98_PTY_SLAVE_MAJOR + UNIX98_PTY_MAJOR_COUNT);
+}
+
+/* Another thread may close the file, but RCU keeps it a file, and keeps its inode. */
+static enum kt_awaited kind_of_descriptor(unsigned int fd)
+{
+	const struct file *file = current->files ? files_lookup_fd_raw(current->files, fd) : NULL;
+	const struct inode *inode = file ? READ_ONCE(file->f_inode) : NULL;
+
+	if (!inode)
+		return KT_AWAITS_UNKNOWN;
+	switch (inode->i_mode & S_IFMT) {
+	case S_IFIFO:
+		return KT_AWAITS_PIPE;
+	case S_IFSOCK:
+		return KT_AWAITS_SOCKET;
+	case S_IFBLK:
+		return KT_AWAITS_FILE;
+	case S_IFCHR:
+		return is_terminal(inode->i_rdev) ? KT_AWAITS_TERMINAL : KT_AWAITS_UNKNOWN;
+	case 0:
+		return KT_AWAITS_EVENT;
+	default:
+		/* No storage lies behind /proc/kmsg and its like. */
+		return inode->i_sb->s_bdi == &noop_backing_dev_info ? KT_AWAITS_UNKNOWN :
+								      KT_AWAITS_FILE;
+	}
+}
+
+/* Which arguments of a call are descriptors that it may wait on. */
+enum descriptors {
+	NONE,
+	FIRST,
+	FIRST_AND_SECOND,
+	FIRST_AND_THIRD
+};
+
+#define CALL(name, which) [0][__NR_##name] = (which), [1][__NR_ia32_##name] = (which)
+
+static const u8 descriptors_of[2][KT_CALL_NUMBERS] = {
+	CALL(read, FIRST),
+	CALL(readv, FIRST),
+	CALL(pread64, FIRST),
+	CALL(preadv, FIRST),
+	CALL(preadv2, FIRST),
+	CALL(write, FIRST),
+	CALL(writev, FIRST),
+	CALL(pwrite64, FIRST),
+	CALL(pwritev, FIRST),
+	CALL(pwritev2, FIRST),
+	CALL(vmsplice, FIRST),
+	CALL(getdents, FIRST),
+	CALL(getdents64, FIRST),
+	CALL(readahead, FIRST),
+	CALL(fadvise64, FIRST),
+	CALL(fallocate, FIRST),
+	CALL(ftruncate, FIRST),
+	CALL(fsync, FIRST),
+	CALL(fdatasync, FIRST),
+	CALL(syncfs, FIRST),
+	CALL(sync_file_range, FIRST),
+	CALL(connect, FIRST),
+	CALL(accept4, FIRST),
+	CALL(recvfrom, FIRST),
+	CALL(recvmsg, FIRST),
+	CALL(recvmmsg, FIRST),
+	CALL(sendto, FIRST),
+	CALL(sendmsg, FIRST),
+	CALL(sendmmsg, FIRST),
+	CALL(tee, FIRST_AND_SECOND),
+	CALL(sendfile, FIRST_AND_SECOND),
+	CALL(splice, FIRST_AND_THIRD),
+	CALL(copy_file_range, FIRST_AND_THIRD),
+	[0][__NR_accept] = FIRST,
+	[1][__NR_ia32_sendfile64] = FIRST_AND_SECOND,
+};
+
+/* Only storage is waited for uninterruptibly. Such a wait in a read of a pipe is for memory. */
+static enum kt_awaited choose(enum kt_awaited one, enum kt_awaited other, bool interruptible)
+{
+	if (!interruptible)
+		return one == KT_AWAITS_FILE || other == KT_AWAITS_FILE ? KT_AWAITS_FILE :
+									  KT_AWAITS_UNKNOWN;
+	if (one == KT_AWAITS_FILE)
+		return other;
+	return other == one || other == KT_AWAITS_FILE ? one : KT_AWAITS_UNKNOWN;
+}
+
+static enum kt_awaited awaited_by_call(bool interruptible)
+{
+	const struct pt_regs *regs = task_pt_regs(current);
+	bool compat = current_thread_info()->status & TS_COMPAT;
+	enum kt_awaited first, second;
+	enum descriptors which;
+
+	if (!kt_is_in_call(regs))
+		return KT_AWAITS_UNKNOWN;
+	which = descriptors_of[compat][array_index_nospec(regs->orig_ax, KT_CALL_NUMBERS)];
+	if (which == NONE)
+		return KT_AWAITS_UNKNOWN;
+	first = kind_of_descriptor(compat ? regs->bx : regs->di);
+	if (which == FIRST)
+		second = first;
+	else if (which == FIRST_AND_SECOND)
+		second = kind_of_descriptor(compat ? regs->cx : regs->si);
+	else
+		second = kind_of_descriptor(regs->dx);
+	return choose(first, second, interruptible);
+}
+
+/* A worker that sleeps in any other way is in the middle of a job. */
+static bool is_out_of_work(unsigned int state)
+{
+	if (!(current->flags & PF_KTHREAD) || current->in_iowait)
+		return false;
+	if (current->flags & PF_WQ_WORKER)
+		return state & TASK_NOLOAD;
+	return state & (TASK_NOLOAD | TASK_INTERRUPTIBLE | TASK_PARKED);
+}
+
+enum kt_awaited kt_awaited(unsigned int state)
+{
+	if ((u32)READ_ONCE(*contender_slot()) == current->pid)
+		return KT_AWAITS_KERNEL_LOCK;
+	if (kt_task_is_kernel(current))
+		return is_out_of_work(state) ? KT_AWAITS_WORK : KT_AWAITS_UNKNOWN;
+	return awaited_by_call(state & TASK_INTERRUPTIBLE);
+}
