@@ -144,7 +144,7 @@ static void name_holders(const struct kt_runqueue *queue, struct kt_trace *trace
 	size_t turns = kt_ended_by(queue->tenures, queue->tenure_count, wait.end) -
 		       kt_ended_by(queue->tenures, queue->tenure_count, wait.start);
 	bool sampled = turns > KT_MOST_HOLDERS &&
-		       !(sink->exact && kt_trace_may_visit(trace, turns));
+		       !sink->exact;
 	uint64_t end = wait.end, step = sampled ? (end - wait.start) / KT_MOST_HOLDERS + 1 : 0;
 
 	for (; wait.start < end; wait.start = wait.end) {
@@ -172,7 +172,10 @@ void kt_runqueue_explain(const struct kt_runqueue *queue, struct kt_trace *trace
 		} else {
 			wait.cause = KT_CAUSE_RUNNABLE;
 			wait.end = kt_earlier(throttling.start, end);
-			name_holders(queue, trace, wait, sink);
+			if (sink->no_holders)
+				sink->wait(sink, &wait);
+			else
+				name_holders(queue, trace, wait, sink);
 		}
 	}
 }

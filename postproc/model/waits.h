@@ -46,6 +46,7 @@ struct kt_wait {
 struct kt_wait_sink {
 	void (*wait)(struct kt_wait_sink *sink, const struct kt_wait *wait);
 	bool exact; /* wants every holder, however many */
+	bool no_holders; /* wants none, and so fewer pieces */
 };
 
 struct kt_waits;

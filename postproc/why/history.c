@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "postproc/why/history.h"
+
+#include "base/message.h"
+#include "postproc/model/times.h"
+
+/* Shorter spans of running are kept as one segment, with no name. */
+#define LEAST_NAMED_NS 20000
+
+#define history_of(pointer, member) container_of(pointer, struct kt_history, member)
+
+bool kt_history_cares(const struct kt_history *history, uint64_t start, uint64_t end)
+{
+	size_t next = kt_ended_by(history->windows, history->window_count, start);
+
+	return next < history->window_count && history->windows[next].start < end;
+}
+
+static struct kt_life *life_of(struct kt_history *history, const struct kt_thread *thread)
+{
+	if (!thread || !thread->task.tid)
+		return NULL;
+	return kt_per_thread(history->lives, history->m, thread);
+}
+
+static struct kt_segment *add_segment(struct kt_history *history, struct kt_life *life)
+{
+	life->sealed = true;
+	if (kt_reserve(life->segments, life->segment_room, life->segment_count + 1))
+		return &life->segments[life->segment_count++];
+	history->m->out_of_memory = true;
+	return NULL;
+}
+
+static void take_wait(struct kt_wait_sink *sink, const struct kt_wait *wait)
+{
+	struct kt_history *history = history_of(sink, wait_sink);
+	struct kt_life *life = life_of(history, wait->span->thread);
+	struct kt_segment *segment = life ? add_segment(history, life) : NULL;
+	bool blocked = wait->span->kind == KT_BLOCKED;
+
+	if (!segment)
+		return;
+	*segment = (struct kt_segment){
+		.start = wait->start,
+		.end = wait->end,
+		.waker = wait->waker.thread,
+		.deed = { .frame.kind = KT_USER, .cause = wait->cause, .blocked = blocked, .cpu = wait->cpu },
+	};
+	if (!blocked)
+		return;
+	segment->deed.frame = (struct kt_frame){ wait->frame.id, .kind = wait->frame.kind };
+	segment->deed.waker_kind = wait->waker.kind;
+	segment->deed.unfinished = wait->span->flags & KT_SPAN_UNFINISHED;
+	if (wait->waker.kind == KT_WAKER_INTERRUPT)
+		segment->deed.waker_frame =
+			(struct kt_frame){ wait->waker.frame.id, .kind = wait->waker.frame.kind };
+}
+
+static void take_time_on_cpu(struct kt_history *history, const struct kt_span *span)
+{
+	struct kt_life *life = life_of(history, span->thread);
+	enum kt_cause cause = kt_cause_on_cpu(span);
+	bool plain = cause == KT_CAUSE_RUNNING &&
+		     (span->kind == KT_USER || span->end - span->start < LEAST_NAMED_NS);
+	struct kt_segment *segment;
+
+	if (!life)
+		return;
+	if (plain && !life->sealed && life->segment_count &&
+	    life->segments[life->segment_count - 1].end == span->start) {
+		life->segments[life->segment_count - 1].end = span->end;
+		return;
+	}
+	segment = add_segment(history, life);
+	if (!segment)
+		return;
+	*segment = (struct kt_segment){ span->start, span->end, .deed.frame.kind = KT_USER };
+	segment->deed.cause = cause == KT_CAUSE_FAULT && life->swapping ? KT_CAUSE_SWAP : cause;
+	if (!plain)
+		segment->deed.frame = (struct kt_frame){ span->id, .kind = span->kind };
+	life->sealed = !plain;
+}
+
+static void take_turn(struct kt_history *history, const struct kt_span *span)
+{
+	struct kt_thread *thread = span->thread && span->thread->task.tid ? span->thread : NULL;
+	struct kt_turns *turns = &history->cpus[span->cpu];
+
+	if (turns->count && turns->items[turns->count - 1].thread == thread)
+		turns->items[turns->count - 1].end = span->end;
+	else if (kt_reserve(turns->items, turns->room, turns->count + 1))
+		turns->items[turns->count++] = (struct kt_tenure){ span->end, thread };
+	else
+		history->m->out_of_memory = true;
+}
+
+static void take_span(struct kt_sink *sink, const struct kt_span *span)
+{
+	struct kt_history *history = history_of(sink, sink);
+
+	if (!kt_history_cares(history, span->start, span->end))
+		return;
+	if (span->cpu == KT_NO_CPU) {
+		kt_waits_span(history->waits, span);
+	} else {
+		take_turn(history, span);
+		take_time_on_cpu(history, span);
+	}
+}
+
+static void note_birth(struct kt_history *history, const struct kt_event *event,
+		       const struct kt_thread *parent)
+{
+	/* The span builder is about to add the child, as its next thread. */
+	struct kt_thread child = { .task.tid = 1, .index = history->m->thread_count };
+	struct kt_life *life = life_of(history, &child);
+
+	if (!life)
+		return;
+	life->parent = parent && parent->task.tid ? parent : NULL;
+	life->birth = event->time;
+}
+
+static void take_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread)
+{
+	struct kt_history *history = history_of(sink, sink);
+	struct kt_life *life;
+
+	kt_waits_event(history->waits, event, thread);
+	if (event->type == KT_POINT) {
+		kt_intervals_event(history->intervals, event, thread);
+		life = event->id == KT_EV_LOCK ? life_of(history, thread) : NULL;
+		if (life)
+			life->sealed = true;
+	} else if (event->type == KT_ENTER && (event->kind == KT_SWAPIN || event->kind == KT_TRAP)) {
+		life = life_of(history, thread);
+		if (life && !(event->flags & KT_EVENT_NMI))
+			life->swapping = event->kind == KT_SWAPIN;
+	} else if (event->type == KT_TASK && event->id == KT_TASK_BIRTH) {
+		note_birth(history, event, thread);
+	}
+}
+
+/* Time spent running while a lock is awaited is spinning. */
+static void name_lock(struct kt_history *history, const struct kt_interval *wait)
+{
+	struct kt_life *life = life_of(history, wait->thread);
+
+	for (size_t i = life ? life->segment_count : 0; i-- && life->segments[i].end > wait->start;) {
+		struct kt_deed *deed = &life->segments[i].deed;
+
+		if (deed->cause != KT_CAUSE_RUNNING && !deed->blocked)
+			continue;
+		deed->text = wait->label;
+		if (!deed->blocked)
+			deed->cause = KT_CAUSE_LOCK;
+		life->sealed = true;
+	}
+}
+
+static bool is_leg(const struct kt_history *history, const struct kt_interval *interval)
+{
+	if (interval->kind != KT_INTERVAL_WORK && interval->kind != KT_INTERVAL_QUEUED)
+		return false;
+	for (size_t i = 0; i < history->asked_count; i++)
+		if (history->asked[i].id == interval->id)
+			return true;
+	return false;
+}
+
+static void take_interval(struct kt_interval_sink *sink, const struct kt_interval *interval)
+{
+	struct kt_history *history = history_of(sink, interval_sink);
+
+	if (!kt_history_cares(history, interval->start, interval->end))
+		return;
+	if (interval->kind == KT_INTERVAL_LOCK_WAIT)
+		name_lock(history, interval);
+	if (!is_leg(history, interval))
+		return;
+	if (kt_reserve(history->legs, history->leg_room, history->leg_count + 1))
+		history->legs[history->leg_count++] = *interval;
+	else
+		history->m->out_of_memory = true;
+}
+
+static int compare_windows(const void *left, const void *right)
+{
+	const struct kt_window *a = left, *b = right;
+
+	return kt_order(a->start, b->start);
+}
+
+static bool set_windows(struct kt_history *history, const struct kt_interval *intervals,
+			size_t count)
+{
+	struct kt_window *windows = calloc(count + 1, sizeof(*windows));
+	size_t kept = 0;
+
+	if (!windows)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		windows[i] = (struct kt_window){ intervals[i].start, intervals[i].end };
+	qsort(windows, count, sizeof(*windows), compare_windows);
+	for (size_t i = 0; i < count; i++) {
+		if (kept && windows[i].start <= windows[kept - 1].end)
+			windows[kept - 1].end = kt_later(windows[kept - 1].end, windows[i].end);
+		else
+			windows[kept++] = windows[i];
+	}
+	history->windows = windows;
+	history->window_count = kept;
+	return true;
+}
+
+bool kt_history_make(struct kt_history *history, const struct kt_trace *trace,
+		     const struct kt_interval *intervals, size_t count)
+{
+	*history = (struct kt_history){
+		.trace = kt_trace_reopen(trace),
+		.sink = { take_span, take_event },
+		.wait_sink = { take_wait, .no_holders = true },
+		.asked = intervals,
+		.asked_count = count,
+		.interval_sink.interval = take_interval,
+	};
+	if (!history->trace)
+		return false;
+	history->m = kt_trace_machine(history->trace);
+	history->waits = kt_waits_new(history->trace, &history->wait_sink);
+	history->intervals = kt_intervals_new(history->trace, &history->interval_sink);
+	history->gpu = kt_gpu_new(history->trace);
+	history->cpus = calloc(history->m->cpu_count + 1, sizeof(*history->cpus));
+	if (!history->cpus || !history->waits || !history->intervals || !history->gpu ||
+	    !set_windows(history, intervals, count)) {
+		kt_say("out of memory");
+		return false;
+	}
+	if (kt_trace_play(history->trace, &history->sink))
+		return false;
+	kt_intervals_finish(history->intervals);
+	return kt_history_add_gpu(history);
+}
+
+void kt_history_free(struct kt_history *history)
+{
+	for (size_t i = 0; i < history->lives.room; i++) {
+		free(history->lives.items[i].segments);
+		free(history->lives.items[i].syncs);
+	}
+	for (size_t i = 0; i < history->streams.room; i++)
+		free(history->streams.items[i].items);
+	for (size_t i = 0; history->cpus && i < history->m->cpu_count; i++)
+		free(history->cpus[i].items);
+	free(history->cpus);
+	free(history->lives.items);
+	free(history->streams.items);
+	free(history->legs);
+	free(history->windows);
+	kt_gpu_free(history->gpu);
+	kt_intervals_free(history->intervals);
+	kt_waits_free(history->waits);
+	kt_trace_close(history->trace);
+}
