@@ -28,7 +28,7 @@ static const char *const predicates[KT_CAUSES] = {
 	[KT_CAUSE_UNKNOWN] = "waited for an unknown reason",
 };
 
-void kt_put_thread(const struct kt_trace *trace, const struct kt_thread *thread, FILE *out)
+static void put_thread(const struct kt_trace *trace, const struct kt_thread *thread, FILE *out)
 {
 	fprintf(out, "%s (%u)", KT_TASK_NAME(trace, &thread->task), thread->task.tid);
 }
@@ -67,7 +67,7 @@ static void put_details(const struct kt_trace *trace, const struct kt_deed *deed
 static void put_waiter(const struct kt_trace *trace, const struct kt_stride *stride, FILE *out)
 {
 	fputs(", while ", out);
-	kt_put_thread(trace, stride->waiter, out);
+	put_thread(trace, stride->waiter, out);
 	if (stride->wait.cause == KT_CAUSE_GPU) {
 		fputs(" and the GPU waited for its launch", out);
 	} else if (stride->wait.text) {
@@ -91,14 +91,14 @@ static void put_deed(const struct kt_trace *trace, const struct kt_stride *strid
 	const struct kt_deed *deed = &stride->deed;
 	const char *cgroup = kt_trace_cgroup_path(trace, stride->thread->task.cgroup);
 
-	kt_put_thread(trace, stride->thread, out);
+	put_thread(trace, stride->thread, out);
 	if (deed->cause == KT_CAUSE_UNKNOWN && !deed->blocked)
 		fputs(" did something unknown, because events are missing", out);
 	else
 		fprintf(out, " %s", predicates[deed->cause]);
 	if (stride->by) {
 		fputs(" that ", out);
-		kt_put_thread(trace, stride->by, out);
+		put_thread(trace, stride->by, out);
 		fputs(" held", out);
 	} else if (deed->cause == KT_CAUSE_RUNNABLE) {
 		fputs(" that no thread is known to have held", out);

@@ -4,9 +4,6 @@
 
 #include "postproc/why/path.h"
 
-/* Writes "redis-server (17)". */
-void kt_put_thread(const struct kt_trace *trace, const struct kt_thread *thread, FILE *out);
-
 /*
  * Says in plain words what a stride's thread did, with its details if @in_detail.
  * The caller frees the text, which is NULL if memory runs out.

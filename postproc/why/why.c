@@ -123,7 +123,7 @@ static bool word(struct kt_share *share, const struct pile *pile, const struct k
 	const struct kt_stride *usual = &pile->usual;
 
 	*share = pile->share;
-	share->own = !usual->waiter && !usual->queue;
+	share->own = (!usual->waiter || usual->wait.cause == KT_CAUSE_CHILD) && !usual->queue;
 	share->holds_lock = usual->waiter && usual->wait.cause == KT_CAUSE_LOCK;
 	share->sentence = kt_sentence(trace, usual, pile->usual_ns > share->ns / 2);
 	return share->sentence;

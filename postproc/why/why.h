@@ -12,7 +12,7 @@ struct kt_share {
 	const struct kt_thread *by; /* who held its CPU, or NULL */
 	enum kt_cause cause;
 	uint64_t ns;
-	bool own; /* it is the time of a thread that was doing the interval's work itself */
+	bool own; /* the thread, or its child, was doing the interval's own work */
 	bool holds_lock; /* that the path waited for */
 	char *sentence; /* "redis (17) waited for a CPU that gzip (20) held"; any bytes */
 };
