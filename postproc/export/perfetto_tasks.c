@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "postproc/export/perfetto_tasks.h"
+
+#include "postproc/read/names.h"
+
+/* Above any id that Linux gives. */
+#define FIRST_ALIAS 10000000
+#define KTHREADD_PID 2
+#define NAME_BYTES 128
+
+enum id_space {
+	THREAD_IDS,
+	PROCESS_IDS
+};
+
+static void **slot_of(struct kt_tasks *tasks, enum id_space space, uint32_t id)
+{
+	const uint32_t key[] = { space, id };
+	void **slot = kt_map_slot(&tasks->ids, key, sizeof(key));
+
+	if (!slot)
+		tasks->tracks->out_of_memory = true;
+	return slot;
+}
+
+static uint32_t new_alias(struct kt_tasks *tasks)
+{
+	return FIRST_ALIAS + tasks->aliases++;
+}
+
+static const char *name_of(const struct kt_tasks *tasks, const struct kt_task *task, bool aliased,
+			   char buffer[NAME_BYTES])
+{
+	const char *long_name = kt_trace_long_name(tasks->tracks->export->survey, task);
+	int most = long_name ? NAME_BYTES / 2 : KT_TASK_NAME_BYTES;
+
+	if (aliased)
+		snprintf(buffer, NAME_BYTES, "%.*s [%u]", most, long_name ?: task->name, task->tid);
+	else
+		snprintf(buffer, NAME_BYTES, "%.*s", most, long_name ?: task->name);
+	return buffer;
+}
+
+/* Perfetto folds the children of kthreadd into one group. */
+static void put_kernel_parent(struct kt_tracks *tracks, uint32_t pid, const char *name)
+{
+	struct kt_proto *proto = &tracks->proto;
+	size_t packet = kt_packet_open(tracks);
+	size_t tree = kt_proto_open(proto, PACKET_PROCESS_TREE);
+	size_t process = kt_proto_open(proto, TREE_PROCESSES);
+
+	kt_proto_number(proto, TREE_PID, pid);
+	kt_proto_number(proto, TREE_PPID, pid == KTHREADD_PID ? 0 : KTHREADD_PID);
+	kt_proto_string(proto, TREE_CMDLINE, name);
+	kt_proto_close(proto, process);
+	kt_proto_close(proto, tree);
+	kt_packet_close(tracks, packet);
+}
+
+static void add_thread(struct kt_tasks *tasks, const struct kt_task *task,
+		       struct kt_tasks_thread *own)
+{
+	uint32_t pid = task->pid && task->pid <= KT_TID_MASK ? task->pid : task->tid;
+	void **namesake = slot_of(tasks, THREAD_IDS, task->tid);
+	void **sibling = slot_of(tasks, PROCESS_IDS, pid);
+	void **same_number = slot_of(tasks, PROCESS_IDS, task->tid);
+	bool leads = pid == task->tid;
+	char name[NAME_BYTES];
+
+	if (!namesake || !sibling || !same_number)
+		return;
+	own->tid = *namesake || (*same_number && !leads) ? new_alias(tasks) : task->tid;
+	name_of(tasks, task, own->tid != task->tid, name);
+	if (leads) {
+		own->process.pid = own->tid;
+		if (task->flags & KT_TASK_KTHREAD)
+			put_kernel_parent(tasks->tracks, own->tid, name);
+		own->process.track = kt_track_of_process(tasks->tracks, own->tid, name);
+	} else if (*sibling) {
+		own->process = ((const struct kt_tasks_thread *)*sibling)->process;
+	} else {
+		own->process.pid = pid;
+		own->process.track = kt_track_of_process(tasks->tracks, pid, "");
+	}
+	own->track = kt_track_of_thread(tasks->tracks, own->process.pid, own->tid, name);
+	*namesake = *sibling = own;
+}
+
+bool kt_tasks_fill(struct kt_tasks *tasks)
+{
+	const struct kt_machine *m = kt_trace_machine(tasks->tracks->export->survey);
+
+	tasks->threads = calloc(m->thread_count + 1, sizeof(*tasks->threads));
+	if (!tasks->threads)
+		return false;
+	tasks->thread_count = m->thread_count;
+	for (size_t i = 0; i < m->thread_count; i++)
+		add_thread(tasks, &m->threads[i]->task, &tasks->threads[i]);
+	return !tasks->tracks->out_of_memory;
+}
+
+void kt_tasks_free(struct kt_tasks *tasks)
+{
+	kt_map_clear(&tasks->ids, NULL);
+	free(tasks->threads);
+}
+
+const struct kt_tasks_thread *kt_tasks_find(const struct kt_tasks *tasks,
+					    const struct kt_thread *thread)
+{
+	if (!thread || !thread->task.tid || thread->index >= tasks->thread_count)
+		return NULL;
+	return &tasks->threads[thread->index];
+}
+
+uint64_t kt_tasks_add_process(struct kt_tasks *tasks, uint32_t pid, const char *name)
+{
+	void **thread = slot_of(tasks, THREAD_IDS, pid);
+	void **process = slot_of(tasks, PROCESS_IDS, pid);
+	char aliased[NAME_BYTES];
+
+	if (!thread || !process)
+		return 0;
+	if (!*thread && !*process && pid && pid <= KT_TID_MASK) {
+		*thread = tasks; /* no thread comes later, so this only says that it is taken */
+		return kt_track_of_process(tasks->tracks, pid, name);
+	}
+	snprintf(aliased, sizeof(aliased), "%s [%u]", name, pid);
+	return kt_track_of_process(tasks->tracks, new_alias(tasks), aliased);
+}
