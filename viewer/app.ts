@@ -25,6 +25,8 @@ export interface Selected extends Place {
 /** A stretch that was dragged over, with the rows that it covers. */
 export interface Measured extends Stretch {
 	rows: Row[];
+	/** As they were dragged over, with groups whole. Undefined for all CPUs and streams. */
+	picked?: Row[];
 }
 
 /** "view" follows each frame that shows another stretch of time. */
@@ -39,16 +41,23 @@ export class App {
 	selected?: Selected;
 	measured?: Measured;
 	/** Where the page opens, unless it has a trigger or its address says otherwise. */
-	opening?: Place & { reason: string };
+	opening?: Stretch & { margin: number };
 	private readonly changes = new EventTarget();
 
 	constructor(
 		source: TileSource,
 		readonly fail: (error: Error) => void,
 	) {
-		this.timeline = new Timeline(source, fail, () => this.announce("view"));
+		this.timeline = new Timeline(source, fail);
 		this.scene = this.timeline.scene;
 		this.panel = new Panel(this.address);
+
+		let shown = "";
+		this.timeline.onFrame(() => {
+			const before = shown;
+			shown = `${this.scene.view.startNs} ${this.scene.view.endNs}`;
+			if (shown !== before) this.announce("view");
+		});
 	}
 
 	on(change: Change, listener: () => void): void {
@@ -62,6 +71,13 @@ export class App {
 
 	redraw(): void {
 		this.timeline.redraw();
+	}
+
+	/** After a change to the layout's arrangement. */
+	rearrange(): void {
+		this.scene.layout.place();
+		this.address.changed();
+		this.redraw();
 	}
 
 	/** Outlines it. The view and the panel stay as they are. */
@@ -81,7 +97,7 @@ export class App {
 	reveal(place: Place, zoom = true): void {
 		if (zoom) this.scene.view.frame(place);
 		else this.scene.view.bringIn(place);
-		if (place.row) this.timeline.scrollTo(place.row);
+		if (place.row) this.timeline.scrollToRow(place.row);
 		this.redraw();
 	}
 

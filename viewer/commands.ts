@@ -7,11 +7,20 @@ export interface Command {
 	title: string;
 	/** The id of a button that does the same. */
 	button?: string;
-	run(): void;
+	/** `held` is set when the key repeats. */
+	run(held: boolean): void;
 }
 
-function takesKeys(target: EventTarget | null): boolean {
-	return target instanceof Element && target.closest("input, select, textarea, dialog") !== null;
+function inDialog({ target }: KeyboardEvent): boolean {
+	return target instanceof Element && target.closest("dialog[open]") !== null;
+}
+
+/** In the panel, keys such as the arrows scroll the panel. */
+function takesKeys(event: KeyboardEvent): boolean {
+	const { target, key } = event;
+	if (!(target instanceof Element)) return false;
+	const scrolls = /^(Arrow(Up|Down)|Page|Home)/.test(key) && target.closest(".tab") !== null;
+	return scrolls || inDialog(event) || target.matches("input, select, textarea");
 }
 
 export class Commands {
@@ -20,11 +29,15 @@ export class Commands {
 	constructor(private readonly afterEach: () => void) {
 		window.addEventListener("keydown", (event) => {
 			if (event.ctrlKey || event.metaKey || event.altKey) return;
-			if (event.defaultPrevented || takesKeys(event.target)) return;
+			if (event.defaultPrevented) return;
+			if (takesKeys(event)) {
+				if (event.key === "Escape" && !inDialog(event)) (event.target as HTMLElement).blur();
+				return;
+			}
 			const command = this.withKey(event.key) ?? this.withKey(event.key.toLowerCase());
 			if (!command) return;
 			event.preventDefault();
-			this.run(command);
+			this.run(command, event.repeat);
 		});
 	}
 
@@ -38,8 +51,8 @@ export class Commands {
 		return this.all.find(({ keys }) => keys.includes(key));
 	}
 
-	private run(command: Command): void {
-		command.run();
+	private run(command: Command, held = false): void {
+		command.run(held);
 		this.afterEach();
 	}
 }

@@ -13,6 +13,11 @@ export function make(tag: string, className: string, ...children: (Node | string
 	return element;
 }
 
+/** Spares the browser a new layout where the text is the same. */
+export function setText(element: HTMLElement, text: string): void {
+	if (element.textContent !== text) element.textContent = text;
+}
+
 /** `label` names a button whose face is a symbol, or says more than its face. */
 export function button(
 	face: Node | string,

@@ -11,7 +11,7 @@ function facts(manifest: Manifest): Fact[] {
 	const started = wallMs && new Date(wallMs).toISOString().slice(0, 19).replace("T", " ");
 	const machine: Fact[] = [
 		["Host", printable(manifest.host) || "unknown"],
-		["Kernel", printable(manifest.kernel) || "unknown"],
+		["Kernel", printable(manifest.kernel.split(" ")[0]) || "unknown"],
 		["Started", started ? `${started} UTC` : "unknown"],
 	];
 	const gpus: Fact[] = gpu.devices.length ? [["GPUs", deviceModels(gpu.devices)]] : [];
@@ -46,7 +46,7 @@ export function showHeader(manifest: Manifest): void {
 	document.title = `${printable(manifest.file)} - kutrace`;
 	byId("file").append(printable(manifest.file));
 	byId("facts").append(...factElements(facts(manifest)));
-	byId("facts").title = printable(manifest.cpuModel);
+	byId("facts").title = [manifest.kernel, manifest.cpuModel].map(printable).join("\n");
 	showTriggerBanner(manifest);
 	byId("notes").append(...notes(manifest));
 	byId("notes").classList.toggle("damaged", manifest.damaged);

@@ -1,156 +1,150 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Pointer, wheel, keys, buttons and the address: all that changes the view.
+// Pointer, fingers and wheel on the timeline.
 import type { App } from "./app";
-import type { Command } from "./commands";
+import { byId } from "./dom";
+import { AXIS_HEIGHT } from "./draw-axis";
+import type { Ruler } from "./measure";
+import { ZOOM_STEP } from "./navigation";
 import type { Position } from "./scene";
-import type { Timeline } from "./timeline";
+import { selectAt } from "./selection";
 
-const ZOOM_STEP = 2;
-const PAN_STEP_SHARE = 0.15;
-const SCROLL_STEP = 60;
 const WHEEL_PIXELS_PER_STEP = 200;
 const WHEEL_LINE_PIXELS = 33;
 /** A touchpad's pinch comes as a wheel with the control key, in much smaller steps. */
 const PINCH_GAIN = 3;
+/** A hand that clicks may move this far. */
+const CLICK_PIXELS = 4;
 
-function positionOf(timeline: Timeline, event: MouseEvent): Position {
-	const { left, top } = timeline.canvas.getBoundingClientRect();
-	return { x: event.clientX - left, y: event.clientY - top };
-}
+class Pointers {
+	/** Whether the last press became a drag, and so is no click. */
+	dragged = false;
+	private readonly held = new Map<number, Position>();
+	private measuring = false;
 
-function listenToPointer(timeline: Timeline): void {
-	const { canvas, scroller } = timeline;
-	const { view } = timeline.scene;
-	let held: Position | undefined;
+	constructor(
+		private readonly app: App,
+		private readonly ruler: Ruler,
+	) {}
 
-	canvas.addEventListener("pointerdown", (event) => {
+	press(event: PointerEvent): void {
 		if (event.button !== 0) return;
-		held = positionOf(timeline, event);
-		canvas.setPointerCapture(event.pointerId);
-	});
-	canvas.addEventListener("pointermove", (event) => {
-		const at = positionOf(timeline, event);
-		timeline.pointer = held ? undefined : at;
-		if (held) {
-			canvas.classList.add("dragging");
-			view.pan(held.x - at.x);
-			scroller.scrollTop += held.y - at.y;
-			held = at;
-		}
-		timeline.redraw();
-	});
-	for (const type of ["pointerup", "pointercancel", "pointerleave"] as const) {
-		canvas.addEventListener(type, (event) => {
-			held = undefined;
-			canvas.classList.remove("dragging");
-			timeline.pointer = type === "pointerup" ? positionOf(timeline, event) : undefined;
-			timeline.redraw();
-		});
+		const { timeline } = this.app;
+		const at = timeline.positionOf(event);
+		this.held.set(event.pointerId, at);
+		this.dragged = this.held.size > 1;
+		this.measuring = !this.dragged && this.measuresAt(at, event);
+		if (this.measuring) this.ruler.start(at);
+		else this.ruler.cancel();
+		timeline.canvas.setPointerCapture(event.pointerId);
 	}
-	canvas.addEventListener("dblclick", () => {
-		const place = timeline.hover?.place;
-		if (!place) return;
-		const lengthNs = place.endNs - place.startNs;
-		view.show(place.startNs - lengthNs / 2, 2 * lengthNs);
+
+	move(event: PointerEvent): void {
+		const { timeline } = this.app;
+		const at = timeline.positionOf(event);
+		const before = this.held.get(event.pointerId);
+		if (before && !this.dragged && Math.hypot(at.x - before.x, at.y - before.y) < CLICK_PIXELS)
+			return;
+
+		timeline.pointer = before ? undefined : at;
+		if (before) {
+			this.dragged = true;
+			this.drag(event.pointerId, before, at);
+			this.held.set(event.pointerId, at);
+		}
+		const measures = before ? this.measuring : this.measuresAt(at, event);
+		timeline.canvas.className = measures ? "measuring" : before ? "dragging" : "";
 		timeline.redraw();
-	});
+	}
+
+	release(event: PointerEvent): void {
+		const { timeline } = this.app;
+		const lifted = event.type === "pointerup";
+		if (this.held.delete(event.pointerId) && this.measuring) {
+			if (lifted && this.dragged) this.ruler.finish();
+			else this.ruler.cancel();
+		}
+		timeline.canvas.classList.remove("dragging");
+		timeline.pointer = lifted ? timeline.positionOf(event) : undefined;
+		timeline.redraw();
+	}
+
+	private measuresAt({ y }: Position, { shiftKey }: MouseEvent): boolean {
+		return y < AXIS_HEIGHT || shiftKey !== (byId("drag-measures").ariaPressed === "true");
+	}
+
+	private drag(id: number, before: Position, at: Position): void {
+		const { view } = this.app.scene;
+		const other = [...this.held].find(([each]) => each !== id)?.[1];
+		if (other) {
+			const gap = ({ x }: Position): number => Math.max(CLICK_PIXELS, Math.abs(x - other.x));
+			view.zoom(gap(at) / gap(before), other.x);
+		} else if (this.measuring) {
+			this.ruler.stretchTo(at);
+		} else {
+			view.pan(before.x - at.x);
+			this.app.timeline.scroller.scrollTop += before.y - at.y;
+		}
+	}
 }
 
-function listenToWheel(timeline: Timeline): void {
-	const { view } = timeline.scene;
+/** A first click may open the panel under the pointer, so the second counts wherever it lands. */
+function listenToClicks(app: App, pointers: Pointers): void {
+	const { timeline } = app;
+	let first: Promise<void> | undefined;
+	const onClick = (event: MouseEvent): void => {
+		if (first && event.detail === 2) {
+			event.stopPropagation();
+			first.then(() => app.selected && app.reveal(app.selected));
+		} else if (event.target === timeline.canvas && !pointers.dragged) {
+			first = selectAt(app, timeline.positionOf(event)).catch(app.fail);
+		} else {
+			first = undefined;
+		}
+	};
+	window.addEventListener("click", onClick, { capture: true });
+}
+
+/** `xOf` gives the place on the timeline that a zoom should keep still. */
+export function listenToWheel(
+	app: App,
+	element: HTMLElement,
+	xOf: (event: MouseEvent) => number,
+): void {
+	const { view } = app.scene;
 	const onWheel = (event: WheelEvent): void => {
 		const scale = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : WHEEL_LINE_PIXELS;
 		const [dx, dy] = [event.deltaX * scale, event.deltaY * scale];
 		event.preventDefault();
 		if (event.shiftKey) {
-			timeline.scroller.scrollTop += dy || dx;
+			app.timeline.scroller.scrollTop += dy || dx;
 		} else if (Math.abs(dx) > Math.abs(dy)) {
 			view.pan(dx);
 		} else {
 			const steps = (-dy * (event.ctrlKey ? PINCH_GAIN : 1)) / WHEEL_PIXELS_PER_STEP;
-			view.zoom(ZOOM_STEP ** steps, positionOf(timeline, event).x);
+			view.zoom(ZOOM_STEP ** steps, xOf(event));
 		}
-		timeline.redraw();
+		app.redraw();
 	};
-	timeline.canvas.addEventListener("wheel", onWheel, { passive: false });
+	element.addEventListener("wheel", onWheel, { passive: false });
 }
 
-function addCommands({ timeline, commands }: App): void {
-	const { scene, scroller } = timeline;
-	const { view } = scene;
-	const zoom = (factor: number): void => view.zoom(factor, timeline.pointer?.x ?? view.width / 2);
-	const all: Command[] = [
-		{ keys: ["w", "+", "="], title: "Zoom in", button: "zoom-in", run: () => zoom(ZOOM_STEP) },
-		{ keys: ["s", "-"], title: "Zoom out", button: "zoom-out", run: () => zoom(1 / ZOOM_STEP) },
-		{
-			keys: ["0", "Home"],
-			title: "Show the whole trace",
-			button: "zoom-all",
-			run: () => view.showAll(),
-		},
-		{
-			keys: ["t"],
-			title: "Go back to the trigger",
-			button: "zoom-trigger",
-			run: () => timeline.showTrigger(),
-		},
-		{
-			keys: ["a", "ArrowLeft"],
-			title: "Pan left",
-			run: () => view.pan(-PAN_STEP_SHARE * view.width),
-		},
-		{
-			keys: ["d", "ArrowRight"],
-			title: "Pan right",
-			run: () => view.pan(PAN_STEP_SHARE * view.width),
-		},
-		{ keys: ["ArrowUp"], title: "Scroll up", run: () => scroller.scrollBy(0, -SCROLL_STEP) },
-		{ keys: ["ArrowDown"], title: "Scroll down", run: () => scroller.scrollBy(0, SCROLL_STEP) },
-		{
-			keys: ["PageUp"],
-			title: "Scroll up a page",
-			run: () => scroller.scrollBy(0, scene.headHeight - scene.height),
-		},
-		{
-			keys: ["PageDown"],
-			title: "Scroll down a page",
-			run: () => scroller.scrollBy(0, scene.height - scene.headHeight),
-		},
-	];
-	for (const command of all) commands.add(command);
-}
-
-/** "#from=NS&to=NS" picks the view, which is otherwise the trigger or the whole trace. */
-function followAddress(timeline: Timeline, fields: URLSearchParams): void {
-	const { scene } = timeline;
-	if (scene.manifest.trigger && !fields.has("from") && !fields.has("to")) {
-		timeline.showTrigger();
-		return;
-	}
-	const fromNs = Number(fields.get("from") ?? 0);
-	const toNs = Number(fields.get("to") ?? scene.view.durationNs);
-	if (Number.isFinite(toNs - fromNs) && toNs > fromNs) scene.view.show(fromNs, toNs - fromNs);
-}
-
-export function takeInput(app: App): void {
+export function takeInput(app: App, ruler: Ruler): void {
 	const { timeline } = app;
-	const { view } = app.scene;
-	app.address.keep("from", { get: () => String(view.startNs), set: () => {} });
-	app.address.keep("to", { get: () => String(view.endNs), set: () => {} });
-	timeline.canvas.addEventListener("click", () => {
-		const { hover } = timeline;
-		app.select(hover?.place && { ...hover.place, hover });
-		if (app.selected) app.panel.show("details");
-	});
-	listenToPointer(timeline);
-	listenToWheel(timeline);
-	addCommands(app);
-	app.address.follow((state) => {
-		app.address.restore(state);
-		followAddress(timeline, state);
-		timeline.redraw();
-	});
+	const { canvas, scroller } = timeline;
+	const pointers = new Pointers(app, ruler);
+
+	canvas.addEventListener("pointerdown", (event) => pointers.press(event));
+	canvas.addEventListener("pointermove", (event) => pointers.move(event));
+	for (const type of ["pointerup", "pointercancel", "pointerleave"] as const) {
+		canvas.addEventListener(type, (event) => pointers.release(event));
+	}
+	listenToClicks(app, pointers);
+	listenToWheel(app, canvas, (event) => timeline.positionOf(event).x);
+
 	window.addEventListener("resize", () => timeline.redrawNow());
-	new ResizeObserver(() => timeline.redraw()).observe(timeline.scroller);
-	timeline.scroller.addEventListener("scroll", () => timeline.redraw());
+	new ResizeObserver(() => timeline.redraw()).observe(scroller);
+	scroller.addEventListener("scroll", () => {
+		timeline.redraw();
+		app.address.changed();
+	});
 }

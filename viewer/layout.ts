@@ -1,187 +1,252 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Which rows there are, and where. Heights are CSS pixels from the top of the first section.
-import { gpuSections, laneRows } from "./gpu-layout";
+// Where the rows are. Heights are CSS pixels from the top of the first section.
+import { Arrangement } from "./arrangement";
 import type { Caller, Stream } from "./gpu-source";
-import type { Hover } from "./hover";
+import type { Manifest, RowData, Thread, Track } from "./manifest";
 import { threadColor } from "./palette";
-import type { Scene } from "./scene";
-import type { Manifest, RowData, Thread } from "./source";
+import { type Focus, RowSet } from "./row-set";
+import { sectionsOf } from "./sections";
 
 /** A row is a band of spans. A CPU's has a strip above it, which names the running thread. */
 export const BAND_HEIGHT = 20;
 export const STRIP_HEIGHT = 15;
-export const SECTION_HEIGHT = 26;
-const CPU_GAP = 8;
-const THREAD_GAP = 3;
+export const SECTION_HEIGHT = 24;
+/** An open group has only a name: its rows say the rest. */
+const HEADING_HEIGHT = 18;
 /** Between a process's streams and its calls. */
 const ARROW_ROOM = 22;
 
-/** A row that some part adds, such as a request's or a queue's. */
-export interface Custom {
-	name: string;
-	/** Fainter, after the name. */
-	aside?: string;
-	/** At the right, such as a duration. */
-	figure?: string;
-	/** Shown on pointing at the name. */
-	tip?: string;
-	/** Of its band, if not the usual. */
-	height?: number;
-	/** Without these, the row's `data` is drawn and described like a thread's. */
-	draw?(scene: Scene, row: PlacedRow, canvasTop: number): void;
-	hoverAt?(scene: Scene, row: PlacedRow, x: number): Hover | undefined;
-}
+const SIZES = {
+	normal: { band: BAND_HEIGHT, strip: STRIP_HEIGHT, gap: 2, cpuGap: 5 },
+	compact: { band: 13, strip: 4, gap: 1, cpuGap: 2 },
+	tiny: { band: 3, strip: 0, gap: 0, cpuGap: 0 },
+};
 
 export interface Row {
 	/** Names it in the address: letters, digits and dots, and unique in the page. */
 	key: string;
-	custom?: Custom;
-	/** Rows that unfold below it. */
-	children?: Row[];
 	data: RowData;
 	cpu?: number;
 	thread?: Thread;
 	stream?: Stream;
 	caller?: Caller;
-	/** A stream or a caller has further rows for what overlaps. */
+	track?: Track;
+	/** A stream, a caller or a track has further rows for what overlaps. */
 	lane?: number;
-	/** Both are undefined while its section is closed. */
+	/** A process, or some CPUs. Folded, it shows the work of its `members` together. */
+	group?: { name: string; pid?: number };
+	members?: RowData[];
+
+	/** These stay right below it, wherever it goes. */
+	followers?: Row[];
+	/** These unfold below it. */
+	children?: Row[];
+	/** Whether they do so at first. */
+	open?: boolean;
+
+	/** These are undefined while it is folded away or filtered out. */
 	top?: number;
 	bandTop?: number;
-	/** The user picks these. The strip may have no height. */
 	bandHeight?: number;
 	stripHeight?: number;
+	/** How many rows it is folded into. */
+	depth?: number;
 }
 
-export type PlacedRow = Row & Required<Pick<Row, "top" | "bandTop" | "bandHeight" | "stripHeight">>;
+export type PlacedRow = Row &
+	Required<Pick<Row, "top" | "bandTop" | "bandHeight" | "stripHeight" | "depth">>;
 
 export function bandHeightOf(row: Row): number {
 	return row.bandHeight ?? BAND_HEIGHT;
 }
 
-export interface NewSection {
+export interface Section {
 	key: string;
 	title: string;
-	rows: Row[];
+	children: Row[];
 	open: boolean;
-	/** Whether it goes above the CPUs, or between them and the threads. */
-	aboveCpus?: boolean;
+	/** Of the CPUs, threads or whatever it has. */
+	count?: number;
+	/** Its rows have an order that sorting would spoil. */
+	fixed?: boolean;
+	/** Its title runs on over the plot. */
+	wide?: boolean;
+	/** Undefined while the filter leaves it no row. */
+	top?: number;
 }
 
-export interface Section {
-	title: string;
-	rows: Row[];
-	open: boolean;
-	top: number;
-	gpu?: boolean;
+/** The first of these whose bottom is below `y`. */
+function firstBelow(rows: PlacedRow[], y: number): number {
+	let low = 0;
+	for (let high = rows.length; low < high; ) {
+		const middle = (low + high) >> 1;
+		if (rows[middle].bandTop + rows[middle].bandHeight > y) high = middle;
+		else low = middle + 1;
+	}
+	return low;
 }
 
-export class Layout {
-	readonly cpus: Row[];
-	readonly threads: Row[];
-	/** The lanes of each. */
-	readonly streams: Row[][];
-	readonly callers: Row[][];
-	/** It comes first, since a stalled thread is among the least busy. */
-	readonly triggered?: Row;
-	readonly sections: Section[];
+export class Layout extends RowSet {
+	readonly arrangement: Arrangement;
 	readonly threadColors = new Map<Thread, number>();
+	sections: Section[] = [];
 	height = 0;
+	/** Changes whenever a row may have moved. */
+	version = 0;
+	/** Of the pinned rows, while they stay in view. */
+	stuckHeight = 0;
+	private scrollTop = 0;
+	private pinned: PlacedRow[] = [];
+	private pinnedHeight = 0;
 	private placed: PlacedRow[] = [];
+	private readonly parents = new Map<Row, Row | Section>();
+	private readonly byKey = new Map<string, Row>();
 
-	constructor(manifest: Manifest) {
-		this.cpus = manifest.cpus.map((data, cpu) => ({ key: `c${cpu}`, data, cpu }));
-		this.threads = manifest.threads.map((thread, i) => ({ key: `t${i}`, data: thread, thread }));
+	constructor(manifest: Manifest, focus: Focus | undefined) {
+		super(manifest, focus);
+		this.arrangement = new Arrangement(manifest);
+		this.recolor();
+		this.regroup();
+	}
 
-		const { streams, callers, hangs } = manifest.gpu;
-		const hung = new Set(hangs.map((hang) => streams[hang.stream]));
-		this.streams = streams.map((stream, i) =>
-			laneRows(`s${i}`, stream, { stream }, hung.has(stream)),
-		);
-		this.callers = callers.map((caller, i) => laneRows(`a${i}`, caller, { caller }));
-
-		const alive = manifest.threads
-			.map((thread, index) => ({ thread, row: this.threads[index] }))
-			.filter(({ thread }) => thread.tile !== undefined)
-			.sort((a, b) => b.thread.busyNs - a.thread.busyNs || a.thread.tid - b.thread.tid);
-		for (const [rank, { thread }] of alive.entries()) {
-			this.threadColors.set(thread, threadColor(rank));
+	recolor(): void {
+		for (const [rank, { thread }] of this.threadsByWork.entries()) {
+			this.threadColors.set(thread as Thread, threadColor(rank));
 		}
-		const { trigger } = manifest;
-		this.triggered = alive.find(({ row }) => row === this.threads[trigger?.thread ?? -1])?.row;
-		const itsCpu = this.cpus.filter(({ cpu }) => cpu === trigger?.cpu).map((row) => ({ ...row }));
-		const rows = alive.map(({ row }) => row).filter((row) => row !== this.triggered);
-		const section = (title: string, members: Row[], open: boolean): Section[] =>
-			members.length ? [{ title, rows: members, open, top: 0 }] : [];
-		this.sections = [
-			...section(
-				itsCpu.length ? "Trigger's thread and CPU" : "Trigger's thread",
-				this.triggered ? [this.triggered, ...itsCpu] : [],
-				true,
-			),
-			...gpuSections(manifest, this),
-			...section("CPUs", this.cpus, true),
-			...section(
-				"Threads, busiest first",
-				rows.filter((row) => row.data.busyNs),
-				true,
-			),
-			...section(
-				"Threads that never ran",
-				rows.filter((row) => !row.data.busyNs),
-				false,
-			),
-		];
+	}
+
+	rowWithKey(key: string): Row | undefined {
+		return this.byKey.get(key);
+	}
+
+	/** Makes the sections anew. */
+	regroup(): void {
+		const adopt = (parent: Row | Section, rows: Row[] = []): void => {
+			for (const row of rows) {
+				this.parents.set(row, parent);
+				this.byKey.set(row.key, row);
+				adopt(row, row.followers);
+				adopt(row, row.children);
+			}
+		};
+		this.parents.clear();
+		this.byKey.clear();
+		this.sections = sectionsOf(this, this.arrangement.byProcess);
+		for (const section of this.sections) adopt(section, section.children);
 		this.place();
 	}
 
-	addSection({ title, rows, open, aboveCpus }: NewSection): void {
-		const cpus = this.sections.findIndex((section) => section.rows === this.cpus);
-		if (rows.length)
-			this.sections.splice(cpus + (aboveCpus ? 0 : 1), 0, { title, rows, open, top: 0 });
-		this.place();
-	}
-
-	/** With `all`, the other sections follow it. */
-	toggle(section: Section, all: boolean): void {
-		const open = !section.open;
-		for (const each of all ? this.sections : [section]) each.open = open;
-		this.place();
-	}
-
-	/** Opens the section that `row` is in. */
+	/** Unfolds all that `row` is in, and lets it through the filter. */
 	reveal(row: Row): void {
-		for (const section of this.sections) section.open ||= section.rows.includes(row);
+		if (row.top !== undefined) return;
+		for (let inner: Row | undefined = row; inner; ) {
+			const outer = this.parents.get(inner);
+			this.arrangement.spare(inner);
+			if (!outer || this.arrangement.pins.has(inner.key)) break;
+			if (!this.isFollower(inner)) this.arrangement.setOpen(outer, true);
+			inner = "title" in outer ? undefined : outer;
+		}
 		this.place();
+	}
+
+	isFollower(row: Row): boolean {
+		return !!(this.parents.get(row) as Row | undefined)?.followers?.includes(row);
+	}
+
+	/** The rows beside it that fold too, and itself. */
+	peersOf(row: Row): Row[] {
+		return this.parents.get(row)?.children?.filter(({ children }) => children) ?? [];
+	}
+
+	/** Whether it has a band to draw and point at. */
+	hasBand(row: Row): boolean {
+		return !row.group || !this.arrangement.isOpen(row);
+	}
+
+	isStuck(row: Row): boolean {
+		return this.stuckHeight > 0 && this.pinned.includes(row as PlacedRow);
+	}
+
+	/** Whether it has scrolled in under the pinned rows. */
+	isCovered(row: Row): boolean {
+		const above = (row.top ?? 0) < this.scrollTop + this.stuckHeight;
+		return above && this.stuckHeight > 0 && !this.isStuck(row);
 	}
 
 	rowsBetween(top: number, bottom: number): PlacedRow[] {
-		return this.placed.filter((row) => row.bandTop + row.bandHeight > top && row.top <= bottom);
+		const between = (rows: PlacedRow[], from: number): PlacedRow[] => {
+			const first = firstBelow(rows, from);
+			let end = first;
+			while (end < rows.length && rows[end].top <= bottom) end++;
+			return rows.slice(first, end);
+		};
+		const uncovered = this.stuckHeight ? Math.max(top, this.scrollTop + this.stuckHeight) : top;
+		return [...between(this.pinned, top), ...between(this.placed, uncovered)];
 	}
 
-	/** The row of a thread, by the number that tiles give it. */
-	threadRow(who: number): Row | undefined {
-		return who ? this.threads[who - 1] : undefined;
+	/**
+	 * Keeps the pinned rows in view, if they fit in `room`. The rest then scroll by whole rows,
+	 * so that none is half covered. Returns how far that is.
+	 */
+	scroll(wanted: number, room: number): number {
+		const before = this.stuckHeight ? this.scrollTop : 0;
+		this.stuckHeight = this.pinnedHeight <= room ? this.pinnedHeight : 0;
+		const edge = wanted + this.stuckHeight;
+		const cut = this.stuckHeight ? this.placed[firstBelow(this.placed, edge)] : undefined;
+		this.scrollTop =
+			cut && cut.top < edge ? cut.bandTop + cut.bandHeight - this.stuckHeight : wanted;
+
+		const shift = (this.stuckHeight ? this.scrollTop : 0) - before;
+		for (const row of this.pinned) {
+			row.top += shift;
+			row.bandTop += shift;
+		}
+		return this.scrollTop;
 	}
 
-	private place(): void {
-		let y = 0;
+	/** After any change to the arrangement. */
+	place(): void {
+		const { arrangement } = this;
+		for (const row of [...this.pinned, ...this.placed] as Row[]) row.top = row.bandTop = undefined;
+		this.height = this.stuckHeight = 0;
+		this.version++;
+
+		const pins = [...arrangement.pins].flatMap((key) => this.byKey.get(key) ?? []);
+		this.pinned = [];
+		for (const row of pins) this.placeRow(row, 0, this.pinned, true);
+		if (pins.length) this.height += SIZES.normal.cpuGap;
+		this.pinnedHeight = this.height;
+
 		this.placed = [];
 		for (const section of this.sections) {
-			section.top = y;
-			y += SECTION_HEIGHT;
-			for (const [i, row] of section.rows.entries()) {
-				row.top = row.bandTop = undefined;
-				if (!section.open) continue;
-				if (!row.stream && section.rows[i - 1]?.stream) y += ARROW_ROOM;
-				const isCpu = row.cpu !== undefined;
-				const stripHeight = isCpu ? STRIP_HEIGHT : 0;
-				const bandHeight = row.custom?.height ?? BAND_HEIGHT;
-				const bandTop = y + stripHeight;
-				this.placed.push(Object.assign(row, { top: y, bandTop, bandHeight, stripHeight }));
-				y = bandTop + bandHeight + (isCpu ? CPU_GAP : THREAD_GAP);
-			}
+			const rows = arrangement.shownRows(section, false);
+			section.top = rows.length ? this.height : undefined;
+			if (!rows.length) continue;
+			this.height += SECTION_HEIGHT;
+			if (arrangement.isOpen(section)) for (const row of rows) this.placeRow(row, 0, this.placed);
 		}
-		this.height = y;
+	}
+
+	/** With `wanted`, it or a row that it is in has passed the filter by itself. */
+	private placeRow(row: Row, depth: number, list: PlacedRow[], wanted = false): void {
+		const { arrangement } = this;
+		const size = SIZES[arrangement.size];
+		const isCpu = row.cpu !== undefined;
+		if (row.caller && list[list.length - 1]?.stream)
+			this.height += Math.min(ARROW_ROOM, 2 * size.band);
+
+		const top = this.height;
+		const stripHeight = isCpu ? size.strip : 0;
+		const band = row.group ? Math.max(size.band, SIZES.compact.band) : size.band;
+		const bandHeight = this.hasBand(row) ? band : Math.min(band, HEADING_HEIGHT);
+		list.push(
+			Object.assign(row, { top, bandTop: top + stripHeight, bandHeight, stripHeight, depth }),
+		);
+		this.height += stripHeight + bandHeight + (isCpu ? size.cpuGap : size.gap);
+
+		for (const follower of row.followers ?? []) this.placeRow(follower, depth, list, true);
+		if (!row.children || !arrangement.isOpen(row)) return;
+		const all = wanted || arrangement.matches(row);
+		for (const child of arrangement.shownRows(row, all)) this.placeRow(child, depth + 1, list, all);
 	}
 }

@@ -2,12 +2,25 @@
 // Starts the viewer on the tiles that follow it in the page.
 import "./style.css";
 import { App } from "./app";
+import { installBreakdown } from "./breakdown";
 import { installContent } from "./content";
 import { byId } from "./dom";
 import { openEmbeddedSource } from "./embedded";
 import { showHeader } from "./header";
+import { installHelp } from "./help";
 import { takeInput } from "./input";
+import { installMeasure } from "./measure";
+import { installMinimap } from "./minimap";
+import { installNavigation } from "./navigation";
+import { installNotes } from "./notes";
+import { chooseOpening } from "./opening";
+import { readOverview } from "./overview";
+import { PageCopy } from "./page-copy";
+import { installRowLabels } from "./row-labels";
+import { installRowTools } from "./row-tools";
 import { installSearch } from "./search";
+import { installSelection } from "./selection";
+import { installShare } from "./share";
 import { applyTheme, installTheme } from "./theme";
 import { hideTooltip } from "./tooltip";
 
@@ -19,14 +32,35 @@ function showFailure(error: Error): void {
 	console.error(`kutrace: ${error.message}`);
 }
 
+/** The address is restored in this order, and the help lists the keys in it. */
+function installParts(app: App, copy: PageCopy): void {
+	installNavigation(app);
+	installRowTools(app);
+	installRowLabels(app);
+	installBreakdown(app);
+	installContent(app);
+	installSearch(app);
+	installSelection(app);
+	takeInput(app, installMeasure(app));
+	installNotes(app);
+	installShare(app, copy);
+	installTheme(app);
+	installHelp(app);
+}
+
 async function start(): Promise<void> {
+	const copy = new PageCopy();
 	const source = await openEmbeddedSource();
+	const app = new App(source, showFailure);
+	const overview = await readOverview(app.scene.store);
+
 	byId("message").hidden = true;
 	byId("app").hidden = false;
 	showHeader(source.manifest);
-
-	const app = new App(source, showFailure);
-	for (const install of [installTheme, installContent, installSearch, takeInput]) install(app);
+	installParts(app, copy);
+	installMinimap(app, overview);
+	chooseOpening(app, overview);
+	app.address.follow(copy.savedState);
 	await app.timeline.drawFully();
 	console.log("kutrace: ready");
 }

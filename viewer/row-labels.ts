@@ -1,129 +1,158 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// The names beside the rows. Only those in view are in the document.
-import { byId, make, swatch } from "./dom";
-import { count, percent, roughTime, threadName, threadTitle } from "./format";
-import {
-	callerTitle,
-	deviceModel,
-	deviceTitle,
-	processTag,
-	processTitle,
-	streamTitle,
-} from "./gpu-names";
-import type { Caller, Stream } from "./gpu-source";
-import { type PlacedRow, SECTION_HEIGHT, type Section } from "./layout";
+// The names beside the rows, with their buttons. Only those in view are in the document.
+import type { App } from "./app";
+import { button, byId, make, swatch } from "./dom";
+import { type PlacedRow, type Row, SECTION_HEIGHT, type Section } from "./layout";
+import { measureRows } from "./measure";
 import { THEME } from "./palette";
-import { canvasY, type Scene } from "./scene";
+import { rowName, rowTitle, sectionTitle } from "./row-titles";
+import { canvasY } from "./scene";
+import "./row-labels.css";
 
-function place(scene: Scene, element: HTMLElement, top: number, height: number): HTMLElement {
-	element.style.top = `${canvasY(scene, top)}px`;
-	element.style.height = `${height}px`;
-	return element;
+/** Rows that are lower than this share a name: that of the first. */
+export const LABEL_HEIGHT = 13;
+
+/** Those whose name has room. */
+export function namedRows(rows: PlacedRow[]): PlacedRow[] {
+	let freeFrom = -Infinity;
+	return rows.filter((row, i) => {
+		const heading =
+			row.bandHeight < LABEL_HEIGHT && rows.slice(i + 1, i + 5).find((next) => next.group);
+		if (row.bandTop < freeFrom || (heading && heading.top < row.bandTop + LABEL_HEIGHT))
+			return false;
+		freeFrom = row.bandTop + LABEL_HEIGHT;
+		return true;
+	});
 }
 
-function streamLabel({ manifest: { gpu, durationNs } }: Scene, stream: Stream): HTMLElement {
-	const { busyNs, measuredNs, unfinished } = stream;
-	const [device, process] = [gpu.devices[stream.device], gpu.processes[stream.process]];
-	const share = `${unfinished || measuredNs < busyNs ? "~" : ""}${percent(busyNs, durationNs || 1)}`;
-	const label = make(
-		"div",
-		"row",
-		make("span", "name whole", streamTitle(gpu, stream)),
-		make("span", "aside", `${processTag(process)} · ${deviceModel(device)}`),
-		make("span", "busy", unfinished && !busyNs ? "unknown" : share),
-	);
-	label.title = `Stream ${stream.id} of ${processTitle(process)} on ${deviceTitle(device)}: `;
-	label.title += `${roughTime(measuredNs)} of measured work in the whole trace`;
-	if (measuredNs < busyNs) label.title += `, and an estimated ${roughTime(busyNs - measuredNs)}`;
-	if (unfinished) label.title += ", and work that was not seen to finish";
-	return label;
-}
-
-function callerLabel({ manifest }: Scene, caller: Caller): HTMLElement {
-	const title = callerTitle(manifest, caller);
-	const label = make(
-		"div",
-		"row",
-		make("span", "name whole", "CUDA calls"),
-		make("span", "aside", title),
-		make("span", "busy", percent(caller.busyNs, manifest.durationNs || 1)),
-	);
-	label.title = `${title}: in CUDA calls for ${roughTime(caller.busyNs)} of the whole trace`;
-	return label;
-}
-
-function rowLabel(scene: Scene, row: PlacedRow): HTMLElement {
-	if (row.custom) {
-		const { name, aside = "", figure = "" } = row.custom;
-		return make(
-			"div",
-			"row",
-			make("span", "name", name),
-			make("span", "aside", aside),
-			make("span", "busy", figure),
-		);
-	}
-	if (row.lane)
-		return make("div", "row", make("span", "aside lane", row.stream ? "overlapping" : "nested"));
-	if (row.stream) return streamLabel(scene, row.stream);
-	if (row.caller) return callerLabel(scene, row.caller);
-
-	const { thread, data } = row;
-	const label = make("div", row === scene.layout.triggered ? "row triggered" : "row");
-	if (thread) {
-		label.append(
-			swatch({ color: scene.layout.threadColors.get(thread) ?? THEME.rule }),
-			make("span", "name", threadName(thread)),
-			make("span", "tid", String(thread.tid)),
-		);
-		label.title = `${threadTitle(thread)}, process ${thread.pid ?? "unknown"}: ran`;
-	} else {
-		label.append(make("span", "name", `CPU ${row.cpu}`));
-		label.title = `CPU ${row.cpu}: busy`;
-	}
-	label.title += ` for ${roughTime(data.busyNs)} of the whole trace`;
-	if (data.busyNs) {
-		label.append(make("span", "busy", percent(data.busyNs, scene.manifest.durationNs)));
-	}
-	return label;
-}
-
-export class RowLabels {
-	private readonly buttons: HTMLElement[];
-	private readonly labels = make("div", "");
+class RowLabels {
+	private labels = new Map<Row, HTMLElement>();
+	private titles = new Map<Section, HTMLElement>();
+	private version = -1;
 	private shown = "";
 
-	constructor(
-		private readonly scene: Scene,
-		onToggle: (section: Section, all: boolean) => void,
-	) {
-		this.buttons = scene.layout.sections.map((section) => {
-			const button = section.gpu
-				? make("button", "section gpu", section.title)
-				: make("button", "section", `${section.title} (${count(section.rows.length)})`);
-			if (section.rows[0] === scene.layout.triggered) {
-				button.textContent = section.title;
-				button.classList.add("trigger");
-			}
-			button.title = "Click to open or close; with Shift, all sections";
-			button.addEventListener("click", (event) => onToggle(section, event.shiftKey));
-			return button;
+	constructor(private readonly app: App) {
+		app.on("theme", () => {
+			this.version = -1;
 		});
-		byId("rows").append(...this.buttons, this.labels);
 	}
 
 	show(rows: PlacedRow[]): void {
-		const scene = this.scene;
-		const { sections } = scene.layout;
-		const state = [scene.scrollTop, scene.height, ...sections.map(({ open }) => open)].join();
-		if (state === this.shown) return;
+		const { layout, scrollTop, height } = this.app.scene;
+		const state = `${scrollTop} ${height}`;
+		if (layout.version === this.version && state === this.shown) return;
+		const focused = document.activeElement?.closest("#rows [id]")?.id;
+		if (layout.version !== this.version) this.startAnew();
 		this.shown = state;
-		for (const [i, section] of sections.entries()) {
-			place(scene, this.buttons[i], section.top, SECTION_HEIGHT);
-			this.buttons[i].setAttribute("aria-expanded", String(section.open));
+
+		for (const [{ top = 0 }, title] of this.titles) {
+			const covered = layout.stuckHeight && top < scrollTop + layout.stuckHeight;
+			this.place(title, covered ? top - layout.stuckHeight - SECTION_HEIGHT : top, SECTION_HEIGHT);
 		}
-		this.labels.replaceChildren(
-			...rows.map((row) => place(scene, rowLabel(scene, row), row.bandTop, row.bandHeight)),
-		);
+		const kept = this.labels;
+		this.labels = new Map(namedRows(rows).map((row) => [row, kept.get(row) ?? this.label(row)]));
+		for (const [row, label] of this.labels) {
+			const { bandTop, bandHeight } = row as PlacedRow;
+			this.place(label, bandTop, Math.max(bandHeight, LABEL_HEIGHT));
+		}
+		byId("row-names").replaceChildren(...this.labels.values());
+		byId("pin-edge").hidden = !layout.stuckHeight;
+		this.place(byId("pin-edge"), scrollTop + layout.stuckHeight - 3, 0);
+		if (focused) byId(focused)?.focus({ preventScroll: true });
 	}
+
+	private startAnew(): void {
+		const { sections, version } = this.app.scene.layout;
+		const shown = sections.filter(({ top }) => top !== undefined);
+		this.version = version;
+		this.labels.clear();
+		this.titles = new Map(shown.map((section) => [section, this.title(section)]));
+		byId("section-titles").replaceChildren(...this.titles.values());
+	}
+
+	private place(element: HTMLElement, top: number, height: number): void {
+		element.style.top = `${canvasY(this.app.scene, top)}px`;
+		element.style.height = `${height}px`;
+	}
+
+	/** With Shift, `peers` follow it. */
+	private makeFold(
+		element: HTMLElement,
+		node: Row | Section,
+		peers: () => (Row | Section)[],
+	): void {
+		const { arrangement } = this.app.scene.layout;
+		const open = arrangement.isOpen(node);
+		element.setAttribute("aria-expanded", String(open));
+		element.addEventListener("click", ({ shiftKey }) => {
+			for (const each of shiftKey ? peers() : [node]) arrangement.setOpen(each, !open);
+			this.app.rearrange();
+		});
+	}
+
+	private title(section: Section): HTMLElement {
+		const title = make("button", section.wide ? "section wide" : "section", sectionTitle(section));
+		title.id = `fold-${section.key}`;
+		title.title = "Fold or unfold; with Shift, all sections";
+		this.makeFold(title, section, () => this.app.scene.layout.sections);
+		title.addEventListener("keyup", ({ key }) => {
+			if (key === "Tab") this.app.timeline.scrollToShow(section.top ?? 0, SECTION_HEIGHT);
+		});
+		return title;
+	}
+
+	private foldButton(row: Row, name: string): HTMLElement {
+		const fold = button("", () => {}, `Fold or unfold ${name}`);
+		fold.className = "fold";
+		fold.id = `fold-${row.key}`;
+		this.makeFold(fold, row, () => this.app.scene.layout.peersOf(row));
+		return fold;
+	}
+
+	private pinButton(row: Row, name: string): HTMLElement {
+		const { pins } = this.app.scene.layout.arrangement;
+		const toggle = (): void => {
+			if (!pins.delete(row.key)) pins.add(row.key);
+			this.app.rearrange();
+		};
+		const pin = button("", toggle, `Pin ${name} to the top`);
+		pin.className = "pin";
+		pin.id = `pin-${row.key}`;
+		pin.setAttribute("aria-pressed", String(pins.has(row.key)));
+		return pin;
+	}
+
+	private label(row: PlacedRow): HTMLElement {
+		const { layout, manifest, view } = this.app.scene;
+		const { name, id, aside, figure, tip } = rowTitle(manifest, row);
+		const fullName = rowName(manifest, row);
+		const color = row.thread && (layout.threadColors.get(row.thread) ?? THEME.rule);
+		const fold = row.children && this.foldButton(row, fullName);
+		const face = button("", ({ shiftKey }) => {
+			if (row.group) fold?.dispatchEvent(new MouseEvent("click", { shiftKey }));
+			else measureRows(this.app, view, [row]);
+		});
+		face.className = "face";
+		face.id = `row-${row.key}`;
+		face.title = tip ?? fullName;
+		face.replaceChildren(
+			color === undefined ? "" : swatch({ color }),
+			name && make("span", row.stream || row.caller ? "name whole" : "name", name),
+			id === undefined ? "" : make("span", row.group ? "pid" : "tid", String(id)),
+			aside ? make("span", row.group ? "aside whole" : "aside", aside) : "",
+			figure ? make("span", "busy", figure) : "",
+		);
+
+		const pin = layout.isFollower(row) ? "" : this.pinButton(row, fullName);
+		const label = make("div", "row", fold ?? "", face, pin);
+		label.classList.toggle("triggered", row === layout.focused);
+		label.classList.toggle("group", !!row.group);
+		label.style.setProperty("--depth", String(row.depth));
+		return label;
+	}
+}
+
+export function installRowLabels(app: App): void {
+	const labels = new RowLabels(app);
+	app.timeline.onFrame((rows) => labels.show(rows));
 }

@@ -4,8 +4,11 @@ import { bandHeightOf, type Layout, type Row } from "./layout";
 import type { Look } from "./palette";
 import type { Manifest } from "./source";
 import type { Store } from "./store";
-import type { View } from "./view";
+import type { Stretch, View } from "./view";
 import type { WorkLooks } from "./work-looks";
+
+/** Far enough for an outline to be out of sight. */
+const OUTSIDE = 4;
 
 export interface Scene {
 	readonly manifest: Manifest;
@@ -16,7 +19,7 @@ export interface Scene {
 	looks: Look[];
 	workLooks: WorkLooks;
 	/** Scaled so that it takes CSS pixels. */
-	readonly context: CanvasRenderingContext2D;
+	context: CanvasRenderingContext2D;
 	/** Of the axis and the marks, which do not scroll. */
 	readonly headHeight: number;
 	height: number;
@@ -36,11 +39,19 @@ export function layoutY(scene: Scene, y: number): number {
 	return y - canvasY(scene, 0);
 }
 
-/** Undefined if there is no such row, or its section is closed. */
+/** Undefined if there is no such row, or it is folded away or filtered out. */
 export function bandMiddle(scene: Scene, row: Row | undefined): number | undefined {
-	return row?.bandTop === undefined
-		? undefined
-		: canvasY(scene, row.bandTop + bandHeightOf(row) / 2);
+	if (row?.bandTop === undefined) return undefined;
+	const y = canvasY(scene, row.bandTop + bandHeightOf(row) / 2);
+	// What has scrolled in under the pinned rows is above them, as far as arrows go.
+	return scene.layout.isCovered(row) ? y - scene.layout.stuckHeight - bandHeightOf(row) : y;
+}
+
+/** Whole pixels, and never far outside the canvas. */
+export function edgesOf(view: View, { startNs, endNs }: Stretch): [left: number, right: number] {
+	const xOf = (ns: number): number =>
+		Math.round(Math.max(-OUTSIDE, Math.min(view.xOf(ns), view.width + OUTSIDE)));
+	return [xOf(startNs), xOf(endNs)];
 }
 
 /** `text`, shortened to fit, or "" if too little of it would be left. */

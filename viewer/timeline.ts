@@ -1,44 +1,56 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Owns the canvas, and draws it again until it shows the view at full detail.
-import { byId } from "./dom";
+import { byId, setText } from "./dom";
 import { drawArrows } from "./draw-arrows";
 import { AXIS_HEIGHT, drawAxis, ticksOf } from "./draw-axis";
 import { drawHoveredLinks, drawLinks } from "./draw-links";
-import { drawMarks, hasMarks, MARKS_HEIGHT } from "./draw-marks";
+import { drawMarks, type Flag, hasMarks, MARKS_HEIGHT } from "./draw-marks";
 import { RowPainter } from "./draw-rows";
 import { roughTime } from "./format";
 import { type Hover, hoverAt } from "./hover";
-import { Layout, type Row } from "./layout";
+import { bandHeightOf, Layout, type PlacedRow, type Row } from "./layout";
+import { focusOf } from "./opening";
 import { FONT, LOOKS } from "./palette";
-import { RowLabels } from "./row-labels";
-import { canvasY, layoutY, type Position, type Scene } from "./scene";
+import { layoutY, type Position, type Scene } from "./scene";
 import type { TileSource } from "./source";
 import { Store } from "./store";
 import { hideTooltip, showTooltip } from "./tooltip";
-import { drawTrigger, zoomToTrigger } from "./trigger";
+import { drawTrigger } from "./trigger";
 import { View } from "./view";
 import { WorkLooks } from "./work-looks";
 
 const RIGHT_MARGIN = 12;
 const BOTTOM_MARGIN = 8;
+/** Pinned rows that need more of the window than this scroll with the rest. */
+const MOST_PINNED_SHARE = 0.6;
+
+export type Overlay = (scene: Scene) => void;
+
+function drawEach(scene: Scene, overlays: Overlay[]): void {
+	for (const draw of overlays) {
+		scene.context.save();
+		draw(scene);
+		scene.context.restore();
+	}
+}
 
 export class Timeline {
 	readonly canvas = byId<HTMLCanvasElement>("plot");
 	readonly scroller = byId("scroller");
 	readonly scene: Scene;
-	/** Where to show details, if anywhere. */
+	/** Where to show a tooltip, if anywhere. */
 	pointer?: Position;
-	hover?: Hover;
-	readonly overlays: ((scene: Scene) => void)[] = [];
-	private labels?: RowLabels;
-	private shownView = "";
+	/** The first go over the rows, and the second over the axis too. */
+	readonly overlays: Overlay[] = [];
+	readonly topOverlays: Overlay[] = [];
+	private readonly frameListeners: ((rows: PlacedRow[]) => void)[] = [];
+	private flags: Flag[] = [];
 	private painter?: RowPainter;
 	private scheduled = false;
 
 	constructor(
 		source: TileSource,
 		private readonly onError: (error: Error) => void,
-		private readonly onNewView: () => void,
 	) {
 		const { manifest } = source;
 		const context = this.canvas.getContext("2d");
@@ -47,7 +59,7 @@ export class Timeline {
 			manifest,
 			store: new Store(source),
 			view: new View(manifest.durationNs),
-			layout: new Layout(manifest),
+			layout: new Layout(manifest, focusOf(manifest)),
 			looks: manifest.categories.map(({ name }) => LOOKS[name]),
 			workLooks: new WorkLooks(manifest),
 			context,
@@ -57,6 +69,11 @@ export class Timeline {
 		};
 		byId("corner").style.height = `${this.scene.headHeight}px`;
 		byId("marks-title").hidden = !hasMarks(source);
+	}
+
+	/** `listener` gets the rows in view. The frame is not complete while it waits for tiles. */
+	onFrame(listener: (rows: PlacedRow[]) => void): void {
+		this.frameListeners.push(listener);
 	}
 
 	/** Waits for no animation frame, which a hidden or headless page may not get. */
@@ -79,19 +96,57 @@ export class Timeline {
 		});
 	}
 
-	/** Zooms to the trigger, if there is one, and scrolls to its thread. */
-	showTrigger(): void {
+	/** Draws the frame on another context, which has a canvas of the same size. */
+	replay(context: CanvasRenderingContext2D): void {
 		const { scene } = this;
-		if (!scene.manifest.trigger) return;
-		zoomToTrigger(scene, scene.manifest.trigger);
-		if (scene.layout.triggered) scene.layout.reveal(scene.layout.triggered);
-		this.scroller.scrollTop = 0;
+		const own = scene.context;
+		scene.context = context;
+		try {
+			this.paint(new RowPainter(scene));
+		} finally {
+			scene.context = own;
+		}
 	}
 
-	scrollTo(row: Row): void {
-		this.scene.layout.reveal(row);
+	/** Holds once the store is no longer waiting. */
+	hoverAt(position: Position): Hover | undefined {
+		return hoverAt(this.scene, this.flags, position);
+	}
+
+	positionOf({ clientX, clientY }: MouseEvent): Position {
+		const { left, top } = this.canvas.getBoundingClientRect();
+		return { x: clientX - left, y: clientY - top };
+	}
+
+	rowsInView(): PlacedRow[] {
+		const { scene } = this;
+		return scene.layout.rowsBetween(layoutY(scene, scene.headHeight), layoutY(scene, scene.height));
+	}
+
+	scrollTo(top: number): void {
 		this.fitWindow();
-		this.scroller.scrollTop = (row.top ?? 0) - this.scene.height / 3;
+		this.scroller.scrollTop = top;
+		this.redraw();
+	}
+
+	/** Scrolls only if that part of the layout is not all in view. */
+	scrollToShow(top: number, height: number): void {
+		this.fitWindow();
+		const { layout, scrollTop, headHeight } = this.scene;
+		const room = this.scene.height - headHeight - layout.stuckHeight;
+		const offset = top - scrollTop - layout.stuckHeight;
+		if (offset >= 0 && offset + height <= room) return;
+		// Just past the edge, as when the panel has opened, a short move is easier to follow.
+		const near = offset > 0 && offset < 1.5 * room;
+		this.scrollTo(top - layout.stuckHeight - (near ? room - 2 * height : room / 3));
+	}
+
+	scrollToRow(row: Row): void {
+		const { layout } = this.scene;
+		layout.reveal(row);
+		this.fitWindow();
+		if (row.top === undefined || layout.isStuck(row)) return;
+		this.scrollToShow(row.top, (row.stripHeight ?? 0) + bandHeightOf(row));
 	}
 
 	/** After the palette has changed. */
@@ -99,6 +154,7 @@ export class Timeline {
 		const { scene } = this;
 		scene.looks = scene.manifest.categories.map(({ name }) => LOOKS[name]);
 		scene.workLooks = new WorkLooks(scene.manifest);
+		scene.layout.recolor();
 		this.painter = undefined;
 		this.redraw();
 	}
@@ -111,7 +167,8 @@ export class Timeline {
 
 		byId("content").style.height = `${Math.max(height, contentHeight)}px`;
 		byId("stage").style.height = `${height}px`;
-		scene.scrollTop = Math.round(scroller.scrollTop);
+		const pinRoom = MOST_PINNED_SHARE * (height - scene.headHeight);
+		scene.scrollTop = scene.layout.scroll(Math.round(scroller.scrollTop), pinRoom);
 
 		const width = Math.max(1, scroller.clientWidth - canvas.offsetLeft - RIGHT_MARGIN);
 		const deviceWidth = Math.ceil(width * window.devicePixelRatio);
@@ -132,51 +189,43 @@ export class Timeline {
 		return this.painter;
 	}
 
+	private paint(painter: RowPainter): PlacedRow[] {
+		const { scene } = this;
+		const { view, layout, manifest } = scene;
+		const ticks = ticksOf(view);
+		const rows = this.rowsInView();
+
+		painter.draw(
+			rows.filter((row) => layout.hasBand(row)),
+			ticks,
+		);
+		setText(byId("arrows-status"), manifest.cpus.length ? drawArrows(scene) : "");
+		setText(byId("links-status"), manifest.gpu.callers.length ? drawLinks(scene) : "");
+		drawEach(scene, this.overlays);
+		drawAxis(scene, ticks);
+		drawTrigger(scene);
+		this.flags = drawMarks(scene);
+		drawEach(scene, this.topOverlays);
+		return rows;
+	}
+
 	/** Draws from the tiles at hand. False if it had to ask for more. */
 	private draw(): boolean {
 		const { canvas, scene, pointer } = this;
-		const { store, view, layout, manifest } = scene;
-		const painter = this.fitWindow();
-		const ticks = ticksOf(view);
-		const rows = layout.rowsBetween(layoutY(scene, scene.headHeight), layoutY(scene, scene.height));
+		const { store, view } = scene;
+		const rows = this.paint(this.fitWindow());
 
-		this.labels ??= new RowLabels(scene, (section, all) => {
-			layout.toggle(section, all);
-			this.redraw();
-		});
-		this.labels.show(rows);
-		painter.draw(
-			rows.filter((row) => !row.custom?.draw),
-			ticks,
-		);
-		for (const row of rows) row.custom?.draw?.(scene, row, canvasY(scene, row.bandTop));
-		byId("arrows-status").textContent = manifest.cpus.length ? drawArrows(scene) : "";
-		byId("links-status").textContent = manifest.gpu.callers.length ? drawLinks(scene) : "";
-		for (const draw of this.overlays) {
-			scene.context.save();
-			draw(scene);
-			scene.context.restore();
-		}
-		drawAxis(scene, ticks);
-		drawTrigger(scene);
-		const flags = drawMarks(scene);
-		byId("scale").textContent = `Showing ${roughTime(Math.min(view.lengthNs, view.durationNs))}`;
-
-		const y = layoutY(scene, pointer && pointer.y >= scene.headHeight ? pointer.y : -Infinity);
-		const [row] = layout.rowsBetween(y, y);
-		const own = row?.custom?.hoverAt;
-		const hover = pointer && (own ? own(scene, row, pointer.x) : hoverAt(scene, flags, pointer));
+		setText(byId("scale"), `Showing ${roughTime(Math.min(view.lengthNs, view.durationNs))}`);
+		for (const listener of this.frameListeners) listener(rows);
+		const hover = pointer && this.hoverAt(pointer);
 		// Until its tiles are here, a hover would be a guess.
 		if (!pointer || !store.waiting) {
-			this.hover = hover;
 			drawHoveredLinks(scene, hover?.arrows ?? []);
 			if (pointer && hover) showTooltip(scene, hover, pointer);
 			else hideTooltip();
 		}
 		store.endFrame();
 
-		if (this.shownView !== `${view.startNs} ${view.endNs}`) this.onNewView();
-		this.shownView = `${view.startNs} ${view.endNs}`;
 		canvas.dataset.fromNs = String(view.startNs);
 		canvas.dataset.toNs = String(view.endNs);
 		canvas.dataset.tilesRead = String(store.reads);

@@ -2,21 +2,19 @@
 // Shows a hover: a box beside the pointer, and an outline on the canvas.
 import { byId, factElements, make, swatch } from "./dom";
 import type { Hover } from "./hover";
-import { BAND_HEIGHT } from "./layout";
 import { css, THEME } from "./palette";
-import { canvasY, type Position, type Scene } from "./scene";
+import { canvasY, edgesOf, type Position, type Scene } from "./scene";
 
 const DISTANCE = 16;
 
-function outline(scene: Scene, { row, startNs, endNs }: NonNullable<Hover["place"]>): void {
+function outline(scene: Scene, place: NonNullable<Hover["place"]>): void {
 	const { context, view } = scene;
-	const left = Math.round(Math.max(-2, view.xOf(startNs)));
-	const right = Math.round(Math.min(view.width + 2, view.xOf(endNs)));
-	const top = canvasY(scene, row.bandTop);
+	const [left, right] = edgesOf(view, place);
+	const top = canvasY(scene, place.row.bandTop);
 	if (top < scene.headHeight) return;
 	context.strokeStyle = css(THEME.ink);
 	context.lineWidth = 1;
-	context.strokeRect(left - 0.5, top - 0.5, right - left + 1, BAND_HEIGHT + 1);
+	context.strokeRect(left - 0.5, top - 0.5, right - left + 1, place.row.bandHeight + 1);
 }
 
 /** After the pointer if there is room, and otherwise before it. */
@@ -36,7 +34,7 @@ export function showTooltip(scene: Scene, hover: Hover, pointer: Position): void
 	if (hover.place) outline(scene, hover.place);
 	box.replaceChildren(
 		make("h2", "", hover.look ? swatch(hover.look) : "", hover.title),
-		make("dl", "", ...factElements(hover.facts)),
+		make("dl", "facts", ...factElements(hover.facts)),
 		hover.remark ? make("p", "", hover.remark) : "",
 		hover.fullName ? make("p", "full-name", hover.fullName) : "",
 	);

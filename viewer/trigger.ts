@@ -4,7 +4,7 @@ import { byId, make } from "./dom";
 import { AXIS_HEIGHT } from "./draw-axis";
 import { printable, roughTime, threadTitle } from "./format";
 import { css, TRIGGER_COLOR } from "./palette";
-import type { Scene } from "./scene";
+import { edgesOf, type Scene } from "./scene";
 import type { Manifest, Trigger } from "./source";
 
 /** On each side, as a share of the interval. */
@@ -27,15 +27,18 @@ function whereabouts({ durationNs, threads }: Manifest, trigger: Trigger): strin
 	return parts.join(" · ");
 }
 
+export function showBanner(title: string, ...text: (Node | string)[]): void {
+	byId("trigger").hidden = false;
+	byId("trigger").style.setProperty("--trigger", css(TRIGGER_COLOR));
+	byId("trigger-title").textContent = title;
+	byId("trigger-text").append(...text);
+}
+
 export function showTriggerBanner(manifest: Manifest): void {
 	const { trigger } = manifest;
 	if (!trigger) return;
-	byId("trigger").hidden = false;
-	byId("trigger").style.setProperty("--trigger", css(TRIGGER_COLOR));
-	byId("trigger-text").append(
-		printable(trigger.text),
-		make("small", "", whereabouts(manifest, trigger)),
-	);
+	const where = make("small", "", whereabouts(manifest, trigger));
+	showBanner("Why this was saved", printable(trigger.text), where);
 }
 
 export function zoomToTrigger({ view }: Scene, trigger: Trigger): void {
@@ -48,9 +51,7 @@ export function zoomToTrigger({ view }: Scene, trigger: Trigger): void {
 
 export function drawTrigger({ context, manifest: { trigger }, view, height }: Scene): void {
 	if (!trigger || !view.overlaps(trigger)) return;
-	const xOf = (ns: number): number =>
-		Math.round(Math.max(-EDGE_PIXELS, Math.min(view.xOf(ns), view.width + EDGE_PIXELS)));
-	const [left, right] = [xOf(trigger.startNs), xOf(trigger.endNs)];
+	const [left, right] = edgesOf(view, trigger);
 	context.save();
 	context.fillStyle = css(TRIGGER_COLOR);
 	for (const x of [left, right]) context.fillRect(x - EDGE_PIXELS / 2, 0, EDGE_PIXELS, height);

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Which rows belong together, and what is unfolded at first.
+
+import { threadName } from "./format";
+import { gpuSections } from "./gpu-layout";
+import type { Row, Section } from "./layout";
+import type { Thread, Track } from "./manifest";
+import type { RowSet } from "./row-set";
+
+/** With more than this, CPUs come in folded groups, so that the whole machine fits a window. */
+const MOST_SINGLE_CPUS = 64;
+const LEAST_CPUS_IN_GROUP = 16;
+const MOST_CPU_GROUPS = 32;
+/** With more threads than this, processes start folded. */
+const MOST_OPEN_THREADS = 40;
+const MOST_OPEN_TRACKS = 6;
+/** A folded group draws only its busiest rows, since each costs as much as a row on show. */
+const MOST_MEMBERS = 32;
+const KERNEL_THREADS = "kernel";
+
+function groupRow(key: string, group: Row["group"], children: Row[], open: boolean): Row {
+	const members = children.map(({ data }) => data).sort((a, b) => b.busyNs - a.busyNs);
+	const busyNs = members.reduce((sum, data) => sum + data.busyNs, 0);
+	return { key, data: { busyNs }, group, members: members.slice(0, MOST_MEMBERS), children, open };
+}
+
+function cpuRows(cpus: Row[]): Row[] {
+	if (cpus.length <= MOST_SINGLE_CPUS) return cpus;
+	const size = Math.max(LEAST_CPUS_IN_GROUP, Math.ceil(cpus.length / MOST_CPU_GROUPS));
+	return Array.from({ length: Math.ceil(cpus.length / size) }, (_, i) => {
+		const some = cpus.slice(i * size, (i + 1) * size);
+		const name = `CPUs ${i * size}–${i * size + some.length - 1}`;
+		return some.length > 1 ? groupRow(`g${i}`, { name }, some, false) : some[0];
+	});
+}
+
+/** A process goes by its first thread's name, or else by its busiest thread's. */
+function processName({ manifest }: RowSet): (pid: number, busiest: Thread) => string {
+	const leaders = new Map(manifest.threads.filter((t) => t.tid === t.pid).map((t) => [t.pid, t]));
+	return (pid, busiest) => threadName(leaders.get(pid) ?? busiest);
+}
+
+/** Busiest first. A process with one thread here is just that thread. */
+function processRows(set: RowSet, keyPrefix: string, threads: Row[]): Row[] {
+	const processes = new Map<number | string, Row[]>();
+	for (const row of threads) {
+		const id = row.thread?.kthread ? KERNEL_THREADS : (row.thread?.pid ?? row.key);
+		if (!processes.get(id)?.push(row)) processes.set(id, [row]);
+	}
+	const nameOf = processName(set);
+	return [...processes]
+		.map(([id, rows]) => {
+			if (rows.length === 1) return rows[0];
+			const group =
+				typeof id === "number"
+					? { name: nameOf(id, rows[0].thread as Thread), pid: id }
+					: { name: "Kernel threads" };
+			return groupRow(`${keyPrefix}${id}`, group, rows, threads.length <= MOST_OPEN_THREADS);
+		})
+		.sort((a, b) => b.data.busyNs - a.data.busyNs);
+}
+
+function focusSection({ focus, focused, cpus }: RowSet): Section {
+	const cpu = cpus[focus?.cpu ?? -1];
+	const copy = cpu ? [{ key: `${cpu.key}.0`, data: cpu.data, cpu: cpu.cpu }] : [];
+	return {
+		key: "focus",
+		title: `${focus?.whose} thread${cpu ? " and CPU" : ""}`,
+		children: focused ? [focused, ...copy] : [],
+		open: true,
+		fixed: true,
+	};
+}
+
+function trackSection(set: RowSet, kind: Track["kind"], title: string): Section {
+	const children = set.tracksOfKind(kind).sort((a, b) => b.data.busyNs - a.data.busyNs);
+	const count = kind === "requests" ? undefined : children.length;
+	return { key: kind, title, children, count, open: children.length <= MOST_OPEN_TRACKS };
+}
+
+export function sectionsOf(set: RowSet, byProcess: boolean): Section[] {
+	const threadSection = (key: string, title: string, ran: boolean): Section => {
+		const rows = set.threadsByWork.filter(
+			(row) => row !== set.focused && row.data.busyNs > 0 === ran,
+		);
+		const children = byProcess ? processRows(set, ran ? "p" : "q", rows) : rows;
+		return { key, title, children, count: rows.length, open: ran };
+	};
+	return [
+		focusSection(set),
+		trackSection(set, "requests", "Requests"),
+		...gpuSections(set),
+		{ key: "cpus", title: "CPUs", children: cpuRows(set.cpus), count: set.cpus.length, open: true },
+		trackSection(set, "queue", "Queues"),
+		trackSection(set, "lock", "Locks"),
+		trackSection(set, "intervals", "Intervals"),
+		threadSection("threads", "Threads", true),
+		threadSection("asleep", "Threads that never ran", false),
+	].filter(({ children }) => children.length);
+}
