@@ -101,6 +101,16 @@ export class App {
 		this.redraw();
 	}
 
+	/** Moves those rows of `layout.threads` to a section at the top, until it is called with none. */
+	feature(title: string, rows: Row[]): void {
+		const { layout } = this.scene;
+		layout.featured = { title, rows: [...new Set(rows)] };
+		layout.regroup();
+		for (const row of rows) layout.reveal(row);
+		if (rows.length) this.timeline.scrollTo(0);
+		this.redraw();
+	}
+
 	/** `draw` runs in each frame, over the rows and clipped to them. It may ask the store for tiles. */
 	addOverlay(draw: (scene: Scene) => void): void {
 		this.timeline.overlays.push(draw);

@@ -142,7 +142,7 @@ export function takeInput(app: App, ruler: Ruler): void {
 	listenToWheel(app, canvas, (event) => timeline.positionOf(event).x);
 
 	window.addEventListener("resize", () => timeline.redrawNow());
-	new ResizeObserver(() => timeline.redraw()).observe(scroller);
+	new ResizeObserver(() => timeline.redrawNow()).observe(scroller, { box: "border-box" });
 	scroller.addEventListener("scroll", () => {
 		timeline.redraw();
 		app.address.changed();

@@ -41,6 +41,8 @@ export class RowSet {
 	/** Those that live in the window, busiest first. */
 	readonly threadsByWork: Row[];
 	readonly focused?: Row;
+	/** Threads that have been brought together at the top. */
+	featured = { title: "", rows: [] as Row[] };
 
 	constructor(
 		readonly manifest: Manifest,

@@ -60,13 +60,13 @@ function processRows(set: RowSet, keyPrefix: string, threads: Row[]): Row[] {
 		.sort((a, b) => b.data.busyNs - a.data.busyNs);
 }
 
-function focusSection({ focus, focused, cpus }: RowSet): Section {
+function focusSection({ focus, focused, featured, cpus }: RowSet): Section {
 	const cpu = cpus[focus?.cpu ?? -1];
 	const copy = cpu ? [{ key: `${cpu.key}.0`, data: cpu.data, cpu: cpu.cpu }] : [];
 	return {
 		key: "focus",
 		title: `${focus?.whose} thread${cpu ? " and CPU" : ""}`,
-		children: focused ? [focused, ...copy] : [],
+		children: focused && !featured.rows.includes(focused) ? [focused, ...copy] : [],
 		open: true,
 		fixed: true,
 	};
@@ -79,14 +79,15 @@ function trackSection(set: RowSet, kind: Track["kind"], title: string): Section 
 }
 
 export function sectionsOf(set: RowSet, byProcess: boolean): Section[] {
+	const { title, rows: featured } = set.featured;
+	const above = new Set([set.focused, ...featured]);
 	const threadSection = (key: string, title: string, ran: boolean): Section => {
-		const rows = set.threadsByWork.filter(
-			(row) => row !== set.focused && row.data.busyNs > 0 === ran,
-		);
+		const rows = set.threadsByWork.filter((row) => !above.has(row) && row.data.busyNs > 0 === ran);
 		const children = byProcess ? processRows(set, ran ? "p" : "q", rows) : rows;
 		return { key, title, children, count: rows.length, open: ran };
 	};
 	return [
+		{ key: "featured", title, children: featured, open: true, fixed: true },
 		focusSection(set),
 		trackSection(set, "requests", "Requests"),
 		...gpuSections(set),

@@ -167,8 +167,9 @@ class Page:
 
     def click(self, place, count=1, shift=False):
         self.mouse("mouseMoved", place)
-        for kind in ("mousePressed", "mouseReleased"):
-            self.mouse(kind, place, button="left", clickCount=count, modifiers=8 * shift)
+        for nth in range(1, count + 1):
+            for kind in ("mousePressed", "mouseReleased"):
+                self.mouse(kind, place, button="left", clickCount=nth, modifiers=8 * shift)
 
     def click_on(self, selector, text="", shift=False):
         box = self.box(selector, text)
