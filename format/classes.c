@@ -94,7 +94,8 @@ uint32_t kt_class_of(const struct kt_event *event)
 	static const uint8_t of_frames[KT_KINDS] = {
 		[KT_CALL] = KT_CLASS_SYSCALLS,	    [KT_COMPAT_CALL] = KT_CLASS_SYSCALLS,
 		[KT_TRAP] = KT_CLASS_FAULTS,	    [KT_IRQ] = KT_CLASS_INTERRUPTS,
-		[KT_SOFTIRQ] = KT_CLASS_INTERRUPTS,
+		[KT_SOFTIRQ] = KT_CLASS_INTERRUPTS, [KT_RECLAIM] = KT_CLASS_FAULTS,
+		[KT_COMPACTION] = KT_CLASS_FAULTS,
 	};
 
 	if (event->type == KT_ENTER)

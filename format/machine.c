@@ -403,8 +403,16 @@ static void resume_cpu(struct kt_machine *m, struct kt_cpu *cpu, const struct kt
 	occupy(m, cpu, thread);
 }
 
-/* No return will end the calls that are open now. */
-static void drop_calls(struct kt_machine *m, uint64_t time)
+/* The class of a frame that a thread may sleep in, and that nothing but its own exit would end. */
+static uint32_t class_of_lasting(enum kt_kind kind)
+{
+	if (closes(KT_CALL, kind) || kind == KT_IOCTL || kind == KT_EXIT_WORK)
+		return KT_CLASS_SYSCALLS;
+	return kind == KT_RECLAIM || kind == KT_COMPACTION ? KT_CLASS_FAULTS : 0;
+}
+
+/* No exit will be recorded for the frames of @classes that are open now. */
+static void drop_frames(struct kt_machine *m, uint32_t classes, uint64_t time)
 {
 	m->visits += m->thread_count;
 	for (size_t i = 0; i < m->thread_count; i++) {
@@ -414,12 +422,9 @@ static void drop_calls(struct kt_machine *m, uint64_t time)
 
 		if (thread->cpu != KT_NO_CPU)
 			end_span(m, &m->cpus[thread->cpu], time, 0, 0);
-		for (uint32_t at = 0; at < stack->depth; at++) {
-			enum kt_kind kind = stack->frames[at].kind;
-
-			if (!closes(KT_CALL, kind) && kind != KT_IOCTL && kind != KT_EXIT_WORK)
+		for (uint32_t at = 0; at < stack->depth; at++)
+			if (!(class_of_lasting(stack->frames[at].kind) & classes))
 				stack->frames[kept++] = stack->frames[at];
-		}
 		stack->depth = kept;
 	}
 }
@@ -428,8 +433,8 @@ static void change_classes(struct kt_machine *m, const struct kt_event *event)
 {
 	m->classes_changed = true;
 	m->classes_off |= event->arg & KT_ALL_CLASSES;
-	if (event->arg & KT_CLASS_SYSCALLS)
-		drop_calls(m, event->time);
+	if (event->arg & (KT_CLASS_SYSCALLS | KT_CLASS_FAULTS))
+		drop_frames(m, event->arg, event->time);
 }
 
 /* Each block states its CPU's condition again. */

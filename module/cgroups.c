@@ -21,9 +21,27 @@ static size_t room; /* a power of two */
 static u64 added;
 static size_t changed; /* since the last listing */
 
-u64 kt_cgroup_id(const struct cgroup *cgroup)
+/* RCU is held. */
+static struct cgroup *cgroup_of(struct task_struct *task)
 {
-	return cgroup->root == &cgrp_dfl_root ? cgroup_id(cgroup) : 0;
+#ifdef CONFIG_CGROUP_SCHED
+	struct cgroup *limiter = task_cgroup(task, cpu_cgrp_id);
+
+	if (limiter->root != &cgrp_dfl_root)
+		return limiter;
+#endif
+	return task_dfl_cgroup(task);
+}
+
+u64 kt_cgroup_of(struct task_struct *task)
+{
+	return cgroup_id(cgroup_of(task));
+}
+
+static bool counts(const struct cgroup *cgroup)
+{
+	guard(rcu)();
+	return cgroup->root == cgroup_of(&init_task)->root;
 }
 
 static void list_again(struct work_struct *work)
@@ -70,8 +88,7 @@ static size_t walk(bool adds)
 	size_t pieces = 0;
 
 	guard(rcu)();
-	css_for_each_descendant_pre(css, &cgrp_dfl_root.cgrp.self)
-	{
+	css_for_each_descendant_pre(css, &cgroup_of(&init_task)->root->cgrp.self) {
 		if (!(css->flags & CSS_ONLINE) || cgroup_path(css->cgroup, path, sizeof(path)) < 0)
 			continue;
 		pieces += pieces_of(path);
@@ -134,7 +151,7 @@ int kt_cgroups_copy(struct kt_read *request)
 
 static void on_cgroup_mkdir(void *data, struct cgroup *cgroup, const char *path)
 {
-	if (kt_cgroup_id(cgroup) && add(cgroup, path, true))
+	if (counts(cgroup) && add(cgroup, path, true))
 		queue_work(system_unbound_wq, &listing);
 }
 
@@ -148,15 +165,16 @@ static void on_cgroup_attach_task(void *data, struct cgroup *cgroup, const char 
 {
 	struct task_struct *thread;
 
-	if (!kt_cgroup_id(cgroup))
+	if (!counts(cgroup))
 		return;
 	if (!whole_process) {
 		kt_record_task(KT_TASK_MOVE, task, task->comm);
 		return;
 	}
 	guard(rcu)();
-	for_each_thread(task, thread) if (!(thread->flags & PF_EXITING))
-		kt_record_task(KT_TASK_MOVE, thread, thread->comm);
+	for_each_thread(task, thread)
+		if (!(thread->flags & PF_EXITING))
+			kt_record_task(KT_TASK_MOVE, thread, thread->comm);
 }
 
 struct class_probe kt_cgroup_probes[] = {
@@ -170,7 +188,7 @@ struct class_probe kt_cgroup_probes[] = {
 
 struct class_probe kt_cgroup_probes[] = { {} };
 
-u64 kt_cgroup_id(const struct cgroup *cgroup)
+u64 kt_cgroup_of(struct task_struct *task)
 {
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The paths of the cgroups of the v2 hierarchy, and threads' moves between them.
+ * The paths of cgroups, and threads' moves between them. Only one hierarchy counts: that of v2,
+ * unless the CPU controller is in one of v1.
  *
  * Cgroups come and go for as long as a daemon runs, so their paths are in a ring of their own.
  * One is added as it is made and as it is removed, and all that live are added again before the
@@ -12,12 +13,10 @@
 #include "probe.h"
 #include "uapi/kutrace_ioctl.h"
 
-struct cgroup;
-
 extern struct class_probe kt_cgroup_probes[];
 
-/* 0 in a v1 hierarchy, whose ids would pass for those of other cgroups. */
-u64 kt_cgroup_id(const struct cgroup *cgroup);
+/* RCU is held. 0 if the kernel has no cgroups. */
+u64 kt_cgroup_of(struct task_struct *task);
 
 /* Hold the session's lock. The first is for before the probes are attached, and can fail. */
 int kt_cgroups_create(void);

@@ -8,7 +8,6 @@
 #include <linux/fs.h>
 #include <linux/kutrace.h>
 
-#include "cgroups.h"
 #include "devices.h"
 #include "hooks.h"
 #include "memory.h"
@@ -131,7 +130,7 @@ static void on_sched_exit(void)
 
 static void on_throttle(struct cgroup *cgrp, int cpu, bool throttled)
 {
-	u64 id = kt_cgroup_id(cgrp);
+	u64 id = cgroup_id(cgrp);
 
 	kt_record_payload(throttled ? KT_EV_THROTTLE : KT_EV_UNTHROTTLE, cpu, &id, sizeof(id));
 	kt_watch_throttle(cgrp, cpu, throttled);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/cgroup.h>
 #include <linux/completion.h>
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "cgroups.h"
 #include "lexicon.h"
 #include "ranks.h"
 #include "tasks.h"
@@ -24,9 +24,7 @@ void kt_task_identify(struct task_struct *task, const char *name, struct kt_task
 	strscpy_pad(identity->name, name, sizeof(identity->name));
 
 	guard(rcu)();
-#ifdef CONFIG_CGROUPS
-	identity->cgroup = cgroup_id(task_dfl_cgroup(task));
-#endif
+	identity->cgroup = kt_cgroup_of(task);
 	/* A thread that has been reaped is in no namespace. */
 	ns = task_active_pid_ns(task);
 	if (ns) {

@@ -7,7 +7,8 @@ from collections import Counter, defaultdict, namedtuple
 from tools import BUILD
 
 Span = namedtuple("Span", "start end cpu tid row label arg value flags")
-Event = namedtuple("Event", "time cpu tid row type label id arg payload")
+# `payload` is the first word. Requests and locks have the `rest` in hexadecimal.
+Event = namedtuple("Event", "time cpu tid row type label id arg payload rest")
 
 FIRST, LAST, WIDE, INFERRED, UNFINISHED, MAJOR = 1, 2, 4, 8, 16, 32
 
@@ -24,6 +25,9 @@ class Dump:
 
     def entries(self, tid):
         return Counter(e.label for e in self.events if e.tid == tid and e.type == "enter")
+
+    def points(self, number):
+        return [event for event in self.events if event.type == "point" and event.id == number]
 
     def marks(self):
         return [event for event in self.events if event.type == "mark"]

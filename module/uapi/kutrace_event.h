@@ -64,7 +64,7 @@ enum kt_event_number {
 	KT_EV_TASK = 0x342, /* enum kt_task_change; struct kt_task */
 	KT_EV_MARK = 0x343, /* length in bytes; the text */
 	KT_EV_IOCTL = 0x344, /* struct kt_ioctl */
-	KT_EV_THROTTLE = 0x345, /* CPU; payload: cgroup id, or 0 for a cgroup of v1 */
+	KT_EV_THROTTLE = 0x345, /* CPU; payload: cgroup id */
 	KT_EV_UNTHROTTLE = 0x346, /* likewise */
 	KT_EV_GPU = 0x347, /* a packet of GPU markers, which carry their own times */
 	KT_EV_GPU_IOCTL = 0x348, /* struct kt_gpu_ioctl, in place of KT_EV_IOCTL */
@@ -283,7 +283,7 @@ struct kt_task {
 	__u32 ns_pid;
 	__u32 pid_ns; /* that namespace's inode */
 	__u32 flags;
-	__u64 cgroup; /* cgroup v2 id */
+	__u64 cgroup; /* its id; of v1 if the CPU controller is there */
 	__u64 start_ns; /* CLOCK_MONOTONIC */
 	char name[KT_TASK_NAME_BYTES]; /* any bytes, NUL padded */
 };

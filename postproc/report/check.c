@@ -19,6 +19,8 @@ struct tiling {
 	uint64_t spans;
 	uint64_t seams; /* gaps and overlaps */
 	uint64_t unknown_cpu_ns;
+	uint32_t cpus;
+	uint64_t strays; /* events about a CPU that the trace lacks */
 	bool out_of_memory;
 };
 
@@ -56,6 +58,31 @@ static void see_span(struct kt_sink *sink, const struct kt_span *span)
 	extend(tiling, &tiling->thread_ends[thread->index], span);
 }
 
+static uint32_t highest_cpu_named(const struct kt_event *event)
+{
+	const struct kt_migration *move = event->payload;
+
+	switch (event->id) {
+	case KT_EV_FREQUENCY:
+		return kt_frequency_cpu(event);
+	case KT_EV_THROTTLE:
+	case KT_EV_UNTHROTTLE:
+		return event->arg;
+	case KT_EV_MIGRATE:
+		return kt_later(move->from_cpu, move->to_cpu);
+	default:
+		return 0;
+	}
+}
+
+static void see_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *running)
+{
+	struct tiling *tiling = container_of(sink, struct tiling, sink);
+
+	(void)running;
+	tiling->strays += event->type == KT_POINT && highest_cpu_named(event) >= tiling->cpus;
+}
+
 static void check_row_ends(struct tiling *tiling, const struct kt_machine *m, uint64_t end_ns)
 {
 	for (uint32_t i = 0; i < m->cpu_count; i++)
@@ -83,6 +110,7 @@ static bool report(struct kt_trace *trace, const struct tiling *tiling, bool jso
 		{ "missing_returns", "entries with no return",
 		  m->classes_changed ? 0 : anomalies->missing_leaves },
 		{ "double_runs", "times that a thread ran on two CPUs", anomalies->double_runs },
+		{ "stray_cpus", "events about a CPU that the trace does not have", tiling->strays },
 	};
 	bool passed = true;
 
@@ -113,7 +141,7 @@ static bool report(struct kt_trace *trace, const struct tiling *tiling, bool jso
 bool kt_check(struct kt_trace *trace, bool json, FILE *out)
 {
 	const struct kt_trace_info *info = kt_trace_info(trace);
-	struct tiling tiling = { .sink.span = see_span };
+	struct tiling tiling = { .sink = { see_span, see_event }, .cpus = info->cpus };
 	bool passed = false;
 
 	tiling.cpu_ends = calloc(info->cpus + 1, sizeof(*tiling.cpu_ends));

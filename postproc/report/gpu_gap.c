@@ -72,8 +72,8 @@ struct kt_gpu_stretch kt_gap_before_launch(const struct kt_gap *gap)
 /* Threads of one name are one cause, so that a pool of them is not lost in small change. */
 static bool is_same_cause(const struct kt_gpu_cause *a, const struct kt_gpu_cause *b)
 {
-	return a->kind == b->kind && a->api == b->api && !strcmp(a->by, b->by) &&
-	       (*a->by || a->holder == b->holder);
+	return a->kind == b->kind && a->api == b->api && a->reason == b->reason &&
+	       !strcmp(a->by, b->by) && (*a->by || a->holder == b->holder);
 }
 
 bool kt_gap_charge(struct kt_gap *gap, const struct kt_gpu_cause *cause, uint64_t ns)

@@ -10,6 +10,8 @@ enum kt_gpu_cause_kind {
 	KT_GPU_CAUSE_RUNNABLE,
 	KT_GPU_CAUSE_THROTTLED,
 	KT_GPU_CAUSE_FAULT,
+	KT_GPU_CAUSE_RECLAIM,
+	KT_GPU_CAUSE_COMPACTION,
 	KT_GPU_CAUSE_IOCTL,
 	KT_GPU_CAUSE_SYSCALL,
 	KT_GPU_CAUSE_INTERRUPT,
@@ -27,6 +29,7 @@ struct kt_gpu_cause {
 	enum kt_gpu_cause_kind kind;
 	char by[KT_LABEL_BYTES]; /* any bytes; may be empty */
 	const char *api; /* the CUDA call that it happened in, or NULL */
+	const char *reason; /* if blocked: kt_cause_name(), or NULL */
 	uint32_t holder; /* who had the CPU, if runnable: a tid, 0 for idle, or one of the above */
 	uint64_t ns;
 };

@@ -215,6 +215,7 @@ static void put_cause(struct kt_json *json, const struct kt_gpu_cause *cause)
 		[KT_GPU_CAUSE_IOCTL] = "ioctl",		[KT_GPU_CAUSE_SYSCALL] = "syscall",
 		[KT_GPU_CAUSE_INTERRUPT] = "interrupt", [KT_GPU_CAUSE_BLOCKED] = "blocked",
 		[KT_GPU_CAUSE_CUDA_CALL] = "cuda_call", [KT_GPU_CAUSE_QUEUED] = "queued",
+		[KT_GPU_CAUSE_RECLAIM] = "reclaim",	[KT_GPU_CAUSE_COMPACTION] = "compaction",
 		[KT_GPU_CAUSE_UNKNOWN] = "unknown",
 	};
 
@@ -224,6 +225,8 @@ static void put_cause(struct kt_json *json, const struct kt_gpu_cause *cause)
 	kt_json_count(json, "ns", cause->ns);
 	if (cause->kind == KT_GPU_CAUSE_RUNNABLE)
 		kt_json_known(json, "by_tid", cause->holder, cause->holder <= KT_TID_MASK);
+	if (cause->reason)
+		kt_json_text(json, "reason", cause->reason);
 	if (cause->api)
 		kt_json_text(json, "in", cause->api);
 	kt_json_end(json, '}');

@@ -80,6 +80,8 @@ static void put_phrase(const struct kt_gap *gap, const struct kt_gpu_cause *caus
 		[KT_GPU_CAUSE_COMPUTING] = { .plain = "computing" },
 		[KT_GPU_CAUSE_THROTTLED] = { .plain = "throttled by its cgroup's CPU limit" },
 		[KT_GPU_CAUSE_FAULT] = { .plain = "taking page faults" },
+		[KT_GPU_CAUSE_RECLAIM] = { "reclaiming memory", "in " },
+		[KT_GPU_CAUSE_COMPACTION] = { .plain = "compacting memory" },
 		[KT_GPU_CAUSE_IOCTL] = { "in an ioctl", "in the ioctl " },
 		[KT_GPU_CAUSE_SYSCALL] = { "in the kernel", "in the system call " },
 		[KT_GPU_CAUSE_INTERRUPT] = { "interrupted", "interrupted: " },
@@ -98,6 +100,8 @@ static void put_phrase(const struct kt_gap *gap, const struct kt_gpu_cause *caus
 		      out);
 		kt_put_printable(out, cause->by, strlen(cause->by));
 	}
+	if (cause->reason && strcmp(cause->reason, cause->by) != 0)
+		fprintf(out, " (%s)", cause->reason);
 	if (cause->api) {
 		fputs(", inside ", out);
 		kt_put_printable(out, cause->api, strlen(cause->api));

@@ -4,6 +4,8 @@
 #include "base/array.h"
 #include "base/message.h"
 
+#define UNTALLIED_KINDS (~((KT_KIND_BIT(KT_SCHED) - 1) | KT_IOCTL_KINDS | KT_MEMORY_KINDS))
+
 static struct kt_thread_summary *add_thread(struct kt_summary *summary, struct kt_thread *thread)
 {
 	struct kt_thread_summary *own = calloc(1, sizeof(*own));
@@ -48,12 +50,19 @@ static void add_span(struct kt_sink *sink, const struct kt_span *span)
 	enum kt_kind kind = span->kind < KT_USER ? KT_KERNEL : span->kind;
 	uint64_t ns = span->end - span->start;
 
-	if (span->cpu != KT_NO_CPU)
+	if (span->cpu != KT_NO_CPU) {
 		summary->cpus[span->cpu].times.ns[kind] += ns;
+		kt_condition_span(&summary->cpus[span->cpu].condition, span);
+	}
 	if (thread)
 		thread->times.ns[kind] += ns;
-	if (span->kind < KT_SCHED || span->kind == KT_IOCTL)
-		tally(summary, &summary->totals, span->kind, span->id, 0, ns);
+	if (KT_KIND_BIT(span->kind) & UNTALLIED_KINDS)
+		return;
+	tally(summary, &summary->totals, span->kind, span->id, 0, ns);
+	if (thread && span->kind == KT_RECLAIM)
+		thread->reclaim_ns += ns;
+	if (thread && span->kind == KT_COMPACTION)
+		thread->compaction_ns += ns;
 }
 
 static void add_entry(struct kt_summary *summary, const struct kt_event *event,
@@ -68,8 +77,30 @@ static void add_entry(struct kt_summary *summary, const struct kt_event *event,
 		tally(summary, &thread->calls, event->kind, event->id, 1, 0);
 		thread->call_count++;
 	}
-	if (thread && event->kind == KT_TRAP && event->id == KT_TRAP_PAGE_FAULT)
-		thread->page_faults++;
+	if (event->kind != KT_TRAP || event->id != KT_TRAP_PAGE_FAULT)
+		return;
+	summary->faults.all++;
+	if (thread)
+		thread->faults.all++;
+}
+
+/* One that began before the window is in no count. */
+static void add_major_fault(struct kt_summary *summary, struct kt_thread_summary *thread)
+{
+	if (!thread || thread->faults.major == thread->faults.all)
+		return;
+	thread->faults.major++;
+	summary->faults.major++;
+}
+
+static void add_point(struct kt_summary *summary, const struct kt_event *event)
+{
+	const struct kt_machine *m = kt_trace_machine(summary->trace);
+	uint32_t cpu = event->id == KT_EV_FREQUENCY ? kt_frequency_cpu(event) : event->cpu;
+
+	summary->has_steal |= event->id == KT_EV_STEAL;
+	if (cpu < m->cpu_count)
+		kt_condition_point(&summary->cpus[cpu].condition, event, !kt_machine_top(m, cpu));
 }
 
 static void add_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *running)
@@ -79,9 +110,13 @@ static void add_event(struct kt_sink *sink, const struct kt_event *event, struct
 
 	if (event->type == KT_ENTER && event->kind < KT_SCHED) {
 		add_entry(summary, event, summary_of(summary, running));
-	} else if (event->type == KT_ENTER && event->kind == KT_IOCTL) {
-		tally(summary, &summary->totals, KT_IOCTL, event->id, 1, 0);
-		summary->has_ioctls = true;
+	} else if (event->type == KT_ENTER && !(KT_KIND_BIT(event->kind) & UNTALLIED_KINDS)) {
+		tally(summary, &summary->totals, event->kind, event->id, 1, 0);
+		summary->has_ioctls |= event->kind == KT_IOCTL;
+	} else if (kt_event_ends_major_fault(event)) {
+		add_major_fault(summary, summary_of(summary, running));
+	} else if (event->type == KT_POINT) {
+		add_point(summary, event);
 	} else if (event->type == KT_MARK) {
 		summary->marks++;
 	} else if (event->type == KT_SWITCH) {
@@ -116,6 +151,8 @@ bool kt_summary_make(struct kt_summary *summary, struct kt_trace *trace)
 		kt_say("out of memory");
 		return false;
 	}
+	for (uint32_t i = 0; i < kt_trace_info(trace)->cpus; i++)
+		kt_condition_finish(&summary->cpus[i].condition, kt_trace_info(trace)->end_ns);
 	if (summary->thread_count)
 		qsort(summary->threads, summary->thread_count, sizeof(struct kt_thread_summary *),
 		      busiest_first);

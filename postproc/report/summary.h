@@ -5,10 +5,12 @@
 
 #include <stdio.h>
 
+#include "postproc/report/summary_condition.h"
 #include "postproc/report/tally.h"
 
 #define KT_CALL_KINDS (KT_KIND_BIT(KT_CALL) | KT_KIND_BIT(KT_COMPAT_CALL))
 #define KT_IOCTL_KINDS KT_KIND_BIT(KT_IOCTL)
+#define KT_MEMORY_KINDS (KT_KIND_BIT(KT_RECLAIM) | KT_KIND_BIT(KT_COMPACTION))
 #define KT_INTERRUPT_KINDS (KT_KIND_BIT(KT_IRQ) | KT_KIND_BIT(KT_HANDLER) | KT_KIND_BIT(KT_SOFTIRQ))
 
 /* Indexed by kind, with all frames under KT_KERNEL. */
@@ -16,9 +18,16 @@ struct kt_times {
 	uint64_t ns[KT_KINDS];
 };
 
+/* A fault counts at its entry, and turns out to be major at its exit. */
+struct kt_fault_counts {
+	uint64_t all;
+	uint64_t major;
+};
+
 struct kt_cpu_summary {
 	struct kt_times times;
 	struct kt_tally entries; /* traps and interrupts */
+	struct kt_condition condition;
 };
 
 struct kt_thread_summary {
@@ -26,7 +35,9 @@ struct kt_thread_summary {
 	struct kt_times times;
 	struct kt_tally calls;
 	uint64_t call_count;
-	uint64_t page_faults;
+	struct kt_fault_counts faults;
+	uint64_t reclaim_ns; /* these two are part of its time in the kernel */
+	uint64_t compaction_ns;
 	uint64_t voluntary_switches;
 	uint64_t involuntary_switches;
 };
@@ -39,8 +50,10 @@ struct kt_summary {
 	size_t thread_count;
 	size_t thread_room;
 	struct kt_tally totals; /* every frame, with the time spent in it and not deeper */
+	struct kt_fault_counts faults;
 	uint64_t switches;
 	uint64_t marks;
+	bool has_steal; /* if not, a hypervisor may be keeping it from the kernel */
 	bool has_ioctls; /* of GPU drivers */
 	bool out_of_memory;
 };

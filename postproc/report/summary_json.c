@@ -2,7 +2,9 @@
 #include <inttypes.h>
 
 #include "base/array.h"
+#include "base/json.h"
 #include "base/text.h"
+#include "postproc/read/names.h"
 #include "postproc/report/heading.h"
 #include "postproc/report/summary.h"
 
@@ -50,6 +52,48 @@ static void put_times(const struct kt_summary *summary, const struct kt_times *t
 	fputc('}', out);
 }
 
+static void put_frequency(const struct kt_condition *cpu, FILE *out)
+{
+	if (!cpu->mhz) {
+		fputs(", \"frequency_mhz\": null", out);
+		return;
+	}
+	fprintf(out, ", \"frequency_mhz\": {\"min\": %u, \"mean\": %u, \"max\": %u}",
+		cpu->least_mhz, kt_mean_mhz(cpu), cpu->most_mhz);
+}
+
+static void put_idle_states(const struct kt_summary *summary, const struct kt_condition *cpu,
+			    FILE *out)
+{
+	struct kt_json json = { out, .first = false };
+
+	if (!was_on(summary, KT_CLASS_IDLE)) {
+		kt_json_text(&json, "idle_states", NULL);
+		return;
+	}
+	kt_json_begin(&json, "idle_states", '[');
+	for (uint32_t i = 0; i < KT_IDLE_STATES; i++) {
+		if (!cpu->idle[i].entries)
+			continue;
+		kt_json_begin(&json, NULL, '{');
+		kt_json_count(&json, "index", i);
+		kt_json_text(&json, "name", kt_trace_idle_state(summary->trace, i));
+		kt_json_count(&json, "entries", cpu->idle[i].entries);
+		kt_json_count(&json, "ns", cpu->idle[i].ns);
+		kt_json_end(&json, '}');
+	}
+	kt_json_end(&json, ']');
+}
+
+static void put_faults(const struct kt_summary *summary, struct kt_fault_counts faults, FILE *out)
+{
+	bool known = was_on(summary, KT_CLASS_FAULTS);
+
+	kt_put_count_member(out, "page_faults", faults.all, known);
+	kt_put_count_member(out, "minor_faults", faults.all - faults.major, known);
+	kt_put_count_member(out, "major_faults", faults.major, known);
+}
+
 static bool put_cpu(const struct kt_summary *summary, uint32_t number, FILE *out)
 {
 	static const enum kt_kind kinds[] = { KT_USER, KT_KERNEL, KT_IDLE, KT_OFFLINE, KT_UNKNOWN };
@@ -57,6 +101,9 @@ static bool put_cpu(const struct kt_summary *summary, uint32_t number, FILE *out
 
 	fprintf(out, "%s\n  {\"cpu\": %u", number ? "," : "", number);
 	put_times(summary, &cpu->times, kinds, out);
+	kt_put_count_member(out, "steal_ns", cpu->condition.steal_ns, summary->has_steal);
+	put_frequency(&cpu->condition, out);
+	put_idle_states(summary, &cpu->condition, out);
 	return put_counts(summary, "interrupts", KT_CLASS_INTERRUPTS, &cpu->entries,
 			  KT_INTERRUPT_KINDS, out) &&
 	       put_counts(summary, "traps", KT_CLASS_FAULTS, &cpu->entries,
@@ -82,6 +129,14 @@ static void put_identity(const struct kt_thread *thread, FILE *out)
 		fprintf(out, ", \"former_tid\": %u", thread->former_tid);
 }
 
+static void put_groups(const struct kt_summary *summary, const struct kt_task *task, FILE *out)
+{
+	struct kt_json json = { out, .first = false };
+
+	kt_json_text(&json, "cgroup", kt_trace_cgroup_path(summary->trace, task->cgroup));
+	kt_json_known(&json, "rank", kt_task_rank(task), kt_task_rank(task) != KT_NO_RANK);
+}
+
 static bool put_thread(const struct kt_summary *summary, size_t index, FILE *out)
 {
 	static const enum kt_kind kinds[] = { KT_USER, KT_KERNEL, KT_RUNNABLE, KT_BLOCKED,
@@ -90,7 +145,11 @@ static bool put_thread(const struct kt_summary *summary, size_t index, FILE *out
 
 	fprintf(out, "%s\n  {", index ? "," : "");
 	put_identity(thread->thread, out);
-	kt_put_count_member(out, "page_faults", thread->page_faults,
+	put_groups(summary, &thread->thread->task, out);
+	put_faults(summary, thread->faults, out);
+	kt_put_count_member(out, "reclaim_ns", thread->reclaim_ns,
+			    was_on(summary, KT_CLASS_FAULTS));
+	kt_put_count_member(out, "compaction_ns", thread->compaction_ns,
 			    was_on(summary, KT_CLASS_FAULTS));
 	fprintf(out, ", \"voluntary_switches\": %" PRIu64, thread->voluntary_switches);
 	fprintf(out, ", \"involuntary_switches\": %" PRIu64, thread->involuntary_switches);
@@ -105,7 +164,10 @@ bool kt_summary_print_json(const struct kt_summary *summary, FILE *out)
 	kt_print_heading_json(summary->trace, out);
 	fprintf(out, ",\n \"switches\": %" PRIu64, summary->switches);
 	kt_put_count_member(out, "marks", summary->marks, was_on(summary, KT_CLASS_MARKS));
-	if (!put_counts(summary, "syscalls", KT_CLASS_SYSCALLS, &summary->totals, KT_CALL_KINDS,
+	put_faults(summary, summary->faults, out);
+	if (!put_counts(summary, "memory", KT_CLASS_FAULTS, &summary->totals, KT_MEMORY_KINDS,
+			out) ||
+	    !put_counts(summary, "syscalls", KT_CLASS_SYSCALLS, &summary->totals, KT_CALL_KINDS,
 			out) ||
 	    !put_counts(summary, "ioctls", KT_CLASS_SYSCALLS, &summary->totals, KT_IOCTL_KINDS,
 			out))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "base/array.h"
 #include "base/text.h"
+#include "postproc/read/names.h"
 #include "postproc/report/heading.h"
 #include "postproc/report/summary.h"
 #include "postproc/report/table.h"
@@ -23,13 +24,67 @@ static void put_cpus(const struct kt_summary *summary, FILE *out)
 	}
 }
 
+/* An idle state that has no name is the only one: the kernel has no driver for them. */
+static bool has_conditions(const struct kt_summary *summary)
+{
+	for (uint32_t cpu = 0; cpu < kt_trace_info(summary->trace)->cpus; cpu++)
+		if (summary->cpus[cpu].condition.mhz)
+			return true;
+	return summary->has_steal || kt_trace_idle_state(summary->trace, 0);
+}
+
+static void put_idle_states(const struct kt_summary *summary, const struct kt_condition *cpu,
+			    FILE *out)
+{
+	const struct kt_trace_info *info = kt_trace_info(summary->trace);
+	const char *before = "  ";
+
+	for (uint32_t i = 0; i < KT_IDLE_STATES; i++) {
+		const char *name = kt_trace_idle_state(summary->trace, i);
+
+		if (!cpu->idle[i].ns)
+			continue;
+		fputs(before, out);
+		if (name)
+			kt_put_printable(out, name, strlen(name));
+		else
+			fprintf(out, "state %u", i);
+		fprintf(out, " %.1f%%",
+			100.0 * (double)cpu->idle[i].ns / (double)(info->end_ns - info->begin_ns));
+		before = ", ";
+	}
+}
+
+static void put_conditions(const struct kt_summary *summary, FILE *out)
+{
+	const struct kt_trace_info *info = kt_trace_info(summary->trace);
+
+	fputs("\n CPU    steal  min MHz mean MHz  max MHz  idle states\n", out);
+	for (uint32_t i = 0; i < info->cpus; i++) {
+		const struct kt_condition *cpu = &summary->cpus[i].condition;
+
+		fprintf(out, "%4u", i);
+		if (summary->has_steal)
+			kt_put_share_cell(cpu->steal_ns, info->end_ns - info->begin_ns, out);
+		else
+			fprintf(out, " %8s", "unknown");
+		if (cpu->mhz)
+			fprintf(out, " %8u %8u %8u", cpu->least_mhz, kt_mean_mhz(cpu),
+				cpu->most_mhz);
+		else
+			fprintf(out, " %8s %8s %8s", "", "unknown", "");
+		put_idle_states(summary, cpu, out);
+		fputc('\n', out);
+	}
+}
+
 static void put_threads(const struct kt_summary *summary, bool all, FILE *out)
 {
 	static const enum kt_kind kinds[] = { KT_USER, KT_KERNEL, KT_RUNNABLE, KT_BLOCKED,
 					      KT_UNKNOWN };
 	const struct kt_trace_info *info = kt_trace_info(summary->trace);
 
-	fputs("\n    tid thread                 user     kernel   runnable    blocked    unknown      calls   faults switches\n",
+	fputs("\n    tid thread                 user     kernel   runnable    blocked    unknown      calls   faults  major switches\n",
 	      out);
 	for (size_t i = 0; i < kt_rows_to_show(summary->thread_count, all); i++) {
 		const struct kt_thread_summary *own = summary->threads[i];
@@ -40,10 +95,12 @@ static void put_threads(const struct kt_summary *summary, bool all, FILE *out)
 		kt_put_padded(name, strnlen(name, sizeof(task->name)), THREAD_NAME_COLUMNS, out);
 		for (size_t k = 0; k < ARRAY_SIZE(kinds); k++)
 			kt_put_duration_cell(own->times.ns[kinds[k]], out);
-		fprintf(out, " %10s %8s %8s\n",
+		fprintf(out, " %10s %8s %6s %8s\n",
 			kt_class_was_on(info, KT_CLASS_SYSCALLS) ? KT_COUNT(own->call_count) :
 								   "off",
-			kt_class_was_on(info, KT_CLASS_FAULTS) ? KT_COUNT(own->page_faults) : "off",
+			kt_class_was_on(info, KT_CLASS_FAULTS) ? KT_COUNT(own->faults.all) : "off",
+			kt_class_was_on(info, KT_CLASS_FAULTS) ? KT_COUNT(own->faults.major) :
+								 "off",
 			KT_COUNT(own->voluntary_switches + own->involuntary_switches));
 	}
 	kt_put_omitted(summary->thread_count, all, out);
@@ -87,6 +144,8 @@ bool kt_summary_print_text(const struct kt_summary *summary, bool all, FILE *out
 	if (!info->cpus)
 		return true;
 	put_cpus(summary, out);
+	if (has_conditions(summary))
+		put_conditions(summary, out);
 	put_threads(summary, all, out);
 	return (!kt_class_was_on(info, KT_CLASS_SYSCALLS) ||
 		put_totals(summary, "system call", KT_CALL_KINDS, all, out)) &&

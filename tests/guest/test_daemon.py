@@ -2,13 +2,12 @@
 
 import re
 import stat
-import subprocess
 
 import pytest
 
 from machine import Guest
 from spans import Dump
-from tools import BUILD, TOP, run
+from tools import BUILD, run
 
 MS = 1_000_000
 
@@ -196,12 +195,8 @@ finish
 
 
 @pytest.fixture(scope="module")
-def fired(request, tmp_path_factory):
-    kernel = request.config.getoption("--kernel")
-    tree = subprocess.check_output([TOP / "tests/vm/build-kernel", kernel], text=True).strip()
-    modules = BUILD / "guest" / f"{kernel}-standins"
-    subprocess.run([TOP / "tests/drivers/build-standins", tree, modules, "-s"], check=True)
-    script = f"modules='{modules}'\n{TRIGGERS}"
+def fired(request, tmp_path_factory, standins):
+    script = f"modules='{standins}'\n{TRIGGERS}"
     return boot(request, tmp_path_factory, script, "--append", "psi=1", "--device", "edu")
 
 

@@ -5,14 +5,13 @@ The truth is what the scripts asked for, /proc, and ftrace running at the same t
 
 import json
 import re
-import subprocess
 from collections import Counter
 
 import pytest
 
 from machine import Guest
 from spans import LAST, Dump
-from tools import BUILD, TOP, run
+from tools import run
 
 MS = 1_000_000
 
@@ -34,16 +33,13 @@ SLEEP, INTERRUPT, XID, WORK = (f"{CONTROL},0,0,F00{n}" for n in range(1, 5))
 
 
 @pytest.fixture(scope="module")
-def boot(request, tmp_path_factory):
+def boot(request, tmp_path_factory, standins):
     """Runs a script, with the drivers at hand, and returns its guest."""
     kernel = request.config.getoption("--kernel")
-    tree = subprocess.check_output([TOP / "tests/vm/build-kernel", kernel], text=True).strip()
-    modules = BUILD / "guest" / f"{kernel}-standins"
-    subprocess.run([TOP / "tests/drivers/build-standins", tree, modules, "-s"], check=True)
 
     def boot(script, *options):
         guest = Guest(kernel, tmp_path_factory.mktemp("drivers"))
-        guest(f"modules='{modules}'\n{HELPERS}{script}", *options)
+        guest(f"modules='{standins}'\n{HELPERS}{script}", *options)
         return guest
 
     return boot

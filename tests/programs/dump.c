@@ -51,7 +51,11 @@ static void put_event(struct kt_sink *sink, const struct kt_event *event, struct
 		fputs("null", stdout);
 	if (event->payload_words)
 		memcpy(&payload, event->payload, sizeof(payload));
-	printf(",%u,%d,%" PRIu64 "]\n", event->id, (int32_t)event->arg, payload);
+	printf(",%u,%d,%" PRIu64 ",\"", event->id, (int32_t)event->arg, payload);
+	if (event->type == KT_POINT && (event->id == KT_EV_REQUEST || event->id == KT_EV_LOCK))
+		for (size_t i = sizeof(payload); i < event->payload_words * sizeof(payload); i++)
+			printf("%02x", ((const unsigned char *)event->payload)[i]);
+	puts("\"]");
 }
 
 int main(int argc, char **argv)
