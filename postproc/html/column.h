@@ -54,6 +54,9 @@ static inline void kt_column_put(struct kt_column *column, uint64_t number)
 		column->out_of_memory = true;
 }
 
+/* Adds a line of JSON, so that odd bytes read as they do in every other output. */
+void kt_column_put_line(struct kt_column *column, const char *text, size_t len);
+
 static inline void kt_columns_clear(struct kt_column *columns, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

@@ -102,10 +102,8 @@ static void put_row(FILE *out, const struct kt_gpu_row_list *list, size_t index)
 
 	fprintf(out, ",\"busyNs\":%" PRIu64 ",\"measuredNs\":%" PRIu64, row->busy.ns,
 		row->measured.ns);
-	fprintf(out, ",\"unfinished\":%s,\"lanes\":[", row->unfinished ? "true" : "false");
-	for (size_t i = 0; i < row->lanes.count; i++)
-		fprintf(out, "%s%" PRIu64, i ? "," : "", row->lanes.items[i].top_tile);
-	fputc(']', out);
+	fprintf(out, ",\"unfinished\":%s,", row->unfinished ? "true" : "false");
+	kt_lanes_put_tiles(out, &row->lanes);
 }
 
 static void put_stream(FILE *out, const struct kt_gpu_rows *rows,

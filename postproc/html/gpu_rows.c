@@ -24,27 +24,9 @@ static uint64_t time_in_window(const struct kt_gpu_rows *rows, int64_t ns)
 	return clamp(kt_gpu_rows_time(rows, ns), 0, (int64_t)duration_ns(rows));
 }
 
-/* 0 for no text, and if memory runs out. */
 static uint32_t text_number(struct kt_gpu_rows *rows, const char *text)
 {
-	uint32_t *number;
-	void **slot;
-
-	if (!text)
-		return 0;
-	slot = kt_map_slot(&rows->text_numbers, &text, sizeof(text));
-	if (slot && !*slot)
-		*slot = calloc(1, sizeof(*number));
-	number = slot ? *slot : NULL;
-	if (!number || !kt_reserve(rows->texts.items, rows->texts.room, rows->texts.count + 1)) {
-		rows->output->tiles.out_of_memory = true;
-		return 0;
-	}
-	if (!*number) {
-		rows->texts.items[rows->texts.count++] = text;
-		*number = rows->texts.count;
-	}
-	return *number;
+	return kt_texts_number(&rows->texts, text, &rows->output->tiles.out_of_memory);
 }
 
 /* NULL once memory has run out. */
@@ -59,7 +41,7 @@ static struct kt_gpu_row *row_at(struct kt_gpu_rows *rows, struct kt_gpu_row_lis
 		return NULL;
 	while (list->count <= index)
 		list->items[list->count++] =
-			(struct kt_gpu_row){ .lanes = { .gap = gap, .named_by_who = true } };
+			(struct kt_gpu_row){ .lanes.gap = gap };
 	return &list->items[index];
 }
 
@@ -312,6 +294,5 @@ void kt_gpu_rows_free(struct kt_gpu_rows *rows)
 	kt_points_free(&rows->launches);
 	kt_points_free(&rows->waits);
 	kt_points_free(&rows->marks);
-	kt_map_clear(&rows->text_numbers, free);
-	free((void *)rows->texts.items);
+	kt_texts_clear(&rows->texts);
 }

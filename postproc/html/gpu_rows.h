@@ -3,10 +3,10 @@
 #ifndef KT_HTML_GPU_ROWS_H
 #define KT_HTML_GPU_ROWS_H
 
-#include "base/map.h"
 #include "postproc/gpu/gpu.h"
 #include "postproc/html/lanes.h"
 #include "postproc/html/points.h"
+#include "postproc/html/texts.h"
 
 /* A label's frame_kind. A call's id is the text of its function; the flags are the model's. */
 enum kt_gpu_span {
@@ -46,8 +46,7 @@ struct kt_gpu_rows {
 	struct kt_points waits;
 	const struct kt_gpu_process *waiter; /* of all in the unfinished tile of those */
 	struct kt_points marks;
-	KT_GPU_LIST(const char) texts; /* names of functions, and remarks; they count from 1 */
-	struct kt_map text_numbers;
+	struct kt_texts texts; /* names of functions, and remarks */
 	uint64_t spans;
 	uint64_t hidden_spans; /* for which no lane had room */
 };

@@ -5,19 +5,24 @@
 
 #include <stddef.h>
 
+#include "format/gpu.h"
 #include "format/machine.h"
 
-/* Beside KT_SPAN_*: the call's entry was recorded, so its argument is known. */
-#define KT_LABEL_ARGUMENT 0x80U
+/* Beside KT_SPAN_*. */
+#define KT_LABEL_UNBEGUN 0x40U /* an interval that began before the window */
+#define KT_LABEL_ARGUMENT 0x80U /* the call's entry was recorded, so its argument is known */
 
-/* gpu_rows.h says what the fields mean in a category of the GPU's. */
+/* gpu_rows.h and work_tracks.h say what the fields mean in their categories. */
 struct kt_label {
 	uint32_t id;
-	uint8_t kind;
-	uint8_t flags;
-	uint8_t frame_kind; /* what @id belongs to: @kind, or for a wait, the frame that it is in */
-	uint8_t category;
+	uint32_t kind : 5;
+	uint32_t frame_kind : 5; /* what @id belongs to: @kind, or the frame that a wait is in */
+	uint32_t cause : 6; /* for a wait, one more than its enum kt_cause */
+	uint32_t flags : 8;
+	uint32_t category : 8;
 };
+
+_Static_assert(KT_KINDS <= 32 && KT_GPU_KINDS <= 32, "a label has five bits for a kind");
 
 /* Starts as all zeros. */
 struct kt_labels {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/html/lanes.h"
 
+#include <inttypes.h>
+
 /* A coarse clock gives several spans of no length at one time. They queue up this far. */
 #define SLACK_NS 16
 
@@ -10,17 +12,20 @@ static bool has_room(const struct kt_lane *lane, const struct kt_item *span)
 	       lane->end_ns <= span->start_ns + (span->end_ns - span->start_ns) / 2;
 }
 
-static struct kt_lane *new_lane(struct kt_lanes *lanes, struct kt_pyramid_output *output)
+struct kt_lane *kt_lanes_at(struct kt_lanes *lanes, struct kt_pyramid_output *output, size_t index)
 {
-	struct kt_lane *items = reallocarray(lanes->items, lanes->count + 1, sizeof(*items));
+	if (index >= lanes->count) {
+		struct kt_lane *items = reallocarray(lanes->items, index + 1, sizeof(*items));
 
-	if (!items) {
-		output->tiles.out_of_memory = true;
-		return NULL;
+		lanes->items = items ?: lanes->items;
+		output->tiles.out_of_memory |= !items;
 	}
-	lanes->items = items;
-	items[lanes->count] = (struct kt_lane){ 0 };
-	return &items[lanes->count++];
+	if (output->tiles.out_of_memory)
+		return NULL;
+	while (lanes->count <= index)
+		lanes->items[lanes->count++] =
+			(struct kt_lane){ .pyramid.small_tiles = lanes->small_tiles };
+	return &lanes->items[index];
 }
 
 static struct kt_lane *choose_lane(struct kt_lanes *lanes, struct kt_pyramid_output *output,
@@ -35,7 +40,7 @@ static struct kt_lane *choose_lane(struct kt_lanes *lanes, struct kt_pyramid_out
 			soonest = &lanes->items[i];
 	}
 	if (lanes->count < KT_MAX_LANES)
-		return new_lane(lanes, output);
+		return kt_lanes_at(lanes, output, lanes->count);
 	return soonest->end_ns < span->end_ns ? soonest : NULL;
 }
 
@@ -52,11 +57,21 @@ static void fill(const struct kt_lanes *lanes, struct kt_lane *lane,
 	lane->end_ns = end_ns;
 }
 
+void kt_lanes_put(const struct kt_lanes *lanes, struct kt_lane *lane,
+		  struct kt_pyramid_output *output, struct kt_item *span)
+{
+	fill(lanes, lane, output, span->start_ns);
+	span->start_ns = lane->end_ns;
+	if (span->end_ns <= span->start_ns)
+		span->end_ns = span->start_ns + 1;
+	kt_pyramid_add(&lane->pyramid, output, span);
+	lane->end_ns = span->end_ns;
+}
+
 struct kt_lane *kt_lanes_add(struct kt_lanes *lanes, struct kt_pyramid_output *output,
 			     struct kt_item *span)
 {
-	struct kt_searchable whole = { span->start_ns, span->end_ns, span->what,
-				       lanes->named_by_who ? span->who : 0 };
+	struct kt_searchable whole = { span->start_ns, span->end_ns, span->what, span->who };
 	struct kt_lane *lane = choose_lane(lanes, output, span);
 
 	if (!lane) {
@@ -65,12 +80,7 @@ struct kt_lane *kt_lanes_add(struct kt_lanes *lanes, struct kt_pyramid_output *o
 					    &whole, KT_NOT_DRAWN);
 		return NULL;
 	}
-	fill(lanes, lane, output, span->start_ns);
-	span->start_ns = lane->end_ns;
-	if (span->end_ns <= span->start_ns)
-		span->end_ns = span->start_ns + 1;
-	kt_pyramid_add(&lane->pyramid, output, span);
-	lane->end_ns = span->end_ns;
+	kt_lanes_put(lanes, lane, output, span);
 	if (span->start_ns == whole.start_ns && span->end_ns == whole.end_ns)
 		kt_search_add(output->search, &lane->pyramid.search_row, &whole);
 	else
@@ -87,6 +97,14 @@ void kt_lanes_finish(struct kt_lanes *lanes, struct kt_pyramid_output *output, u
 		fill(lanes, lane, output, end_ns);
 		lane->top_tile = kt_pyramid_finish(&lane->pyramid, output);
 	}
+}
+
+void kt_lanes_put_tiles(FILE *out, const struct kt_lanes *lanes)
+{
+	fputs("\"lanes\":[", out);
+	for (size_t i = 0; i < lanes->count; i++)
+		fprintf(out, "%s%" PRIu64, i ? "," : "", lanes->items[i].top_tile);
+	fputc(']', out);
 }
 
 void kt_lanes_free(struct kt_lanes *lanes)

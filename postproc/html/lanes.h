@@ -21,7 +21,7 @@ struct kt_lanes {
 	struct kt_lane *items;
 	size_t count;
 	enum kt_category gap; /* of the first lane; the others are blank between spans */
-	bool named_by_who; /* for a search */
+	bool small_tiles;
 };
 
 /*
@@ -30,6 +30,16 @@ struct kt_lanes {
  */
 struct kt_lane *kt_lanes_add(struct kt_lanes *lanes, struct kt_pyramid_output *output,
 			     struct kt_item *span);
+
+/* For a caller that chooses lanes itself. NULL once memory has run out. */
+struct kt_lane *kt_lanes_at(struct kt_lanes *lanes, struct kt_pyramid_output *output, size_t index);
+
+/* Like kt_lanes_add(), but to a given lane, and unknown to a search. */
+void kt_lanes_put(const struct kt_lanes *lanes, struct kt_lane *lane,
+		  struct kt_pyramid_output *output, struct kt_item *span);
+
+/* Writes the JSON member "lanes", once they are finished. */
+void kt_lanes_put_tiles(FILE *out, const struct kt_lanes *lanes);
 
 /* Fills each lane up to @end_ns, and writes the rest. */
 void kt_lanes_finish(struct kt_lanes *lanes, struct kt_pyramid_output *output, uint64_t end_ns);

@@ -7,8 +7,10 @@
 #include "postproc/html/timeline.h"
 #include "postproc/read/trace.h"
 
-/* Call once both are finished. */
-void kt_put_manifest(FILE *out, struct kt_trace *trace, const struct kt_timeline *timeline,
-		     const struct kt_gpu_rows *gpu_rows);
+/*
+ * Call once both are finished. It also writes the tiles of stacks and findings. Returns 0,
+ * or -1 having said why not.
+ */
+int kt_put_manifest(FILE *out, struct kt_timeline *timeline, const struct kt_gpu_rows *gpu_rows);
 
 #endif

@@ -33,23 +33,21 @@ static int play(FILE *out, struct kt_trace *trace, struct kt_gpu *gpu, struct kt
 	if (kt_trace_play(trace, &timeline->sink) || kt_gpu_play(gpu, &gpu_rows->sink))
 		return -1;
 	kt_gpu_rows_finish(gpu_rows);
-	if (!kt_timeline_finish(timeline))
-		return say_out_of_memory(trace);
-	kt_put_manifest(out, trace, timeline, gpu_rows);
-	return 0;
+	if (!kt_timeline_finish(timeline) || kt_put_manifest(out, timeline, gpu_rows))
+		return -1;
+	return timeline->output.tiles.out_of_memory ? say_out_of_memory(trace) : 0;
 }
 
 int kt_page_build(struct kt_trace *trace, struct kt_tile_sink *tiles, FILE *manifest)
 {
 	const struct kt_trace_info *info = kt_trace_info(trace);
 	struct kt_timeline *timeline =
-		kt_timeline_new(kt_trace_machine(trace), info->begin_ns, tiles);
+		kt_timeline_new(trace, tiles);
 	struct kt_gpu *gpu = kt_gpu_new(trace);
 	struct kt_gpu_rows gpu_rows;
 	int err;
 
 	if (timeline && gpu) {
-		timeline->trigger = info->trigger;
 		kt_gpu_rows_init(&gpu_rows, gpu, info, &timeline->output);
 		err = play(manifest, trace, gpu, timeline, &gpu_rows);
 		kt_gpu_rows_free(&gpu_rows);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/html/points.h"
 
-#include "base/text.h"
 #include "module/uapi/kutrace_event.h"
 
 /* Long marks fill a tile sooner. */
@@ -48,33 +47,11 @@ static void add(struct kt_points *points, struct kt_tiles *tiles, uint64_t start
 	extent->end_ns = end->time_ns;
 }
 
-/* As a line of JSON, so that odd bytes read as they do in every other output. */
-static void put_text(struct kt_points *points, const char *text, size_t len)
-{
-	struct kt_column *details = &points->columns[KT_POINT_DETAILS];
-	size_t json_len = 0;
-	char *json = NULL;
-	FILE *stream = open_memstream(&json, &json_len);
-
-	if (stream) {
-		kt_put_json_string(stream, text, len);
-		fputc('\n', stream);
-	}
-	if (stream && !fclose(stream) && json &&
-	    kt_reserve(details->bytes, details->room, details->len + json_len)) {
-		memcpy(details->bytes + details->len, json, json_len);
-		details->len += json_len;
-	} else {
-		details->out_of_memory = true;
-	}
-	free(json);
-}
-
 void kt_points_add_mark(struct kt_points *marks, struct kt_tiles *tiles, const struct kt_point *at,
 			const char *text, size_t len)
 {
 	add(marks, tiles, at->time_ns, at);
-	put_text(marks, text, len);
+	kt_column_put_line(&marks->columns[KT_POINT_DETAILS], text, len);
 }
 
 void kt_points_add_wakeup(struct kt_points *wakeups, struct kt_tiles *tiles,
@@ -83,6 +60,13 @@ void kt_points_add_wakeup(struct kt_points *wakeups, struct kt_tiles *tiles,
 	add(wakeups, tiles, from->time_ns, to);
 	put_place(wakeups, from);
 	kt_column_put(&wakeups->columns[KT_POINT_DETAILS], to->time_ns - from->time_ns);
+}
+
+void kt_points_add_sample(struct kt_points *samples, struct kt_tiles *tiles,
+			  const struct kt_point *at, uint32_t stack)
+{
+	add(samples, tiles, at->time_ns, at);
+	kt_column_put(&samples->columns[KT_POINT_DETAILS], stack);
 }
 
 static void widen(struct kt_extent *extent, int64_t time_ns)
@@ -121,5 +105,5 @@ void kt_points_add_range(struct kt_points *ranges, struct kt_tiles *tiles, uint3
 {
 	add_pair(ranges, tiles, thread, begin_ns, end_ns);
 	/* Any number of ranges can share one long name. */
-	put_text(ranges, text, strnlen(text, KT_MARK_MAX_BYTES));
+	kt_column_put_line(&ranges->columns[KT_POINT_DETAILS], text, strnlen(text, KT_MARK_MAX_BYTES));
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Marks, wakeups, links and ranges. Each is a list of tiles. */
+/* Marks, wakeups, samples, links and ranges. Each is a list of tiles. */
 #ifndef KT_HTML_POINTS_H
 #define KT_HTML_POINTS_H
 
@@ -35,11 +35,13 @@ struct kt_points {
 	int64_t last_ns; /* of the tile's last link or range */
 };
 
-/* These two come in the order in which they end. */
+/* These three come in the order in which they end. */
 void kt_points_add_mark(struct kt_points *marks, struct kt_tiles *tiles, const struct kt_point *at,
 			const char *text, size_t len);
 void kt_points_add_wakeup(struct kt_points *wakeups, struct kt_tiles *tiles,
 			  const struct kt_point *from, const struct kt_point *to);
+void kt_points_add_sample(struct kt_points *samples, struct kt_tiles *tiles,
+ const struct kt_point *at, uint32_t stack);
 
 /* These come in any order. A range is a mark that has a length, made by a thread of the GPU's. */
 void kt_points_add_link(struct kt_points *links, struct kt_tiles *tiles,

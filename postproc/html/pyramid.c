@@ -8,7 +8,7 @@
 #define SUMMARY_STEPS 128
 
 #define for_each_category(category, mask)                                                        \
-	for (uint32_t rest_ = (mask), category; rest_ && ((category) = __builtin_ctz(rest_), 1); \
+	for (uint64_t rest_ = (mask), category; rest_ && ((category) = __builtin_ctzll(rest_), 1); \
 	     rest_ &= rest_ - 1)
 
 /* Reads back the items of an unfinished tile. */
@@ -25,6 +25,7 @@ struct group {
 	struct kt_item item;
 	struct kt_shares shares;
 	uint64_t lead_ns; /* of item.who, in a majority vote */
+	double mean; /* of a gauge */
 };
 
 static void append(struct kt_pyramid *level, const struct kt_item *item)
@@ -58,7 +59,7 @@ static void read_item(struct reader *reader, const struct kt_labels *labels)
 	if (head & 1)
 		item->who = kt_varint_take(&reader->who);
 	if (item->what >= KT_ITEM_SPAN)
-		reader->shares.mask = 1U << labels->items[item->what - KT_ITEM_SPAN].category;
+		reader->shares.mask = 1ULL << labels->items[item->what - KT_ITEM_SPAN].category;
 	else
 		reader->shares.mask = kt_varint_take(&reader->what);
 	item->start_ns = item->end_ns;
@@ -82,6 +83,18 @@ static void vote(struct group *group, uint32_t who, uint64_t ns)
 	}
 }
 
+/* The group's shares already include the item's @ns. */
+static void gauge(struct group *group, enum kt_category category, uint32_t value, uint64_t ns)
+{
+	double weight = (double)ns / (double)group->shares.ns[category];
+
+	group->mean += (value - group->mean) * weight;
+	if (category != KT_CATEGORY_DEPTH)
+		group->item.who = (uint32_t)(2 * group->mean + 1) / 2;
+	else if (value > group->item.who)
+		group->item.who = value;
+}
+
 static void join(struct group *group, const struct reader *reader)
 {
 	uint64_t busy_ns = 0;
@@ -97,10 +110,12 @@ static void join(struct group *group, const struct reader *reader)
 	for_each_category(category, reader->shares.mask)
 	{
 		kt_shares_add(&group->shares, category, reader->shares.ns[category]);
-		if (kt_category_is_busy(category))
+		if (kt_category_is_gauge(category))
+			gauge(group, category, reader->item.who, reader->shares.ns[category]);
+		else if (kt_category_is_busy(category))
 			busy_ns += reader->shares.ns[category];
 	}
-	if (reader->item.who)
+	if (reader->item.who && busy_ns)
 		vote(group, reader->item.who, busy_ns);
 }
 
@@ -137,6 +152,11 @@ static uint64_t put_tile(struct kt_pyramid *level, struct kt_pyramid_output *out
 	return kt_tiles_put(&output->tiles, &level->extent, level->columns, KT_ROW_COLUMNS);
 }
 
+static bool is_full(const struct kt_pyramid *level)
+{
+	return level->extent.count >= (level->small_tiles ? KT_SMALL_TILE_ITEMS : KT_TILE_ITEMS);
+}
+
 static void flush(struct kt_pyramid *level, struct kt_pyramid_output *output)
 {
 	uint64_t tile = put_tile(level, output);
@@ -146,7 +166,8 @@ static void flush(struct kt_pyramid *level, struct kt_pyramid_output *output)
 	if (!level->above)
 		output->tiles.out_of_memory = true;
 	if (!output->tiles.out_of_memory) {
-		if (level->above->extent.count >= KT_TILE_ITEMS)
+		level->above->small_tiles = level->small_tiles;
+		if (is_full(level->above))
 			flush(level->above, output);
 		summarize(level, &output->labels, tile);
 	}
@@ -158,7 +179,7 @@ static void flush(struct kt_pyramid *level, struct kt_pyramid_output *output)
 void kt_pyramid_add(struct kt_pyramid *level, struct kt_pyramid_output *output,
 		    const struct kt_item *item)
 {
-	if (level->extent.count >= KT_TILE_ITEMS)
+	if (is_full(level))
 		flush(level, output);
 	append(level, item);
 }

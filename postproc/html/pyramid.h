@@ -20,21 +20,21 @@ enum {
 
 /* The time of a mix or a run. */
 struct kt_shares {
-	uint32_t mask; /* the categories whose @ns is set */
+	uint64_t mask; /* the categories whose @ns is set */
 	uint64_t ns[KT_CATEGORIES];
 };
 
 static inline void kt_shares_add(struct kt_shares *shares, enum kt_category category, uint64_t ns)
 {
 	shares->ns[category] = ns + (shares->mask >> category & 1 ? shares->ns[category] : 0);
-	shares->mask |= 1U << category;
+	shares->mask |= 1ULL << category;
 }
 
 struct kt_item {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint32_t what; /* KT_ITEM_* */
-	uint32_t who; /* 0, or one more than its thread (CPU rows), CPU (threads) or work (GPU) */
+	uint32_t who; /* 0, or one more than its thread, CPU or GPU work; or a gauge's value */
 	const struct kt_shares *shares; /* NULL for a span */
 };
 
@@ -52,6 +52,7 @@ struct kt_pyramid {
 	struct kt_column columns[KT_ROW_COLUMNS];
 	struct kt_extent extent;
 	uint32_t who; /* of the last item */
+	bool small_tiles; /* since there are thousands of rows like it */
 	kt_search_row search_row;
 	struct kt_pyramid *above;
 };

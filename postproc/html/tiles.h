@@ -5,11 +5,19 @@
 
 #include <stdio.h>
 
+#include "format/machine.h"
 #include "postproc/html/packer.h"
 
 /* A tile is written once it has this many items. */
 #define KT_TILE_ITEMS 4096
+#define KT_SMALL_TILE_ITEMS 1024
 #define KT_TILE_MAX_COLUMNS 8
+
+/* How a tile names a thread: one more than its index, or 0 if it is idle or unknown. */
+static inline uint32_t kt_who_is(const struct kt_thread *thread)
+{
+	return thread && thread->task.tid ? thread->index + 1 : 0;
+}
 
 /* Gets the tiles in order, from number 0. A first byte of 1 means zlib, and 0 stored. */
 struct kt_tile_sink {

@@ -3,23 +3,16 @@
 
 #include "postproc/read/names.h"
 
-#define FLAGS_OF_ANY_SPAN (KT_SPAN_INFERRED | KT_SPAN_UNFINISHED)
+#define FLAGS_OF_ANY_SPAN (KT_SPAN_INFERRED | KT_SPAN_UNFINISHED | KT_SPAN_MAJOR)
 #define FLAGS_OF_A_RETURN (KT_SPAN_LAST | KT_SPAN_WIDE)
 
-static bool has_row(const struct kt_thread *thread)
-{
-	return thread && thread->task.tid;
-}
-
-static uint32_t who_is(const struct kt_thread *thread)
-{
-	return has_row(thread) ? thread->index + 1 : 0;
-}
+/* With more threads, an unfinished tile of the usual size for each would take too much memory. */
+#define MANY_THREADS 2000
 
 /* NULL for an idle or unknown thread, and if memory runs out. */
 static struct kt_thread_row *row_of(struct kt_timeline *timeline, struct kt_thread *thread)
 {
-	if (!has_row(thread))
+	if (!kt_who_is(thread))
 		return NULL;
 	if (!thread->data)
 		thread->data = calloc(1, sizeof(struct kt_thread_row));
@@ -40,30 +33,34 @@ static struct kt_label label_of(const struct kt_span *span, struct kt_thread_row
 		.kind = span->kind,
 		.flags = span->flags & FLAGS_OF_ANY_SPAN,
 		.frame_kind = span->kind,
-		.category = kt_category_of(span->kind, span->id),
+		.category = kt_category_of(span->kind, span->id, span->flags),
 	};
 
-	if (thread && (span->kind == KT_UNKNOWN || (span->flags & KT_SPAN_INFERRED)))
-		thread->entered_call = false;
 	if (is_call(span->kind) && thread) {
 		thread->entered_call |= span->flags & KT_SPAN_FIRST;
 		label.flags |= span->flags & FLAGS_OF_A_RETURN;
 		label.flags |= thread->entered_call ? KT_LABEL_ARGUMENT : 0;
 	} else if (span->kind == KT_IOCTL) {
 		label.flags |= span->flags & FLAGS_OF_A_RETURN;
-	} else if (span->kind == KT_BLOCKED && kt_thread_ioctl(span->thread)) {
-		label.frame_kind = KT_IOCTL;
-		label.id = kt_thread_ioctl(span->thread)->id;
-	} else if (span->kind == KT_BLOCKED && span->thread->stack.depth) {
-		const struct kt_frame *outermost = &span->thread->stack.frames[0];
-
-		if (outermost->id != KT_NO_ID &&
-		    (is_call(outermost->kind) || outermost->kind == KT_TRAP)) {
-			label.frame_kind = outermost->kind;
-			label.id = outermost->id;
-		}
 	}
 	return label;
+}
+
+static struct kt_label label_of_wait(const struct kt_wait *wait)
+{
+	const struct kt_span *span = wait->span;
+	const struct kt_frame *frame = &wait->frame;
+	bool is_inside = span->kind == KT_BLOCKED && frame->kind != KT_USER &&
+			 frame->kind != KT_KERNEL && frame->id != KT_NO_ID;
+
+	return (struct kt_label){
+		.id = is_inside ? frame->id : 0,
+		.kind = span->kind,
+		.frame_kind = is_inside ? frame->kind : span->kind,
+		.cause = wait->cause + 1,
+		.flags = span->flags & FLAGS_OF_ANY_SPAN,
+		.category = kt_category_of_wait(wait),
+	};
 }
 
 static void end_run(struct kt_timeline *timeline, struct kt_thread_row *thread)
@@ -111,44 +108,125 @@ static void add_span(struct kt_timeline *timeline, struct kt_row *row, const str
 	kt_search_add(timeline->output.search, &row->pyramid.search_row, &span);
 }
 
-/* A span on a CPU is stored once, in that CPU's row. The thread's row refers to it. */
-static void take_span(struct kt_sink *sink, const struct kt_span *span)
+/* The label of what the waker was doing, and its enum kt_waker_kind in the low two bits. */
+static uint64_t waker_code(struct kt_timeline *timeline, const struct kt_waker *waker)
 {
-	struct kt_timeline *timeline = container_of(sink, struct kt_timeline, sink);
+	const struct kt_frame *frame = &waker->frame;
+	struct kt_label label = {
+		.id = frame->id,
+		.kind = frame->kind,
+		.frame_kind = frame->kind,
+		.category = kt_category_of(frame->kind, frame->id, 0),
+	};
+	struct kt_item item;
+
+	if (!waker->kind || !kt_pyramid_label(&timeline->output, label, &item))
+		return KT_WAKER_NONE;
+	return (uint64_t)(item.what - KT_ITEM_SPAN) << 2 | waker->kind;
+}
+
+static void put_wait_details(struct kt_timeline *timeline, struct kt_pyramid *row)
+{
+	const struct kt_wait *wait = &timeline->wait.longest;
+	const struct kt_waker *waker = &wait->waker;
+
+	kt_pyramid_add_detail(row, kt_stacks_of_wait(timeline->stacks, wait->span->thread));
+	if (wait->span->kind == KT_RUNNABLE) {
+		kt_pyramid_add_detail(row, wait->cpu + 1);
+		kt_pyramid_add_detail(row, kt_who_is(wait->holder));
+		kt_pyramid_add_detail(row, timeline->wait.several_holders);
+	} else {
+		kt_pyramid_add_detail(row, waker->kind ? waker->cpu + 1 : 0);
+		kt_pyramid_add_detail(row, kt_who_is(waker->thread));
+		kt_pyramid_add_detail(row, waker_code(timeline, waker));
+	}
+}
+
+static void end_wait(struct kt_timeline *timeline, uint64_t end)
+{
+	const struct kt_span *span = timeline->wait.longest.span;
+	struct kt_thread_row *thread = row_of(timeline, span->thread);
+	struct kt_label label = label_of_wait(&timeline->wait.longest);
+	struct kt_item item = {
+		.start_ns = timeline->wait.start - timeline->begin_ns,
+		.end_ns = end - timeline->begin_ns,
+	};
+
+	timeline->wait.open = false;
+	if (!thread || !kt_pyramid_label(&timeline->output, label, &item))
+		return;
+	if (span->kind == KT_UNKNOWN || (span->flags & KT_SPAN_INFERRED))
+		thread->entered_call = false;
+	thread->row.pyramid.small_tiles = timeline->machine->thread_count > MANY_THREADS;
+	end_run(timeline, thread);
+	add_span(timeline, &thread->row, &item, label.category);
+	put_wait_details(timeline, &thread->row.pyramid);
+	kt_stalls_note(&timeline->stalls, label.category, &item, KT_NO_CPU, kt_who_is(span->thread));
+}
+
+/* A span for each holder would repeat a crowded CPU's row in the row of every waiter. */
+static void take_wait(struct kt_wait_sink *sink, const struct kt_wait *part)
+{
+	struct kt_timeline *timeline = container_of(sink, struct kt_timeline, wait_sink);
+	struct kt_joined_wait *wait = &timeline->wait;
+
+	if (wait->open && part->cause != wait->longest.cause)
+		end_wait(timeline, part->start);
+	if (!wait->open)
+		*wait = (struct kt_joined_wait){ *part, part->start, .open = true };
+	wait->several_holders |= part->holder != wait->longest.holder;
+	if (part->end - part->start > wait->longest.end - wait->longest.start)
+		wait->longest = *part;
+	if (part->end == part->span->end)
+		end_wait(timeline, part->end);
+}
+
+/* It is stored once, in the CPU's row. The thread's row refers to it. */
+static void add_span_on_cpu(struct kt_timeline *timeline, const struct kt_span *span)
+{
 	struct kt_thread_row *thread = row_of(timeline, span->thread);
 	struct kt_label label = label_of(span, thread);
 	uint64_t busy_ns = kt_category_is_busy(label.category) ? span->end - span->start : 0;
+	struct kt_row *cpu = &timeline->cpus[span->cpu];
 	struct kt_item item = {
 		.start_ns = span->start - timeline->begin_ns,
 		.end_ns = span->end - timeline->begin_ns,
+		.who = kt_who_is(span->thread),
 	};
-	struct kt_row *cpu;
 
 	if (!kt_pyramid_label(&timeline->output, label, &item))
 		return;
-	timeline->spans++;
-	if (span->cpu == KT_NO_CPU) {
-		if (thread) {
-			end_run(timeline, thread);
-			add_span(timeline, &thread->row, &item, label.category);
-		}
-		return;
-	}
-
-	cpu = &timeline->cpus[span->cpu];
 	cpu->busy_ns += busy_ns;
-	item.who = who_is(span->thread);
 	add_span(timeline, cpu, &item, label.category);
 	if (label.flags & KT_LABEL_ARGUMENT)
 		kt_pyramid_add_detail(&cpu->pyramid, span->arg);
 	if (label.flags & KT_SPAN_LAST)
 		kt_pyramid_add_detail(&cpu->pyramid, kt_zigzag(span->value));
+	kt_stalls_note(&timeline->stalls, label.category, &item, span->cpu, item.who);
 	if (thread) {
 		if (timeline->trigger && span->thread->task.tid == timeline->trigger->tid)
 			find_trigger_cpu(timeline, span);
 		thread->row.busy_ns += busy_ns;
 		extend_run(timeline, thread, span->cpu, &item, label.category);
 	}
+}
+
+static void take_span(struct kt_sink *sink, const struct kt_span *span)
+{
+	struct kt_timeline *timeline = container_of(sink, struct kt_timeline, sink);
+
+	timeline->spans++;
+	kt_waits_span(timeline->waits, span);
+	if (span->cpu != KT_NO_CPU)
+		add_span_on_cpu(timeline, span);
+}
+
+static void take_interval(struct kt_interval_sink *sink, const struct kt_interval *interval)
+{
+	struct kt_timeline *timeline = container_of(sink, struct kt_timeline, interval_sink);
+
+	kt_work_tracks_add(timeline->work_tracks, interval);
+	kt_findings_consider(&timeline->findings, interval);
 }
 
 static void note_wakeup(struct kt_timeline *timeline, const struct kt_event *event,
@@ -163,8 +241,7 @@ static void note_wakeup(struct kt_timeline *timeline, const struct kt_event *eve
 	thread->woken = true;
 	thread->wakeup = *here;
 	/* An interrupt's wakeup is not the doing of the thread that it interrupted. */
-	if (event->arg)
-		thread->wakeup.who = 0;
+	thread->wakeup.who = kt_who_is(kt_waker_of(timeline->machine, event).thread);
 }
 
 static void note_switch(struct kt_timeline *timeline, const struct kt_event *event,
@@ -184,7 +261,7 @@ static void note_switch(struct kt_timeline *timeline, const struct kt_event *eve
 	/* It may have run since, on a CPU whose events are lost. */
 	if (incoming->state == KT_STATE_UNKNOWN)
 		return;
-	here->who = who_is(incoming);
+	here->who = kt_who_is(incoming);
 	kt_points_add_wakeup(&timeline->wakeups, &timeline->output.tiles, &thread->wakeup, here);
 }
 
@@ -193,13 +270,21 @@ static void take_event(struct kt_sink *sink, const struct kt_event *event, struc
 	struct kt_timeline *timeline = container_of(sink, struct kt_timeline, sink);
 	char text[KT_INCIDENT_TEXT_BYTES];
 	struct kt_point here;
+	uint32_t sample;
 
+	kt_waits_event(timeline->waits, event, thread);
 	if (event->type == KT_ENTER || event->type == KT_LEAVE)
 		return;
+	kt_intervals_event(timeline->intervals, event, thread);
+	kt_cpu_tracks_event(timeline->cpu_tracks, event);
+	sample = kt_stacks_event(timeline->stacks, event, thread);
+
 	/* The machine's time, unlike a faulty event's, never goes backward. */
 	here = (struct kt_point){ timeline->machine->now - timeline->begin_ns, event->cpu,
-				  who_is(thread) };
-	if (event->type == KT_WAKEUP)
+				  kt_who_is(thread) };
+	if (sample)
+		kt_points_add_sample(&timeline->samples, &timeline->output.tiles, &here, sample);
+	else if (event->type == KT_WAKEUP)
 		note_wakeup(timeline, event, &here);
 	else if (event->type == KT_SWITCH)
 		note_switch(timeline, event, thread, &here);
@@ -211,32 +296,63 @@ static void take_event(struct kt_sink *sink, const struct kt_event *event, struc
 				   strlen(text));
 }
 
-struct kt_timeline *kt_timeline_new(struct kt_machine *machine, uint64_t begin_ns,
-				    struct kt_tile_sink *tile_sink)
+struct kt_timeline *kt_timeline_new(struct kt_trace *trace, struct kt_tile_sink *tile_sink)
 {
 	struct kt_timeline *timeline = malloc(sizeof(*timeline));
+	struct kt_machine *machine = kt_trace_machine(trace);
 
 	if (!timeline)
 		return NULL;
 	*timeline = (struct kt_timeline){
 		.sink = { .span = take_span, .event = take_event },
+		.wait_sink = { take_wait },
+		.interval_sink = { take_interval },
+		.trace = trace,
 		.machine = machine,
-		.begin_ns = begin_ns,
+		.begin_ns = kt_trace_info(trace)->begin_ns,
 		.output.tiles = { .sink = tile_sink, .packer = kt_packer_new() },
-		.cpus = calloc(machine->cpu_count, sizeof(*timeline->cpus)),
-		.trigger_cpu = KT_NO_CPU,
+		.cpus = calloc(machine->cpu_count + 1, sizeof(*timeline->cpus)),
 		.marks.extent.list = KT_LIST_MARKS,
 		.wakeups.extent.list = KT_LIST_WAKEUPS,
+		.samples.extent.list = KT_LIST_SAMPLES,
+		.trigger = kt_trace_info(trace)->trigger,
+		.trigger_cpu = KT_NO_CPU,
 	};
+	kt_stalls_init(&timeline->stalls);
+	timeline->waits = kt_waits_new(trace, &timeline->wait_sink);
+	timeline->intervals = kt_intervals_new(trace, &timeline->interval_sink);
+	timeline->stacks = kt_stacks_new(trace);
 	timeline->output.search = kt_search_new(&timeline->output.tiles);
-	if (timeline->output.tiles.packer && timeline->output.search &&
-	    (timeline->cpus || !machine->cpu_count))
+	timeline->cpu_tracks = kt_cpu_tracks_new(trace, &timeline->output, &timeline->stalls);
+	timeline->work_tracks = kt_work_tracks_new(trace, &timeline->output);
+	if (timeline->output.tiles.packer && timeline->cpus && timeline->waits &&
+	    timeline->intervals && timeline->stacks && timeline->output.search &&
+	    timeline->cpu_tracks && timeline->work_tracks)
 		return timeline;
 	kt_timeline_free(timeline);
 	return NULL;
 }
 
-bool kt_timeline_finish(struct kt_timeline *timeline)
+/* A tid can be reused, so its thread is the last one born by then. */
+static void find_trigger_thread(struct kt_timeline *timeline)
+{
+	const struct kt_trace_info *info = kt_trace_info(timeline->trace);
+	const struct kt_trigger *trigger = timeline->trigger;
+	const struct kt_machine *m = timeline->machine;
+
+	for (size_t i = 0; trigger->tid && i < m->thread_count; i++) {
+		const struct kt_task *task = &m->threads[i]->task;
+
+		if (task->tid == trigger->tid &&
+		    (!timeline->trigger_thread ||
+		     task->start_ns <= info->monotonic_ns + trigger->end_ns))
+			timeline->trigger_thread = m->threads[i];
+	}
+	if (timeline->trigger_thread)
+		kt_findings_add_trigger(&timeline->findings, info, timeline->trigger_thread);
+}
+
+static void finish_rows(struct kt_timeline *timeline)
 {
 	struct kt_pyramid_output *output = &timeline->output;
 	const struct kt_machine *machine = timeline->machine;
@@ -251,10 +367,25 @@ bool kt_timeline_finish(struct kt_timeline *timeline)
 		end_run(timeline, thread);
 		thread->row.top_tile = kt_pyramid_finish(&thread->row.pyramid, output);
 	}
+}
+
+bool kt_timeline_finish(struct kt_timeline *timeline)
+{
+	uint64_t end_ns = kt_trace_info(timeline->trace)->end_ns - timeline->begin_ns;
+	struct kt_pyramid_output *output = &timeline->output;
+
+	kt_intervals_finish(timeline->intervals);
+	if (timeline->trigger)
+		find_trigger_thread(timeline);
+	finish_rows(timeline);
+	kt_cpu_tracks_finish(timeline->cpu_tracks, end_ns);
+	if (!kt_work_tracks_finish(timeline->work_tracks, end_ns))
+		return false;
 	kt_points_flush(&timeline->marks, &output->tiles);
 	kt_points_flush(&timeline->wakeups, &output->tiles);
+	kt_points_flush(&timeline->samples, &output->tiles);
 	kt_search_finish(output->search);
-	return !output->tiles.out_of_memory;
+	return true;
 }
 
 void kt_timeline_free(struct kt_timeline *timeline)
@@ -276,6 +407,13 @@ void kt_timeline_free(struct kt_timeline *timeline)
 	}
 	kt_points_free(&timeline->marks);
 	kt_points_free(&timeline->wakeups);
+	kt_points_free(&timeline->samples);
+	kt_findings_free(&timeline->findings);
+	kt_work_tracks_free(timeline->work_tracks);
+	kt_cpu_tracks_free(timeline->cpu_tracks);
+	kt_stacks_free(timeline->stacks);
+	kt_intervals_free(timeline->intervals);
+	kt_waits_free(timeline->waits);
 	kt_search_free(timeline->output.search);
 	kt_labels_free(&timeline->output.labels);
 	kt_tiles_free(&timeline->output.tiles);
