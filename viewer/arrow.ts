@@ -20,26 +20,33 @@ export function drawArrow(
 ): void {
 	const [before, tip] = points.slice(-2);
 	const angle = Math.atan2(tip.y - before.y, tip.x - before.x);
-	const shaft = new Path2D();
-	const ends = new Path2D();
+	const trace = (withShaft: boolean, withEnds: boolean): void => {
+		context.beginPath();
+		if (withShaft) {
+			context.moveTo(points[0].x, points[0].y);
+			for (const { x, y } of points.slice(1)) context.lineTo(x, y);
+		}
+		if (!withEnds) return;
+		context.moveTo(points[0].x + TAIL_RADIUS, points[0].y);
+		context.arc(points[0].x, points[0].y, TAIL_RADIUS, 0, 2 * Math.PI);
+		context.moveTo(tip.x, tip.y);
+		for (const side of [angle - HEAD_ANGLE, angle + HEAD_ANGLE]) {
+			context.lineTo(tip.x - HEAD_LENGTH * Math.cos(side), tip.y - HEAD_LENGTH * Math.sin(side));
+		}
+		context.closePath();
+	};
 
-	for (const { x, y } of points) shaft.lineTo(x, y);
-	ends.arc(points[0].x, points[0].y, TAIL_RADIUS, 0, 2 * Math.PI);
-	ends.moveTo(tip.x, tip.y);
-	for (const side of [angle - HEAD_ANGLE, angle + HEAD_ANGLE]) {
-		ends.lineTo(tip.x - HEAD_LENGTH * Math.cos(side), tip.y - HEAD_LENGTH * Math.sin(side));
-	}
-	ends.closePath();
-
-	// A pale outline keeps it visible on dark spans.
+	// An outline keeps it visible on spans of its own colour.
 	context.strokeStyle = `${css(THEME.paper)}b0`;
 	context.lineWidth = width + 1.5;
-	context.stroke(shaft);
-	context.stroke(ends);
+	trace(true, true);
+	context.stroke();
 	context.strokeStyle = context.fillStyle = css(color);
 	context.lineWidth = width;
 	context.setLineDash(dashes);
-	context.stroke(shaft);
+	trace(true, false);
+	context.stroke();
 	context.setLineDash([]);
-	context.fill(ends);
+	trace(false, true);
+	context.fill();
 }

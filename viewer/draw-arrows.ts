@@ -2,7 +2,7 @@
 // Arrows from each wakeup to where the woken thread next starts running.
 import { drawArrow, MOST_TILES, OUTSIDE, PIXELS_PER_ARROW } from "./arrow";
 import { count } from "./format";
-import { BAND_HEIGHT, type Row } from "./layout";
+import { bandHeightOf, type Row } from "./layout";
 import { WAKEUP_ARROW } from "./palette";
 import type { Wakeup } from "./point-tile";
 import { bandMiddle, type Position, type Scene } from "./scene";
@@ -23,7 +23,7 @@ function wakeupsInView({ store, view }: Scene): Wakeup[] | undefined {
 	return wakeups.length > most ? undefined : wakeups;
 }
 
-function route(from: Position, to: Position, width: number): Position[] {
+function route(from: Position, to: Position, width: number, bandHeight: number): Position[] {
 	const clip = ({ x, y }: Position): Position => {
 		const inside = Math.max(-OUTSIDE, Math.min(x, width + OUTSIDE));
 		if (inside === x) return { x, y };
@@ -32,7 +32,7 @@ function route(from: Position, to: Position, width: number): Position[] {
 	const [start, end] = [clip(from), clip(to)];
 	if (from.y !== to.y) return [start, end];
 	// Within one row it passes under the band, so as not to hide what happens meanwhile.
-	const y = from.y + BAND_HEIGHT / 2 + 4;
+	const y = from.y + bandHeight / 2 + 4;
 	return [start, { x: start.x, y }, { x: end.x, y }, end];
 }
 
@@ -40,11 +40,11 @@ function drawBetween(scene: Scene, wakeup: Wakeup, fromRow?: Row, toRow?: Row): 
 	const { context, view } = scene;
 	const fromY = bandMiddle(scene, fromRow);
 	const toY = bandMiddle(scene, toRow);
-	if (fromY === undefined || toY === undefined) return;
+	if (!toRow || fromY === undefined || toY === undefined) return;
 	if (![fromY, toY].some((y) => y >= scene.headHeight && y <= scene.height)) return;
 	const from = { x: view.xOf(wakeup.from.timeNs), y: fromY };
 	const to = { x: view.xOf(wakeup.to.timeNs), y: toY };
-	drawArrow(context, route(from, to, view.width), WAKEUP_ARROW);
+	drawArrow(context, route(from, to, view.width, bandHeightOf(toRow)), WAKEUP_ARROW);
 }
 
 /** Returns a line that says what the arrows are, or why there are none. */

@@ -3,13 +3,13 @@
 import { drawArrow, MOST_TILES, OUTSIDE, PIXELS_PER_ARROW } from "./arrow";
 import { count } from "./format";
 import type { Call, Run } from "./gpu-tile";
-import { BAND_HEIGHT, type Row } from "./layout";
+import { bandHeightOf, type Row } from "./layout";
 import { LAUNCH_ARROW, WAIT_ARROW } from "./palette";
 import type { Link } from "./point-tile";
 import { bandMiddle, type Position, type Scene } from "./scene";
 
-/** Arrows stop short of the middle of a band, where its names are. */
-const END_OFFSET = BAND_HEIGHT / 2 - 3;
+/** Arrows end this far inside a band, short of its names. */
+const END_DEPTH = 3;
 const HOVERED_WIDTH = 2;
 const TOO_MANY = "Zoom in or point for GPU arrows";
 
@@ -59,15 +59,16 @@ export function arrowsOf(scene: Scene, row: Row, span: Call | Run): Arrow[] {
 /** Undefined if its rows are closed or scrolled away. */
 function endsOf(scene: Scene, { link, isWait }: Arrow): [Position, Position] | undefined {
 	const { view, layout } = scene;
-	const callY = bandMiddle(scene, layout.callers[link.caller][0]);
-	const runY = bandMiddle(scene, layout.streams[link.stream][link.lane]);
+	const callRow = layout.callers[link.caller][0];
+	const runRow = layout.streams[link.stream][link.lane];
+	const [callY, runY] = [bandMiddle(scene, callRow), bandMiddle(scene, runRow)];
 	if (callY === undefined || runY === undefined) return undefined;
 	if (callY < scene.headHeight || runY > scene.height) return undefined;
 	// A far end is drawn just out of view, so that the arrow still shows which row that is on.
 	const xOf = (timeNs: number): number =>
 		Math.max(-OUTSIDE, Math.min(view.xOf(timeNs), view.width + OUTSIDE));
-	const call = { x: xOf(link.callNs), y: callY - END_OFFSET };
-	const run = { x: xOf(link.runNs), y: runY + END_OFFSET };
+	const call = { x: xOf(link.callNs), y: callY - bandHeightOf(callRow) / 2 + END_DEPTH };
+	const run = { x: xOf(link.runNs), y: runY + bandHeightOf(runRow) / 2 - END_DEPTH };
 	return isWait ? [run, call] : [call, run];
 }
 

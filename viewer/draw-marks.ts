@@ -4,7 +4,7 @@ import { AXIS_HEIGHT } from "./draw-axis";
 import { count, printable } from "./format";
 import { hangTitle } from "./gpu-hover";
 import type { Hang } from "./gpu-source";
-import { BAND_HEIGHT, type Row } from "./layout";
+import { bandHeightOf, type Row } from "./layout";
 import { css, HANG_COLOR, MARK_COLOR, THEME } from "./palette";
 import type { Mark, Range } from "./point-tile";
 import { bandMiddle, fitText, type Scene } from "./scene";
@@ -61,6 +61,11 @@ function rowsOf({ layout }: Scene, mark: AnyMark): (Row | undefined)[] {
 	return [layout.cpus[mark.cpu], layout.threadRow(mark.who)];
 }
 
+/** Negative if the row is not on show. */
+function bandTop(scene: Scene, row: Row | undefined): number {
+	return row ? (bandMiddle(scene, row) ?? 0) - bandHeightOf(row) / 2 : -1;
+}
+
 function drawPins(scene: Scene, mark: AnyMark, x: number): void {
 	const { context, headHeight, height } = scene;
 	context.fillRect(x, FLAG_TOP + FLAG_HEIGHT, 1, headHeight - FLAG_TOP - FLAG_HEIGHT);
@@ -68,7 +73,7 @@ function drawPins(scene: Scene, mark: AnyMark, x: number): void {
 	for (let y = headHeight; y < height; y += 6) context.fillRect(x, y, 1, 3);
 	context.globalAlpha = 1;
 	for (const row of rowsOf(scene, mark)) {
-		const top = (bandMiddle(scene, row) ?? 0) - BAND_HEIGHT / 2;
+		const top = bandTop(scene, row);
 		if (top < headHeight) continue;
 		context.beginPath();
 		context.moveTo(x + 0.5 - PIN_SIZE, top - 1);
@@ -126,13 +131,14 @@ function drawCrowd(scene: Scene, extents: Extent[]): void {
 /** A frame round the stream, from its last progress until the watchdog spoke. */
 function frameHang(scene: Scene, hang: Hang): void {
 	const { context, view, layout } = scene;
-	const top = (bandMiddle(scene, layout.streams[hang.stream][0]) ?? 0) - BAND_HEIGHT / 2;
+	const [row] = layout.streams[hang.stream];
+	const top = bandTop(scene, row);
 	const left = Math.round(Math.max(-2, view.xOf(hang.sinceNs)));
 	const right = Math.round(Math.min(view.width + 2, view.xOf(hang.noticedNs)));
 	if (top < scene.headHeight) return;
 	context.strokeStyle = css(HANG_COLOR);
 	context.lineWidth = 2;
-	context.strokeRect(left, top, right - left, BAND_HEIGHT);
+	context.strokeRect(left, top, right - left, bandHeightOf(row));
 }
 
 export function drawMarks(scene: Scene): Flag[] {

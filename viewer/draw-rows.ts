@@ -1,22 +1,28 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The rows: their spans, the threads on each CPU, and the names that fit.
 import type { Tick } from "./draw-axis";
-import { labelText, threadName, threadTitle } from "./format";
+import { drawSigns } from "./draw-signs";
+import { threadName, threadTitle } from "./format";
+import { type Gauge, gaugeOf, Readings } from "./gauge";
 import { spanTitles, workOf } from "./gpu-names";
-import { BAND_HEIGHT, type PlacedRow, STRIP_HEIGHT } from "./layout";
-import { BLANK_INK, css, inkOn, THEME } from "./palette";
+import type { PlacedRow } from "./layout";
+import { BLANK_INK, css, inkOn, LOOKS, THEME } from "./palette";
 import { pixel, Raster } from "./raster";
 import { ITEM_SPAN } from "./row-tile";
 import { canvasY, fitText, type Scene } from "./scene";
-import type { Label } from "./source";
+import type { Label, RowData } from "./manifest";
+import { causeWord, gaugeText, labelText, whoTitle } from "./span-names";
 import { walk } from "./walk";
 
 /** How far a summary may smear time before the level below it is needed. */
 const BLUR_PIXELS = 1.5;
+/** A row that sums many may smear each of them more. */
+const MEMBER_BLUR_PIXELS = 8;
 const NAMED_PIXELS = 24;
 const TEXT_MARGIN = 3;
 const TEXT_HEIGHT = 12;
-/** Calls and runs this wide are parted from the one before by a line. */
+const LEAST_CAPTIONED_HEIGHT = 11;
+/** Calls, runs and intervals this wide are parted from the one before by a line. */
 const PARTED_PIXELS = 5;
 /** A full strip would suggest that the thread runs all the time. */
 const QUIET_STRIP_HEIGHT = 4;
@@ -56,12 +62,29 @@ export class RowPainter {
 		this.paintGrid(ticks);
 		this.captions = [];
 		for (const row of rows) {
-			this.paintBand(row, canvasY(this.scene, row.bandTop));
-			if (row.thread) this.explainBlanks(row);
-			else if (row.cpu !== undefined) this.paintStrip(canvasY(this.scene, row.top));
+			const captioned = this.captions.length;
+			const gauge = gaugeOf(this.scene.manifest, row);
+			if (gauge) this.paintGauge(row, gauge);
+			else if (row.members) this.paintMembers(row, row.members);
+			else this.paintBand(row);
+			if (row.thread && row.data === row.thread) this.explainBlanks(row);
+			if (row.bandHeight < LEAST_CAPTIONED_HEIGHT) this.captions.length = captioned;
+			if (row.stripHeight && !row.members) this.paintStrip(row);
 		}
 		this.scene.context.putImageData(this.image, 0, 0);
 		for (const caption of this.captions) this.drawCaption(caption);
+		drawSigns(this.scene, rows);
+	}
+
+	private bandLines({ bandTop, bandHeight }: PlacedRow): [first: number, end: number] {
+		const top = canvasY(this.scene, bandTop);
+		return [this.line(top), this.line(top + bandHeight)];
+	}
+
+	private addCaption(row: PlacedRow, fromNs: number, toNs: number, wording: Wording): void {
+		const { view } = this.scene;
+		const y = canvasY(this.scene, row.bandTop + row.bandHeight / 2);
+		this.captions.push({ ...wording, left: view.xOf(fromNs), right: view.xOf(toNs), y });
 	}
 
 	private line(y: number): number {
@@ -75,7 +98,7 @@ export class RowPainter {
 		for (let line = 1; line < height; line++) this.pixels.copyWithin(line * width, 0, width);
 	}
 
-	private paintBand(row: PlacedRow, top: number): void {
+	private paintBand(row: PlacedRow): void {
 		const { store, view, manifest, workLooks } = this.scene;
 		const blurNs = BLUR_PIXELS * view.nsPerPixel;
 		const namedNs = NAMED_PIXELS * view.nsPerPixel;
@@ -89,35 +112,77 @@ export class RowPainter {
 				this.raster.add(tile, item, fromNs, toNs);
 				if (tile.what[item] < ITEM_SPAN) return;
 				const label = manifest.labels[tile.what[item] - ITEM_SPAN];
-				if (label.gpu) {
+				if (label.gpu || label.interval) {
 					const touches = fromNs - lastEndNs < view.nsPerPixel;
-					if (touches && toNs - fromNs >= PARTED_PIXELS * view.nsPerPixel) seams.push(fromNs);
+					const isWide = toNs - fromNs >= PARTED_PIXELS * view.nsPerPixel;
+					if (touches && isWide && (label.gpu || label.first)) seams.push(fromNs);
 					lastEndNs = toNs;
 				}
-				if (toNs - fromNs < namedNs || (row.lane !== undefined && !label.gpu)) return;
-				this.captions.push({
-					...this.wording(row, label, tile.who[item]),
-					left: view.xOf(fromNs),
-					right: view.xOf(toNs),
-					y: top + BAND_HEIGHT / 2,
-				});
+				const isGap = row.lane !== undefined && !label.gpu && !label.interval && !label.name;
+				if (toNs - fromNs < namedNs || isGap) return;
+				this.addCaption(row, fromNs, toNs, this.wording(row, label, tile.who[item]));
 			},
 		});
-		const [firstLine, endLine] = [this.line(top), this.line(top + BAND_HEIGHT)];
+		const [firstLine, endLine] = this.bandLines(row);
 		this.raster.paint(this.pixels, firstLine, endLine, row.stream && workLooks.of);
 		for (const timeNs of seams) this.paintSeam(view.xOf(timeNs), firstLine, endLine);
+	}
+
+	private paintMembers(row: PlacedRow, members: RowData[]): void {
+		const { store, view, manifest } = this.scene;
+		this.raster.clear();
+		for (const member of members) {
+			walk(store, member, view.startNs, view.endNs, {
+				opens: (grainNs) => grainNs > MEMBER_BLUR_PIXELS * view.nsPerPixel,
+				visit: (tile, item, fromNs, toNs) => this.raster.add(tile, item, fromNs, toNs),
+			});
+		}
+		this.raster.pool(Math.min(members.length, manifest.cpus.length || members.length));
+		this.raster.paint(this.pixels, ...this.bandLines(row));
+	}
+
+	private paintGauge(row: PlacedRow, gauge: Gauge): void {
+		const { store, view, looks } = this.scene;
+		const { width, height } = this.image;
+		const readings = new Readings(gauge, width);
+		const column = (timeNs: number): number => view.xOf(timeNs) * this.ratio;
+		const [firstLine, endLine] = this.bandLines(row);
+		const [full, empty] = [pixel(looks[gauge.category].color), pixel(LOOKS.blank.color)];
+
+		walk(store, row.data, view.startNs, view.endNs, {
+			opens: (grainNs) => grainNs > BLUR_PIXELS * view.nsPerPixel,
+			visit: (tile, item, fromNs, toNs): void => {
+				readings.add(tile, item, column(fromNs), column(toNs));
+				if (toNs - fromNs < NAMED_PIXELS * view.nsPerPixel || !tile.who[item]) return;
+				const texts = [gaugeText(gauge.name, tile.who[item]), ""];
+				this.addCaption(row, fromNs, toNs, { texts, ink: THEME.ink });
+			},
+		});
+		for (let x = 0; x < width; x++) {
+			const value = readings.at(x);
+			if (value === undefined) continue;
+			const level = endLine - Math.ceil(((endLine - firstLine) * value) / gauge.scale - 1e-6);
+			for (let line = Math.max(0, firstLine); line < Math.min(endLine, height); line++) {
+				this.pixels[line * width + x] = line < level ? empty : full;
+			}
+		}
 	}
 
 	private wording(row: PlacedRow, label: Label, who: number): Wording {
 		const { manifest, looks, workLooks } = this.scene;
 		const look = row.stream ? workLooks.of(label.category, who) : looks[label.category];
 		const ink = inkOn(look.color);
-		if (label.gpu) {
-			const backing = look.stripes === undefined ? undefined : look.color;
-			return { texts: spanTitles(label, workOf(manifest.gpu, who)), ink, backing };
+		const backing = look.stripes === undefined ? undefined : look.color;
+		const text = labelText(label);
+		if (label.gpu) return { texts: spanTitles(label, workOf(manifest.gpu, who)), ink, backing };
+		if (label.interval && who && row.track?.kind !== "intervals" && label.interval !== "queued") {
+			const thread = whoTitle(manifest, who);
+			return { texts: [`${thread}: ${text}`, row.track?.kind === "lock" ? thread : text], ink };
 		}
-		if (manifest.categories[label.category].busy) return { texts: [labelText(label)], ink };
-		return { texts: [labelText(label), label.name, ""], ink: THEME.faint };
+		if (manifest.categories[label.category].busy) return { texts: [text], ink, backing };
+		const isRest = look === LOOKS.idle || look === LOOKS.sleep;
+		const texts = [text, causeWord(label) || label.name, ""];
+		return { texts, ink: isRest ? THEME.faint : ink, backing };
 	}
 
 	private paintSeam(x: number, firstLine: number, endLine: number): void {
@@ -128,11 +193,11 @@ export class RowPainter {
 	}
 
 	/** A thread's row is blank outside its life. */
-	private explainBlanks({ data, bandTop }: PlacedRow): void {
+	private explainBlanks({ data, bandTop, bandHeight }: PlacedRow): void {
 		const { store, view } = this.scene;
 		const tile = data.tile === undefined ? undefined : store.row(data.tile);
 		if (!tile) return;
-		const y = canvasY(this.scene, bandTop + BAND_HEIGHT / 2);
+		const y = canvasY(this.scene, bandTop + bandHeight / 2);
 		const born = Math.min(view.xOf(tile.starts[0]), view.width);
 		const gone = Math.max(view.xOf(tile.starts[tile.length]), 0);
 		const end = Math.min(view.xOf(view.durationNs), view.width);
@@ -142,10 +207,12 @@ export class RowPainter {
 		);
 	}
 
-	private paintStrip(top: number): void {
+	private paintStrip(row: PlacedRow): void {
+		const { stripHeight } = row;
+		const top = canvasY(this.scene, row.bandTop - stripHeight);
 		const { owners, quiet, width } = this.raster;
 		const { layout } = this.scene;
-		const endLine = this.line(top + STRIP_HEIGHT - 1);
+		const endLine = this.line(top + stripHeight - 1);
 
 		for (let left = 0, right = 0; left < width; left = right) {
 			while (right < width && owners[right] === owners[left] && quiet[right] === quiet[left])
@@ -153,16 +220,17 @@ export class RowPainter {
 			const thread = layout.threadRow(owners[left])?.thread;
 			if (!thread) continue;
 			const color = pixel(layout.threadColors.get(thread) ?? THEME.rule);
-			const firstLine = this.line(quiet[left] ? top + STRIP_HEIGHT - QUIET_STRIP_HEIGHT : top);
+			const firstLine = this.line(quiet[left] ? top + Math.max(0, stripHeight - QUIET_STRIP_HEIGHT) : top);
 			for (let line = Math.max(0, firstLine); line < endLine; line++) {
 				this.pixels.fill(color, line * width + left, line * width + right);
 			}
+			if (stripHeight < LEAST_CAPTIONED_HEIGHT) continue;
 			if (quiet[left] || right - left < NAMED_PIXELS * this.ratio) continue;
 			this.captions.push({
 				texts: [threadTitle(thread), threadName(thread)],
 				left: left / this.ratio,
 				right: right / this.ratio,
-				y: top + (STRIP_HEIGHT - 1) / 2,
+				y: top + (stripHeight - 1) / 2,
 				ink: THEME.ink,
 			});
 		}

@@ -1,43 +1,45 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// What each colour means.
+// What each colour and sign means, for those that the trace has.
 import type { App } from "./app";
 import { byId, make, swatch } from "./dom";
-import { type ArrowStyle, css, LAUNCH_ARROW, LOOKS, type Look, WAIT_ARROW } from "./palette";
-import type { Manifest } from "./source";
+import { LOOK_TABLE } from "./look-table";
+import type { Manifest } from "./manifest";
+import { css, LAUNCH_ARROW, LOOKS, THEME, WAIT_ARROW, WAKEUP_ARROW } from "./palette";
 
-function legendItem(look: Look): HTMLElement {
-	const item = make("li", "", swatch(look), look.title);
-	item.title = look.meaning;
-	return item;
+function item(face: HTMLElement, title: string, meaning: string): HTMLElement {
+	return Object.assign(make("li", "", face, title), { title: meaning });
 }
 
-function arrowItem({ color, dashes }: ArrowStyle, title: string): HTMLElement {
-	const arrow = make("span", "arrow", dashes.length ? "⇢" : "→");
-	arrow.style.color = css(color);
-	return make("li", "", arrow, title);
+function signs({ lists, stalls, gpu }: Manifest): HTMLElement[] {
+	const all: [present: unknown[], sign: string, color: number, title: string, meaning: string][] = [
+		[lists.wakeups, "→", WAKEUP_ARROW.color, "wakeup", "From a wakeup to the woken thread's start"],
+		[gpu.callers, "→", LAUNCH_ARROW.color, "launch to run", "From a launch to its first run"],
+		[gpu.callers, "⇢", WAIT_ARROW.color, "run to sync", "From a run to the call that awaited it"],
+		[lists.samples, "▪", THEME.ink, "PC sample", "Where the CPU was at a tick; point at it"],
+		[stalls, "▾", THEME.ink, "rare and long", "An unusually long span, widened to stay visible"],
+	];
+	return all
+		.filter(([present]) => present.length)
+		.map(([, sign, color, title, meaning]) => {
+			const face = make("span", "arrow", sign);
+			face.style.color = css(color);
+			return item(face, title, meaning);
+		});
 }
 
-/** Of the categories of the GPU and its driver, only those that the trace has. */
-function legend({ categories, labels, cpus }: Manifest): HTMLElement[] {
+function legend(manifest: Manifest): HTMLElement[] {
+	const { categories, labels } = manifest;
 	const used = new Set(labels.map(({ category }) => categories[category].name));
 	// Estimated work has the colour of its kind.
 	for (const { gpu, kind } of labels) {
 		if (gpu === "run") used.add(kind === "kernel" ? "gpuKernel" : (kind ?? ""));
 	}
-	const items = (rows: Look["rows"]): HTMLElement[] =>
-		categories
-			.filter(({ name }) => LOOKS[name].rows === rows && LOOKS[name].title)
-			.filter(({ name }) => (rows || name === "ioctl" ? used.has(name) : cpus.length))
-			.map(({ name }) => legendItem(LOOKS[name]));
-	const calls = items("CUDA calls");
-	if (calls.length) {
-		calls.push(arrowItem(LAUNCH_ARROW, "launch to run"), arrowItem(WAIT_ARROW, "run to sync"));
-	}
-	const lines = Object.entries({ GPU: items("GPU"), "CUDA calls": calls, CPU: items(undefined) });
-	const shown = lines.filter(([, line]) => line.length);
-	return shown.map(([title, line]) =>
-		make("ul", "", shown.length > 1 ? make("li", "title", title) : "", ...line),
-	);
+	const groups = Object.entries(LOOK_TABLE).flatMap(([group, entries]) => {
+		const looks = Object.keys(entries).flatMap((name) => (used.has(name) ? [LOOKS[name]] : []));
+		const items = looks.map((look) => item(swatch(look), look.title, look.meaning));
+		return group && items.length ? [make("ul", "", make("li", "title", group), ...items)] : [];
+	});
+	return [...groups, make("ul", "", ...signs(manifest))];
 }
 
 export function installLegend(app: App): void {

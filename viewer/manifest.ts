@@ -24,9 +24,9 @@ export interface Manifest {
 	threads: Thread[];
 	tracks: Track[];
 	lists: Record<ListName, Extent[]>;
-	stacks?: StackTable;
-	/** Both come longest first. */
+	stacks: StackTable;
 	stalls: Stall[];
+	/** Longest first. */
 	findings: Finding[];
 	gpu: Gpu;
 }
@@ -71,7 +71,10 @@ export interface Label extends GpuLabel {
 	/** Set for a thread's time off the CPUs: the word that `kutrace why` has for its reason. */
 	cause?: string;
 	/** Set for what a program said of its own work. */
-	interval?: "marked" | "request" | "work" | "queued" | "lockWait" | "lockHeld";
+	interval?: "marked" | "request" | "work" | "queued" | "lockWanted" | "lockHeld";
+	/** An interval's first span, which has the facts of the whole. */
+	first?: boolean;
+	major?: boolean;
 	hasArgument?: boolean;
 	returns?: boolean;
 	wide?: boolean;
@@ -135,11 +138,11 @@ export interface Finding extends Stretch {
 	/** A request's, in decimal. */
 	id?: string;
 	thread?: number;
-	/** Of all the intervals with its name. */
-	count: number;
-	meanNs: number;
+	/** All the whole intervals with its name, if there are any. */
+	alike?: { count: number; meanNs: number };
 	/** It reaches outside the trace. */
 	cutOff: boolean;
+	/** Largest first. Past the hundredth they are left out. */
 	causes: FindingCause[];
 	/** Has the steps of its critical path, with the shortest left out if it is `coarse`. */
 	pathTile: number;
@@ -148,6 +151,7 @@ export interface Finding extends Stretch {
 
 export interface FindingCause {
 	cause: string;
+	category: number;
 	thread?: number;
 	ns: number;
 	sentence: string;

@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// How everything looks. Colours are 0xrrggbb.
+// How everything looks in the present theme. Colours are 0xrrggbb.
+import { type ByTheme, KERNEL_COLORS, LOOK_TABLE } from "./look-table";
 
-export const THEME = { ink: 0x1d2633, faint: 0x667184, rule: 0xe3e7ed, paper: 0xffffff };
-export const MARK_COLOR = 0xb0156b;
-export const HANG_COLOR = 0xd11a1a;
-export const TRIGGER_COLOR = 0xe8590c;
-export const BLANK_INK = 0xaab2be;
 export const FONT = "11px system-ui, sans-serif";
 
 export interface Look {
@@ -16,126 +12,61 @@ export interface Look {
 	stripes?: number;
 	/** For a category whose colour depends on the name. */
 	shades?: number[];
-	/** Its line of the legend, if it is not a CPU's or a thread's. */
-	rows?: "GPU" | "CUDA calls";
+	/** Its part of the legend, or "" if it has none. */
+	group: string;
 }
+
+export type Paint = Pick<Look, "color" | "stripes" | "shades">;
 
 export interface ArrowStyle {
 	color: number;
 	dashes: number[];
 }
 
-export const WAKEUP_ARROW: ArrowStyle = { color: THEME.ink, dashes: [] };
-export const LAUNCH_ARROW: ArrowStyle = { color: 0x3a2a8c, dashes: [] };
-export const WAIT_ARROW: ArrowStyle = { color: 0x9a3f00, dashes: [4, 2] };
+const INK: ByTheme = [0x1d2633, 0xe4e8ef];
+const PAPER: ByTheme = [0xffffff, 0x13171d];
+const SHADES_IN_LEGEND = 4;
 
-/** All greens and blues, which no other work on a stream has. */
-export const KERNEL_SHADES = [
-	0x2f9e5b, 0x1f6f9f, 0x9ccb4a, 0x5cc8d7, 0x14604a, 0x7fa9ee, 0x5f8a1c, 0x86dcb0, 0x27478f,
-	0x12959b, 0xc6df86, 0xa9d8f2,
-];
+// setTheme() fills these.
+export const THEME = { ink: 0, faint: 0, rule: 0, paper: 0 };
+export const LOOKS: Record<string, Look> = {};
+export const WAKEUP_ARROW: ArrowStyle = { color: 0, dashes: [] };
+export const LAUNCH_ARROW: ArrowStyle = { color: 0, dashes: [] };
+export const WAIT_ARROW: ArrowStyle = { color: 0, dashes: [4, 2] };
+export let KERNEL_SHADES: number[];
+export let MARK_COLOR: number;
+export let HANG_COLOR: number;
+export let TRIGGER_COLOR: number;
+export let PATH_COLOR: number;
+export let BLANK_INK: number;
+let isDark: boolean;
 
-/** By the names in postproc/html/category.c. */
-export const LOOKS: Record<string, Look> = {
-	user: { title: "User", meaning: "A program's own code", color: 0x3b7fd4 },
-	call: { title: "System call", meaning: "The kernel, at a program's request", color: 0x4cc38a },
-	ioctl: { title: "GPU driver", meaning: "A GPU driver, in an ioctl", color: 0xb5651d },
-	kernel: {
-		title: "Other kernel",
-		meaning: "Kernel threads, and work before a return to user mode",
-		color: 0x146b63,
-	},
-	fault: { title: "Fault", meaning: "Page faults and other exceptions", color: 0xa873e8 },
-	sched: { title: "Scheduler", meaning: "Choosing and switching threads", color: 0x737b8c },
-	softirq: { title: "Softirq", meaning: "Work that an interrupt put off", color: 0xf79646 },
-	irq: { title: "Interrupt", meaning: "Interrupts and their handlers", color: 0xd92b2b },
-	runnable: { title: "Runnable", meaning: "A thread that waits for a CPU", color: 0xfbdf74 },
-	unknown: {
-		title: "Unknown or lost",
-		meaning: "Time that the trace does not cover",
-		color: 0xfff0f3,
-		stripes: 0xf0b3c0,
-	},
-	offline: { title: "Offline", meaning: "A CPU that is off", color: 0xc4cad3, stripes: 0xaab2be },
-	blocked: { title: "Blocked", meaning: "A thread that waits to be woken", color: 0xe6ebf3 },
-	idle: { title: "Idle", meaning: "A CPU with nothing to run", color: 0xf2f2f0 },
+export function setTheme(name: "light" | "dark"): void {
+	isDark = name === "dark";
+	const pick = (colors: ByTheme): number => colors[Number(isDark)];
 
-	gpuKernel: {
-		title: "Kernel",
-		meaning: "A kernel, in a green or blue by its name",
-		color: KERNEL_SHADES[0],
-		shades: KERNEL_SHADES.slice(0, 4),
-		rows: "GPU",
-	},
-	graph: { title: "Graph", meaning: "A graph, timed as a whole", color: 0x8250c8, rows: "GPU" },
-	copy: { title: "Copy", meaning: "A copy of memory", color: 0xf08a24, rows: "GPU" },
-	memset: { title: "Memset", meaning: "A fill of memory", color: 0xe86aae, rows: "GPU" },
-	hostFunction: {
-		title: "Host function",
-		meaning: "A function on the host, which the stream waits for",
-		color: 0x8d6748,
-		rows: "GPU",
-	},
-	estimated: {
-		title: "Estimated",
-		meaning: "Work whose start or end is an estimate, hatched in its own colour",
-		color: 0x7d9a8c,
-		stripes: paler(0x7d9a8c),
-		rows: "GPU",
-	},
-	group: {
-		title: "Not timed",
-		meaning: "Launches that were not timed, placed by estimate between those that were",
-		color: 0xe4e7f0,
-		stripes: 0xbfc6d9,
-		rows: "GPU",
-	},
-	noEnd: {
-		title: "Not seen to finish",
-		meaning: "Launches with no known end, which may or may not have run",
-		color: 0xffe9d6,
-		stripes: 0xf7b98a,
-		rows: "GPU",
-	},
-	streamIdle: {
-		title: "No work",
-		meaning: "A stream with no work recorded",
-		color: 0xf1f3f1,
-		rows: "GPU",
-	},
+	THEME.ink = WAKEUP_ARROW.color = pick(INK);
+	THEME.faint = pick([0x5b6678, 0x9aa5b5]);
+	THEME.rule = pick([0xe3e7ed, 0x2b323d]);
+	THEME.paper = pick(PAPER);
+	LAUNCH_ARROW.color = pick([0x3a2a8c, 0xc3b8ff]);
+	WAIT_ARROW.color = pick([0x9a3f00, 0xffb070]);
+	MARK_COLOR = pick([0xb0156b, 0xf58ac4]);
+	HANG_COLOR = pick([0xd11a1a, 0xff6b61]);
+	TRIGGER_COLOR = pick([0xe8590c, 0xff8f45]);
+	PATH_COLOR = pick([0x8f0060, 0xff9de0]);
+	BLANK_INK = pick([0x8b95a3, 0x707b8a]);
+	KERNEL_SHADES = KERNEL_COLORS.map(pick);
+	for (const [group, entries] of Object.entries(LOOK_TABLE)) {
+		for (const [category, { color, stripes, ...words }] of Object.entries(entries)) {
+			const paint = { color: pick(color), stripes: stripes && pick(stripes) };
+			LOOKS[category] = Object.assign(LOOKS[category] ?? {}, words, paint, { group });
+		}
+	}
+	LOOKS.gpuKernel.shades = KERNEL_SHADES.slice(0, SHADES_IN_LEGEND);
+}
 
-	launch: {
-		title: "Launch",
-		meaning: "A call that puts work on a stream",
-		color: 0x5a4bc4,
-		rows: "CUDA calls",
-	},
-	sync: {
-		title: "Sync",
-		meaning: "A call that waits for the GPU",
-		color: 0xe3c3a0,
-		rows: "CUDA calls",
-	},
-	memory: {
-		title: "Memory",
-		meaning: "A call that allocates, frees, maps or pins",
-		color: 0xc774c9,
-		rows: "CUDA calls",
-	},
-	otherCall: {
-		title: "Other call",
-		meaning: "Any other call, or a launch that was captured into a graph",
-		color: 0x9aa5b8,
-		rows: "CUDA calls",
-	},
-	failedCall: {
-		title: "Failed call",
-		meaning: "A call that returned an error",
-		color: 0xa31226,
-		rows: "CUDA calls",
-	},
-	blank: { title: "", meaning: "", color: 0xfafbfc, rows: "CUDA calls" },
-};
+setTheme("light");
 
 export function paler(color: number): number {
 	const channel = (shift: number): number =>
@@ -143,22 +74,23 @@ export function paler(color: number): number {
 	return channel(16) | channel(8) | channel(0);
 }
 
-export type Paint = Pick<Look, "color" | "stripes" | "shades">;
-
 export function css(color: number): string {
 	return `#${color.toString(16).padStart(6, "0")}`;
 }
 
+/** Dark ink or white, whichever has more contrast with it. */
 export function inkOn(color: number): number {
-	const luma = 0.3 * (color >> 16) + 0.59 * ((color >> 8) & 255) + 0.11 * (color & 255);
-	return luma < 130 ? THEME.paper : THEME.ink;
+	const light = (shift: number): number => (((color >> shift) & 255) / 255) ** 2.2;
+	return 0.21 * light(16) + 0.72 * light(8) + 0.07 * light(0) < 0.2 ? PAPER[0] : PAPER[1];
 }
 
 const GOLDEN_ANGLE_TURNS = 0.381966;
 
-/** Pale, so as not to be taken for a category. Neighbours in rank differ most. */
+/** Near the paper's, so as not to be taken for a category. Neighbours in rank differ most. */
 export function threadColor(rank: number): number {
+	// Lightness alternates too, for those who see few hues.
+	const [middle, swing] = isDark ? [62 + 22 * (rank % 2), 26] : [220 - 22 * (rank % 2), 32];
 	const channel = (phase: number): number =>
-		Math.round(214 + 36 * Math.cos(2 * Math.PI * (rank * GOLDEN_ANGLE_TURNS + phase)));
+		Math.round(middle + swing * Math.cos(2 * Math.PI * (rank * GOLDEN_ANGLE_TURNS + phase)));
 	return (channel(0.42) << 16) | (channel(0.75) << 8) | channel(0.08);
 }

@@ -13,6 +13,10 @@ export interface Mark extends Point {
 	text: string;
 }
 
+export interface Sample extends Point {
+	stack: number;
+}
+
 export interface Wakeup {
 	from: Point;
 	to: Point;
@@ -35,7 +39,7 @@ export interface Range {
 	text: string;
 }
 
-function readLines(details: Column): string[] {
+export function readLines(details: Column): string[] {
 	return new TextDecoder().decode(details.bytes).split("\n");
 }
 
@@ -51,6 +55,16 @@ export function decodeMarks(bytes: Uint8Array): Mark[] {
 	return Array.from({ length: count }, (_, i) => {
 		timeNs += times.next();
 		return { ...readPoint(timeNs, places), text: JSON.parse(lines[i]) };
+	});
+}
+
+export function decodeSamples(bytes: Uint8Array): Sample[] {
+	const { count, columns } = readFrame(bytes);
+	const [times, places, stacks] = columns;
+	let timeNs = 0;
+	return Array.from({ length: count }, () => {
+		timeNs += times.next();
+		return { timeNs, cpu: places.next(), who: places.next(), stack: stacks.next() };
 	});
 }
 

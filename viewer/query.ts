@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Exact answers about a row. They hold once the store is no longer waiting.
-import { ITEM_SPAN, type RowTile } from "./row-tile";
+import { ITEM_RUN, ITEM_SPAN, type RowTile } from "./row-tile";
 import type { Label, RowData } from "./source";
 import type { Store } from "./store";
 import { walk } from "./walk";
@@ -48,6 +48,19 @@ export function spanAt(store: Store, row: RowData, timeNs: number): Span | undef
 		},
 	});
 	return span;
+}
+
+/** When a thread came onto the CPU that it is on at a time, if it is on one. */
+export function runStart(store: Store, thread: RowData, timeNs: number): number | undefined {
+	let startNs: number | undefined;
+	walk(store, thread, timeNs, timeNs + 1, {
+		opens: () => true,
+		shutRuns: true,
+		visit(tile, item): void {
+			if (tile.what[item] === ITEM_RUN) startNs = tile.starts[item];
+		},
+	});
+	return startNs;
 }
 
 /** Nanoseconds in each category. Only the tiles at the two ends of the range are opened. */

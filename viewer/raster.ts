@@ -1,18 +1,33 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Sums one row's time into columns of device pixels, and paints each as a stack of its shares.
-import type { Look } from "./palette";
+import type { Category } from "./manifest";
+import { LOOKS, type Look } from "./palette";
 import type { RowTile } from "./row-tile";
-import type { Category } from "./source";
 import type { View } from "./view";
 
 const STRIPE_PERIOD = 8;
 const STRIPE_WIDTH = 3;
 /** However brief, work gets this much of a band, or a quiet row would look empty. */
 const LEAST_BUSY_SHARE = 0.15;
+/** Likewise for lost time, which must never pass for measured. */
+const LEAST_UNKNOWN_SHARE = 0.4;
 
 /** As a word of ImageData, on a little-endian machine. */
 export function pixel(color: number): number {
 	return 0xff000000 | ((color & 255) << 16) | (color & 0xff00) | (color >> 16);
+}
+
+/** One category's time in each column. */
+interface Layer {
+	category: number;
+	shares: Float32Array;
+	busy: boolean;
+	unknown: boolean;
+	color: number;
+	stripe: number;
+	/** From the bottom of a stack. */
+	order: number;
+	used: boolean;
 }
 
 export class Raster {
@@ -21,12 +36,12 @@ export class Raster {
 	/** Set by paint() where a column has hardly any work. */
 	readonly quiet: Uint8Array;
 	private readonly leads: Float32Array;
-	private readonly shares: Float32Array;
 	/** Set where a column holds more than the edges of wide spans. */
 	private readonly mixed: Uint8Array;
-	private readonly busy: boolean[];
-	private readonly colors: number[];
-	private readonly stripes: number[];
+	private readonly layers: Layer[];
+	/** A row has few of the categories. */
+	private used: Layer[] = [];
+	private readonly stack: Float64Array;
 
 	constructor(
 		readonly width: number,
@@ -37,15 +52,27 @@ export class Raster {
 		this.owners = new Uint32Array(width);
 		this.quiet = new Uint8Array(width);
 		this.leads = new Float32Array(width);
-		this.shares = new Float32Array(width * categories.length);
 		this.mixed = new Uint8Array(width);
-		this.busy = categories.map((category) => category.busy);
-		this.colors = looks.map((look) => pixel(look.color));
-		this.stripes = looks.map((look) => pixel(look.stripes ?? look.color));
+		this.stack = new Float64Array(categories.length);
+		this.layers = categories.map(({ name, busy }, category) => ({
+			category,
+			shares: new Float32Array(width),
+			busy,
+			unknown: name === "unknown",
+			color: pixel(looks[category].color),
+			stripe: pixel(looks[category].stripes ?? looks[category].color),
+			order: Object.keys(LOOKS).indexOf(name),
+			used: false,
+		}));
 	}
 
 	clear(): void {
-		for (const array of [this.owners, this.leads, this.shares, this.mixed]) array.fill(0);
+		for (const array of [this.owners, this.leads, this.mixed]) array.fill(0);
+		for (const layer of this.used) {
+			layer.shares.fill(0);
+			layer.used = false;
+		}
+		this.used = [];
 	}
 
 	add(tile: RowTile, item: number, fromNs: number, toNs: number): void {
@@ -56,18 +83,39 @@ export class Raster {
 		const first = tile.firstShare[item];
 		const end = tile.firstShare[item + 1];
 		const mixed = end - first > 1 || durationNs * scale < 1;
+		const who = tile.who[item];
+		let busy = 0;
 
-		for (let x = Math.floor(left); x < right; x++) {
-			const perNs = (Math.min(right, x + 1) - Math.max(left, x)) / durationNs;
-			let busy = 0;
-			for (let i = first; i < end; i++) {
-				const category = tile.shareCategory[i];
-				const share = tile.shareNs[i] * perNs;
-				this.shares[x * this.busy.length + category] += share;
-				if (this.busy[category]) busy += share;
+		for (let i = first; i < end; i++) {
+			const layer = this.layers[tile.shareCategory[i]];
+			const share = tile.shareNs[i] / durationNs;
+			const { shares } = layer;
+			if (!layer.used) this.used.push(layer);
+			layer.used = true;
+			if (layer.busy) busy += share;
+			for (let x = Math.floor(left); x < right; x++) {
+				shares[x] += share * (Math.min(right, x + 1) - Math.max(left, x));
 			}
+		}
+		if (!mixed && !who) return;
+		for (let x = Math.floor(left); x < right; x++) {
 			if (mixed) this.mixed[x] = 1;
-			if (tile.who[item]) this.vote(x, tile.who[item], busy);
+			if (who) this.vote(x, who, busy * (Math.min(right, x + 1) - Math.max(left, x)));
+		}
+	}
+
+	/** After adding several rows: a full band stands for `capacity` of them at work. */
+	pool(capacity: number): void {
+		this.mixed.fill(1);
+		for (let x = 0; x < this.width; x++) {
+			let [busy, rest] = [0, 0];
+			for (const layer of this.used) {
+				if (layer.busy) busy += layer.shares[x];
+				else rest += layer.shares[x];
+			}
+			if (!rest) continue;
+			const factor = Math.max(0, capacity - busy) / rest;
+			for (const layer of this.used) if (!layer.busy) layer.shares[x] *= factor;
 		}
 	}
 
@@ -81,50 +129,57 @@ export class Raster {
 		bottom: number,
 		lookOf?: (category: number, who: number) => Look,
 	): void {
-		const categories = this.busy.length;
-		const lines = pixels.length / this.width;
-		for (let x = 0; x < this.width; x++) {
-			const base = x * categories;
-			const total = this.adjust(x);
-			for (let category = 0, sum = 0, y = bottom; category < categories; category++) {
-				if (!this.shares[base + category]) continue;
-				sum += this.shares[base + category];
+		const { width, stack, used } = this;
+		const lines = pixels.length / width;
+		used.sort((a, b) => a.order - b.order);
+		for (let x = 0; x < width; x++) {
+			const total = this.stackUp(x);
+			for (let i = 0, sum = 0, y = bottom; i < used.length; i++) {
+				if (!stack[i]) continue;
+				sum += stack[i];
 				const until = bottom - Math.round(((bottom - top) * sum) / total);
-				const look = lookOf?.(category, this.owners[x]);
-				const color = look ? pixel(look.color) : this.colors[category];
-				const stripe = look ? pixel(look.stripes ?? look.color) : this.stripes[category];
-				for (let line = Math.max(until, 0); line < Math.min(y, lines); line++) {
+				if (until === y) continue;
+				const look = lookOf?.(used[i].category, this.owners[x]);
+				const color = look ? pixel(look.color) : used[i].color;
+				const stripe = look ? pixel(look.stripes ?? look.color) : used[i].stripe;
+				for (let line = Math.max(until, 0), end = Math.min(y, lines); line < end; line++) {
 					const striped = stripe !== color && (x + line) % STRIPE_PERIOD < STRIPE_WIDTH;
-					pixels[line * this.width + x] = striped ? stripe : color;
+					pixels[line * width + x] = striped ? stripe : color;
 				}
 				y = until;
 			}
 		}
 	}
 
-	/** Turns a column's shares into those to paint, and returns their sum. */
-	private adjust(x: number): number {
-		const { shares } = this;
-		const base = x * this.busy.length;
-		const end = base + this.busy.length;
+	/** Fills the stack with the shares to paint in a column, and returns their sum. */
+	private stackUp(x: number): number {
+		const { stack, used } = this;
 		let total = 0;
 		let busy = 0;
-		let largest = base;
-		for (let i = base; i < end; i++) {
-			total += shares[i];
-			if (this.busy[i - base]) busy += shares[i];
-			if (shares[i] > shares[largest]) largest = i;
+		let largest = 0;
+		let unknown = -1;
+		for (let i = 0; i < used.length; i++) {
+			stack[i] = used[i].shares[x];
+			total += stack[i];
+			if (used[i].busy) busy += stack[i];
+			if (used[i].unknown && stack[i]) unknown = i;
+			if (stack[i] > stack[largest]) largest = i;
 		}
 		this.quiet[x] = Number(busy < LEAST_BUSY_SHARE * total);
 		if (!this.mixed[x]) {
 			// Where two wide spans meet, a clean edge reads better than a notch.
-			for (let i = base; i < end; i++) shares[i] = i === largest ? total : 0;
-		} else if (busy && this.quiet[x]) {
+			for (let i = 0; i < used.length; i++) stack[i] = i === largest ? total : 0;
+			return total;
+		}
+		if (busy && this.quiet[x]) {
 			const grown = (LEAST_BUSY_SHARE * total) / busy;
 			const shrunk = ((1 - LEAST_BUSY_SHARE) * total) / (total - busy);
-			for (let i = base; i < end; i++) shares[i] *= this.busy[i - base] ? grown : shrunk;
+			for (let i = 0; i < used.length; i++) stack[i] *= used[i].busy ? grown : shrunk;
 		}
-		return total;
+		if (unknown < 0 || stack[unknown] >= LEAST_UNKNOWN_SHARE * total) return total;
+		const known = total - stack[unknown];
+		stack[unknown] = (known * LEAST_UNKNOWN_SHARE) / (1 - LEAST_UNKNOWN_SHARE);
+		return known + stack[unknown];
 	}
 
 	/** The same majority vote that picks the thread of a summary. */

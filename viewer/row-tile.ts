@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Decodes what postproc/html/pyramid.c writes.
-import { readFrame } from "./columns";
+import { type Column, readFrame } from "./columns";
 import type { Label } from "./source";
 
 export const ITEM_MIX = 0;
 export const ITEM_RUN = 1;
 export const ITEM_SPAN = 2;
+
+const WAIT_DETAILS = 4;
+const INTERVAL_DETAILS = 5;
+/** A mask may be wider than the bits that JavaScript operates on. */
+const MASK_STEP = 30;
 
 /** A tile of the level below, which items [first, end) summarize. */
 export interface Child {
@@ -31,6 +36,9 @@ export class RowTile {
 	readonly children: Child[] = [];
 	/** For gpu-tile.ts. */
 	readonly gpuDetails: Uint8Array;
+	/** Those of waits and intervals, and where each item's start. */
+	private readonly details: number[] = [];
+	private firstDetail?: Uint16Array;
 
 	constructor(bytes: Uint8Array, labels: readonly Label[]) {
 		const { startNs, count, columns } = readFrame(bytes);
@@ -55,10 +63,20 @@ export class RowTile {
 
 			const label = this.what[i] >= ITEM_SPAN ? labels[this.what[i] - ITEM_SPAN] : undefined;
 			let endNs = this.starts[i];
-			for (let mask = label ? 1 << label.category : what.next(); mask; mask &= mask - 1) {
+			if (label) {
+				shareCategory.push(label.category);
+			} else {
+				for (let mask = what.next(), base = 0; mask; base += MASK_STEP) {
+					const above = Math.floor(mask / 2 ** MASK_STEP);
+					for (let bits = mask - above * 2 ** MASK_STEP; bits; bits &= bits - 1) {
+						shareCategory.push(base + 31 - Math.clz32(bits & -bits));
+					}
+					mask = above;
+				}
+			}
+			while (shareNs.length < shareCategory.length) {
 				const ns = times.next();
 				shareNs.push(ns);
-				shareCategory.push(31 - Math.clz32(mask & -mask));
 				endNs += ns;
 			}
 			this.starts[i + 1] = endNs;
@@ -67,6 +85,8 @@ export class RowTile {
 			if (label && children.done) {
 				if (label.hasArgument) this.argument[i] = details.next();
 				if (label.returns) this.result[i] = details.nextSigned();
+				if (label.cause) this.readDetails(details, i, WAIT_DETAILS);
+				else if (label.first) this.readDetails(details, i, INTERVAL_DETAILS);
 			}
 		}
 		// What is left unread above is the GPU's.
@@ -86,6 +106,11 @@ export class RowTile {
 		return this.starts[item + 1] - this.starts[item];
 	}
 
+	/** A number that goes with a wait, or with an interval's first span. A summary has 0. */
+	detail(item: number, index: number): number {
+		return this.firstDetail ? this.details[this.firstDetail[item] + index] : 0;
+	}
+
 	/** The first item that ends after a time. */
 	find(timeNs: number): number {
 		let low = 0;
@@ -95,6 +120,12 @@ export class RowTile {
 			else low = middle + 1;
 		}
 		return low;
+	}
+
+	private readDetails(details: Column, item: number, count: number): void {
+		this.firstDetail ??= new Uint16Array(this.length);
+		this.firstDetail[item] = this.details.length;
+		for (let i = 0; i < count; i++) this.details.push(details.next());
 	}
 
 	private longestMix(first: number, end: number): number {

@@ -10,6 +10,8 @@ export interface Visitor {
 	 * and is `cut` if it reaches outside the range.
 	 */
 	opens(grainNs: number, cut: boolean): boolean;
+	/** A thread's runs are visited as they are, without the spans from the CPU's row. */
+	shutRuns?: boolean;
 	/** The times are clipped to the range. `cpu` is set inside a thread's run. */
 	visit(tile: RowTile, item: number, fromNs: number, toNs: number, cpu?: number): void;
 }
@@ -25,7 +27,7 @@ export function walk(store: Store, row: RowData, fromNs: number, toNs: number, t
 		for (let i = tile.find(from); i < tile.length && tile.starts[i] < until; i++) {
 			const start = Math.max(from, tile.starts[i]);
 			const end = Math.min(until, tile.starts[i + 1]);
-			if (tile.what[i] === ITEM_RUN) {
+			if (tile.what[i] === ITEM_RUN && !to.shutRuns) {
 				const runNs = tile.durationNs(i);
 				const runCpu = tile.who[i] - 1;
 				const opens = to.opens(runNs / RUN_GRAINS, end - start < runNs);
