@@ -11,7 +11,7 @@ import { pixel, Raster } from "./raster";
 import { ITEM_SPAN } from "./row-tile";
 import { canvasY, fitText, type Scene } from "./scene";
 import type { Label, RowData } from "./manifest";
-import { causeWord, gaugeText, labelText, whoTitle } from "./span-names";
+import { causeWord, gaugeText, isGap, labelText, whoTitle } from "./span-names";
 import { walk } from "./walk";
 
 /** How far a summary may smear time before the level below it is needed. */
@@ -118,8 +118,7 @@ export class RowPainter {
 					if (touches && isWide && (label.gpu || label.first)) seams.push(fromNs);
 					lastEndNs = toNs;
 				}
-				const isGap = row.lane !== undefined && !label.gpu && !label.interval && !label.name;
-				if (toNs - fromNs < namedNs || isGap) return;
+				if (toNs - fromNs < namedNs || isGap(label)) return;
 				this.addCaption(row, fromNs, toNs, this.wording(row, label, tile.who[item]));
 			},
 		});

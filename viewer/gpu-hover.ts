@@ -19,12 +19,9 @@ import { type Call, type Run, readDetails, type Sizes } from "./gpu-tile";
 import type { Hover } from "./hover";
 import type { PlacedRow } from "./layout";
 import { HANG_COLOR, LOOKS } from "./palette";
-import { type Span, spanAt } from "./query";
+import type { Span } from "./query";
 import type { Scene } from "./scene";
 import type { Label } from "./source";
-
-/** A pointer this near to a call or run is taken to mean it, and not the gap beside it. */
-const SNAP_PIXELS = 2;
 
 function remarksOn(label: Label): string[] {
 	const isRun = label.gpu === "run";
@@ -120,15 +117,6 @@ function callFacts({ manifest, looks }: Scene, row: PlacedRow, label: Label, cal
 	return [...facts, ...sizeFacts(call).filter(([, value]) => value !== "unknown")];
 }
 
-function spanNear({ store, view }: Scene, row: PlacedRow, x: number): Span | undefined {
-	const timeNs = view.timeAt(Math.floor(x) + 0.5);
-	const span = spanAt(store, row.data, timeNs);
-	if (!span || span.label.gpu) return span;
-	const [before, after] = [timeNs - span.startNs, span.endNs - timeNs];
-	if (Math.min(before, after) > SNAP_PIXELS * view.nsPerPixel) return span;
-	return spanAt(store, row.data, before < after ? span.startNs - 1 : span.endNs) ?? span;
-}
-
 function describeGap({ manifest }: Scene, row: PlacedRow, span: Span): Hover | undefined {
 	const { startNs, endNs } = span;
 	if (!row.stream || row.lane) return undefined;
@@ -145,11 +133,10 @@ function describeGap({ manifest }: Scene, row: PlacedRow, span: Span): Hover | u
 	};
 }
 
-export function describeGpuRow(scene: Scene, row: PlacedRow, x: number): Hover | undefined {
+export function describeGpuSpan(scene: Scene, row: PlacedRow, span: Span): Hover | undefined {
 	const { manifest, view, looks, workLooks } = scene;
-	const span = spanNear(scene, row, x);
-	const details = span && readDetails(span.tile, span.item, manifest.labels);
-	if (!span || !details) return span && describeGap(scene, row, span);
+	const details = readDetails(span.tile, span.item, manifest.labels);
+	if (!details) return describeGap(scene, row, span);
 
 	const { label, startNs, endNs } = span;
 	const work = workOf(manifest.gpu, span.who);

@@ -4,17 +4,27 @@ import type { Fact } from "./dom";
 import { AXIS_HEIGHT } from "./draw-axis";
 import type { Arrow } from "./draw-links";
 import type { Flag } from "./draw-marks";
+import { narrowStalls, SAMPLE_SIZE, STALL_WIDTH, shownSamples, stallLeft } from "./draw-signs";
 import { errnoName } from "./errno";
-import { count, exactTime, labelText, percent, printable, roughTime, threadTitle } from "./format";
-import { describeGpuRow, describeHang } from "./gpu-hover";
+import { count, exactTime, percent, printable, roughTime, threadTitle } from "./format";
+import { gaugeOf } from "./gauge";
+import { describeGpuSpan, describeHang } from "./gpu-hover";
 import { callerTitle, fullName, processTitle } from "./gpu-names";
-import type { PlacedRow } from "./layout";
+import type { PlacedRow, Row } from "./layout";
+import type { Stall } from "./manifest";
 import { MARK_COLOR, type Paint } from "./palette";
-import type { Range } from "./point-tile";
+import type { Range, Sample } from "./point-tile";
 import { type Span, spanAt, timeByCategory } from "./query";
 import { layoutY, type Position, type Scene } from "./scene";
+import { isGap, labelText, whoTitle } from "./span-names";
+import { framesOf } from "./stacks";
+import { describeReading, describeTrackSpan } from "./track-hover";
+import type { Stretch } from "./view";
+import { waitFacts } from "./wait";
 
 const MOST_MARKS_LISTED = 8;
+/** A pointer this near to a sign, or to a span in a lane, is taken to mean it. */
+const SNAP_PIXELS = 2;
 
 export interface Hover {
 	title: string;
@@ -24,6 +34,8 @@ export interface Hover {
 	/** Where the title has a short one. */
 	fullName?: string;
 	arrows?: Arrow[];
+	span?: Span;
+	stack?: number;
 	/** The stretch of a row that it speaks of. */
 	place?: { row: PlacedRow; startNs: number; endNs: number };
 }
@@ -32,7 +44,7 @@ function hex(value: number): string {
 	return `0x${(value >>> 0).toString(16)}`;
 }
 
-function resultText({ label, result }: Span): string {
+export function resultText({ label, result }: Span): string {
 	if (label.wide) return `${hex(result)} (low 32 bits)`;
 	const errno = errnoName(-result);
 	return errno ? `${result} ${errno}` : String(result);
@@ -63,6 +75,7 @@ function describeSpan({ layout, looks, manifest }: Scene, row: PlacedRow, span: 
 	facts.push(["Start", exactTime(startNs)], ["Duration", exactTime(endNs - startNs)]);
 	if (category === "call") facts.push(argumentFact(span));
 	if (category === "call" || category === "ioctl") facts.push(returnFact(span));
+	if (label.cause) facts.push(...waitFacts(manifest, span));
 	if (label.inferred) remarks.push("Inferred from what came after.");
 	if (label.unfinished) remarks.push("Still going on when the trace ended.");
 	return {
@@ -71,32 +84,74 @@ function describeSpan({ layout, looks, manifest }: Scene, row: PlacedRow, span: 
 		facts,
 		remark: remarks.join(" "),
 		place: { row, startNs, endNs },
+		span,
 	};
 }
 
-function describePixel(
-	{ store, view, looks, layout }: Scene,
-	row: PlacedRow,
-	x: number,
-	span: Span,
-): Hover {
-	const startNs = Math.round(view.timeAt(Math.floor(x)));
-	const endNs = Math.round(view.timeAt(Math.floor(x) + 1));
-	const shares = timeByCategory(store, row.data, startNs, endNs)
-		.map((ns, category) => ({ ns, category }))
-		.filter(({ ns }) => ns)
+/** Largest first. For several rows, they are shares of all their time. */
+function shareFacts({ store, looks }: Scene, row: Row, { startNs, endNs }: Stretch): Fact[] {
+	const sums = (row.members ?? [row.data]).map((data) => timeByCategory(store, data, startNs, endNs));
+	const wholeNs = (endNs - startNs) * sums.length;
+	return looks
+		.map(({ title }, category) => ({ title, ns: sums.reduce((ns, each) => ns + each[category], 0) }))
+		.filter(({ title, ns }) => title && ns)
 		.sort((a, b) => b.ns - a.ns)
-		.map(({ ns, category }): Fact => {
-			return [looks[category].title, `${roughTime(ns)} (${percent(ns, endNs - startNs)})`];
-		});
-	const thread = row.thread ? undefined : layout.threadRow(span.who)?.thread;
-	const sample = `${labelText(span.label)}${thread ? ` in ${threadTitle(thread)}` : ""}`;
+		.map(({ title, ns }) => [title, `${roughTime(ns)} (${percent(ns, wholeNs)})`]);
+}
+
+function describePixel(scene: Scene, row: PlacedRow, pixel: Stretch, span: Span): Hover {
+	const thread = row.thread || !span.who ? "" : ` in ${whoTitle(scene.manifest, span.who)}`;
 	return {
-		title: `Several spans in ${roughTime(endNs - startNs)}`,
-		facts: [["Start", exactTime(startNs)], ...shares],
-		remark: `One is ${sample}. Zoom in to see each.`,
-		place: { row, startNs, endNs },
+		title: `Several spans in ${roughTime(pixel.endNs - pixel.startNs)}`,
+		facts: [["Start", exactTime(pixel.startNs)], ...shareFacts(scene, row, pixel)],
+		remark: `One is ${labelText(span.label)}${thread}. Zoom in to see each.`,
+		place: { row, ...pixel },
 	};
+}
+
+function describeMembers(scene: Scene, row: PlacedRow, pixel: Stretch): Hover {
+	return {
+		title: `${count(row.members?.length ?? 1)} rows over ${roughTime(pixel.endNs - pixel.startNs)}`,
+		facts: [["Start", exactTime(pixel.startNs)], ...shareFacts(scene, row, pixel)],
+		remark: "Unfold them to see each.",
+		place: { row, ...pixel },
+	};
+}
+
+function describeSample({ store, manifest }: Scene, row: PlacedRow, sample: Sample): Hover {
+	const { timeNs, cpu, who, stack } = sample;
+	const [frame] = framesOf(store, stack);
+	return {
+		title: fullName(frame?.name ?? "unknown"),
+		facts: [
+			["Kind", "PC sample"],
+			["In", frame?.kernel ? "the kernel" : printable(frame?.file ?? "unknown")],
+			["Thread", who ? whoTitle(manifest, who) : "none"],
+			["CPU", String(cpu)],
+			["Time", exactTime(timeNs)],
+		],
+		place: { row, startNs: timeNs, endNs: timeNs },
+		stack,
+	};
+}
+
+/** It may lie on a track of this row, or on one of its members. */
+export function describeStall(scene: Scene, row: Row, stall: Stall): Hover {
+	const { manifest, looks } = scene;
+	const { startNs, endNs, cpu, thread } = stall;
+	const label = manifest.labels[stall.label];
+	const facts: Fact[] = [["Kind", looks[label.category].title]];
+	if (thread !== undefined) facts.push(["Thread", whoTitle(manifest, thread + 1)]);
+	if (cpu !== undefined) facts.push(["CPU", String(cpu)]);
+	facts.push(["Start", exactTime(startNs)], ["Duration", exactTime(endNs - startNs)]);
+	const isOwn = !row.members && label.name !== "steal";
+	const hover = (isOwn && describeAt(scene, row, startNs)) || {
+		title: labelText(label),
+		look: looks[label.category],
+		facts,
+		place: { row: row as PlacedRow, startNs, endNs },
+	};
+	return { ...hover, remark: `Rare for its length. ${hover.remark ?? ""}` };
 }
 
 function describeRange({ manifest, layout }: Scene, range: Range): Hover {
@@ -146,16 +201,53 @@ function describeFlag(scene: Scene, { marks }: Flag): Hover {
 	};
 }
 
+function describe(scene: Scene, row: PlacedRow, span: Span): Hover | undefined {
+	if (row.track) return describeTrackSpan(scene, row, span);
+	return row.lane === undefined ? describeSpan(scene, row, span) : describeGpuSpan(scene, row, span);
+}
+
+/** The very span at a time, however narrow. */
+export function describeAt(scene: Scene, row: Row, timeNs: number): Hover | undefined {
+	const span = spanAt(scene.store, row.data, timeNs);
+	return span && describe(scene, row as PlacedRow, span);
+}
+
+/** In a lane, a span beside the pointer is taken before the gap under it. */
+function spanNear({ store, view }: Scene, row: PlacedRow, timeNs: number): Span | undefined {
+	const span = spanAt(store, row.data, timeNs);
+	if (!span || !isGap(span.label)) return span;
+	const [before, after] = [timeNs - span.startNs, span.endNs - timeNs];
+	if (Math.min(before, after) > SNAP_PIXELS * view.nsPerPixel) return span;
+	return spanAt(store, row.data, before < after ? span.startNs - 1 : span.endNs) ?? span;
+}
+
+function describeSign(scene: Scene, row: PlacedRow, x: number, y: number): Hover | undefined {
+	const isNear = (middle: number): boolean => Math.abs(middle - x) <= SNAP_PIXELS + 1;
+	const isLow = y >= row.bandTop + row.bandHeight - SAMPLE_SIZE - SNAP_PIXELS;
+	const sample = isLow && shownSamples(scene)(row).find(({ timeNs }) => isNear(scene.view.xOf(timeNs)));
+	if (sample) return describeSample(scene, row, sample);
+	const stall = narrowStalls(scene, row).find((each) => isNear(stallLeft(scene, each) + STALL_WIDTH / 2));
+	return stall && describeStall(scene, row, stall);
+}
+
+function describePlace(scene: Scene, row: PlacedRow, x: number): Hover | undefined {
+	const { view, manifest } = scene;
+	const startNs = Math.round(view.timeAt(x));
+	const pixel = { startNs, endNs: Math.max(startNs + 1, Math.round(view.timeAt(x + 1))) };
+	if (row.members) return describeMembers(scene, row, pixel);
+	const span = spanNear(scene, row, view.timeAt(x + 0.5));
+	if (!span) return undefined;
+	const isWide = span.endNs - span.startNs >= view.nsPerPixel;
+	const gauge = gaugeOf(manifest, row);
+	if (gauge && !isWide) return describeReading(scene, row, gauge, pixel);
+	return isWide || row.lane !== undefined ? describe(scene, row, span) : describePixel(scene, row, pixel, span);
+}
+
 export function hoverAt(scene: Scene, flags: Flag[], { x, y }: Position): Hover | undefined {
-	const { store, view, layout } = scene;
 	if (y < scene.headHeight) {
 		const flag = flags.find(({ left, right }) => x >= left && x <= right);
 		return flag && y >= AXIS_HEIGHT ? describeFlag(scene, flag) : undefined;
 	}
-	const [row] = layout.rowsBetween(layoutY(scene, y), layoutY(scene, y));
-	if (row?.lane !== undefined) return describeGpuRow(scene, row, x);
-	const span = row && spanAt(store, row.data, view.timeAt(Math.floor(x) + 0.5));
-	if (!span) return undefined;
-	if (span.endNs - span.startNs >= view.nsPerPixel) return describeSpan(scene, row, span);
-	return describePixel(scene, row, x, span);
+	const [row] = scene.layout.rowsBetween(layoutY(scene, y), layoutY(scene, y));
+	return row && (describeSign(scene, row, x, layoutY(scene, y)) ?? describePlace(scene, row, Math.floor(x)));
 }

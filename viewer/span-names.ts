@@ -13,6 +13,11 @@ const INTERVAL_WORDS = {
 	lockHeld: "holding lock",
 };
 
+/** What fills a lane between its spans. */
+export function isGap({ name, gpu, interval }: Label): boolean {
+	return !name && !gpu && !interval;
+}
+
 /** A wait's reason, unless it is unknown or the rest of its name says as much. */
 export function causeWord({ cause, name, inside }: Label): string {
 	return cause && ![name, inside, "unknown"].includes(cause) ? cause : "";

@@ -11,6 +11,7 @@ import {
 	type Wakeup,
 } from "./point-tile";
 import { RowTile } from "./row-tile";
+import { ServerGone } from "./served";
 import type { TileSource } from "./source";
 
 /** About 150 MB. */
@@ -89,6 +90,7 @@ export class Store {
 			this.keptItems += tile.length;
 			this.loading.delete(id);
 		} catch (cause) {
+			if (cause instanceof ServerGone) throw cause;
 			throw new Error(`This file is damaged at tile ${id} (${cause}). Run kutrace html again.`);
 		}
 	}
