@@ -52,7 +52,11 @@ function legsOf(scene: Scene, finding: Finding): Leg[] {
 		const row = layout.threadRow(step.who);
 		const middle = view.overlaps(step) ? bandMiddle(scene, row) : undefined;
 		if (!row || middle === undefined) continue;
-		const leg = { left: xOf(step.startNs), right: xOf(step.endNs), y: middle + bandHeightOf(row) / 2 };
+		const leg = {
+			left: xOf(step.startNs),
+			right: xOf(step.endNs),
+			y: middle + bandHeightOf(row) / 2,
+		};
 		const last = legs[legs.length - 1];
 		if (last?.y === leg.y && last.right === leg.left) last.right = leg.right;
 		else if (leg.right > leg.left || legs[legs.length - 2]?.left !== leg.left) legs.push(leg);

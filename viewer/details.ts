@@ -13,7 +13,8 @@ import { framesOf, type StackFrame } from "./stacks";
 import "./details.css";
 
 const NS_PER_MS = 1_000_000;
-const HINT = "Click a span to see its details. Then J and K step along its row, and G goes to its waker.";
+const HINT =
+	"Click a span to see its details. Then J and K step along its row, and G goes to its waker.";
 
 function wallClock({ wallMs, wallNs }: Manifest, timeNs: number): string {
 	if (wallMs === undefined) return "unknown";
@@ -26,7 +27,12 @@ function wallClock({ wallMs, wallNs }: Manifest, timeNs: number): string {
 function stackElement(title: string, frames: StackFrame[]): HTMLElement {
 	const lines = frames.map(({ name, file, kernel }) => {
 		const place = kernel ? "kernel" : (file?.slice(file.lastIndexOf("/") + 1) ?? "");
-		const line = make("li", "", make("span", "function", printable(name)), make("span", "aside", printable(place)));
+		const line = make(
+			"li",
+			"",
+			make("span", "function", printable(name)),
+			make("span", "aside", printable(place)),
+		);
 		return Object.assign(line, { title: printable(file ?? "") });
 	});
 	return make("div", "stack", make("h3", "", title), make("ol", "", ...lines));
@@ -80,17 +86,28 @@ class Details {
 	private elements({ hover, leads, frames }: Account): HTMLElement[] {
 		const { scene, selected, fail } = this.app;
 		const startNs = hover.place?.startNs ?? selected?.startNs ?? 0;
-		const facts: Fact[] = [...hover.facts, ["Wall clock", wallClock(scene.manifest, startNs)], ...leads.facts];
+		const facts: Fact[] = [
+			...hover.facts,
+			["Wall clock", wallClock(scene.manifest, startNs)],
+			...leads.facts,
+		];
 		const buttons = leads.jumps.map((jump) => button(jump.title, () => this.go(jump).catch(fail)));
 		const summary = make(
 			"div",
 			"summary",
-			make("div", "heading", make("h2", "", hover.look ? swatch(hover.look) : "", hover.title), ...buttons),
+			make(
+				"div",
+				"heading",
+				make("h2", "", hover.look ? swatch(hover.look) : "", hover.title),
+				...buttons,
+			),
 			make("dl", "facts", ...factElements(facts)),
 			hover.remark ? make("p", "hint", hover.remark) : "",
 			hover.fullName ? make("p", "function", hover.fullName) : "",
 		);
-		return leads.stack && frames.length ? [summary, stackElement(leads.stack.title, frames)] : [summary];
+		return leads.stack && frames.length
+			? [summary, stackElement(leads.stack.title, frames)]
+			: [summary];
 	}
 
 	private async selectAt(row: Row, timeNs: number): Promise<void> {
@@ -102,7 +119,10 @@ class Details {
 	}
 
 	private go({ row, timeNs }: Jump): Promise<void> {
-		return this.selectAt(row, Math.max(0, Math.min(timeNs, this.app.scene.manifest.durationNs - 1)));
+		return this.selectAt(
+			row,
+			Math.max(0, Math.min(timeNs, this.app.scene.manifest.durationNs - 1)),
+		);
 	}
 
 	/** A lane's gaps are stepped over. */

@@ -6,11 +6,11 @@ import { threadName, threadTitle } from "./format";
 import { type Gauge, gaugeOf, Readings } from "./gauge";
 import { spanTitles, workOf } from "./gpu-names";
 import type { PlacedRow } from "./layout";
+import type { Label, RowData } from "./manifest";
 import { BLANK_INK, css, inkOn, LOOKS, THEME } from "./palette";
 import { pixel, Raster } from "./raster";
 import { ITEM_SPAN } from "./row-tile";
 import { canvasY, fitText, type Scene } from "./scene";
-import type { Label, RowData } from "./manifest";
 import { causeWord, gaugeText, isGap, labelText, whoTitle } from "./span-names";
 import { walk } from "./walk";
 
@@ -219,7 +219,9 @@ export class RowPainter {
 			const thread = layout.threadRow(owners[left])?.thread;
 			if (!thread) continue;
 			const color = pixel(layout.threadColors.get(thread) ?? THEME.rule);
-			const firstLine = this.line(quiet[left] ? top + Math.max(0, stripHeight - QUIET_STRIP_HEIGHT) : top);
+			const firstLine = this.line(
+				quiet[left] ? top + Math.max(0, stripHeight - QUIET_STRIP_HEIGHT) : top,
+			);
 			for (let line = Math.max(0, firstLine); line < endLine; line++) {
 				this.pixels.fill(color, line * width + left, line * width + right);
 			}

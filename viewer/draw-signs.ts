@@ -27,7 +27,8 @@ const stallsByRow = new WeakMap<Manifest, Map<RowData, Stall[]>>();
 export function narrowStalls({ manifest, view }: Scene, row: Row): Stall[] {
 	const { stalls, cpus, threads } = manifest;
 	const rows =
-		stallsByRow.get(manifest) ?? byRow(stalls, ({ cpu, thread }) => [cpus[cpu ?? -1], threads[thread ?? -1]]);
+		stallsByRow.get(manifest) ??
+		byRow(stalls, ({ cpu, thread }) => [cpus[cpu ?? -1], threads[thread ?? -1]]);
 	stallsByRow.set(manifest, rows);
 	return (row.members ?? [row.data])
 		.flatMap((data) => rows.get(data) ?? [])

@@ -33,7 +33,10 @@ function stallsOf({ stalls }: Manifest): Stall[] {
 }
 
 function placeOf({ threads }: Manifest, { cpu, thread }: Stall): string {
-	const parts = [thread !== undefined && threadTitle(threads[thread]), cpu !== undefined && `CPU ${cpu}`];
+	const parts = [
+		thread !== undefined && threadTitle(threads[thread]),
+		cpu !== undefined && `CPU ${cpu}`,
+	];
 	return parts.filter(Boolean).join(" on ");
 }
 
@@ -43,7 +46,9 @@ export function bestPlace(
 ): (Stretch & { thread?: number; cpu?: number; reason: string }) | undefined {
 	const excessNs = (each: Finding): number => lengthOf(each) - (each.alike?.meanNs ?? 0);
 	const [best] = manifest.findings
-		.filter((each) => !each.cutOff && each.alike && lengthOf(each) >= UNUSUAL_RATIO * each.alike.meanNs)
+		.filter(
+			(each) => !each.cutOff && each.alike && lengthOf(each) >= UNUSUAL_RATIO * each.alike.meanNs,
+		)
 		.sort((a, b) => excessNs(b) - excessNs(a));
 	if (!best?.alike) return undefined;
 	const { startNs, endNs, thread, alike } = best;
@@ -53,16 +58,32 @@ export function bestPlace(
 
 /** A cell that starts with a space is a number. */
 function table(headings: string[], lines: HTMLElement[]): HTMLElement {
-	const cells = headings.map((text) => make("th", text.startsWith(" ") ? "number" : "", text.trim()));
-	return make("table", "", make("thead", "", make("tr", "", ...cells)), make("tbody", "", ...lines));
+	const cells = headings.map((text) =>
+		make("th", text.startsWith(" ") ? "number" : "", text.trim()),
+	);
+	return make(
+		"table",
+		"",
+		make("thead", "", make("tr", "", ...cells)),
+		make("tbody", "", ...lines),
+	);
 }
 
 /** The whole line takes a click, and its button lets a keyboard reach it. */
-function line(name: (Node | string)[], numbers: string[], text: string, run: () => void): HTMLElement {
+function line(
+	name: (Node | string)[],
+	numbers: string[],
+	text: string,
+	run: () => void,
+): HTMLElement {
 	const element = make(
 		"tr",
 		"",
-		make("td", "", button(make("span", "", ...name), () => {})),
+		make(
+			"td",
+			"",
+			button(make("span", "", ...name), () => {}),
+		),
 		...numbers.map((number) => make("td", "number", number)),
 		make("td", "", text),
 	);
@@ -84,7 +105,11 @@ class Findings {
 		app.panel.setBadge("findings", total ? String(total) : "");
 		app.on("theme", () => this.fill());
 		app.addOverlay((scene) => this.chosen && drawPath(scene, this.chosen));
-		app.commands.add({ keys: ["c"], title: "Clear the critical path", run: () => this.choose(undefined) });
+		app.commands.add({
+			keys: ["c"],
+			title: "Clear the critical path",
+			run: () => this.choose(undefined),
+		});
 		app.address.keep("path", {
 			get: () => this.chosen && String(findings.indexOf(this.chosen)),
 			set: (index) => this.choose(index ? findings[Number(index)] : undefined),
@@ -124,12 +149,17 @@ class Findings {
 		const { startNs, endNs, cpu, thread } = stall;
 		const label = manifest.labels[stall.label];
 		const numbers = [roughTime(lengthOf(stall)), roughTime(startNs)];
-		return line([swatch(looks[label.category]), labelText(label)], numbers, placeOf(manifest, stall), () => {
-			const row = cpu === undefined ? layout.threads[thread ?? -1] : layout.cpus[cpu];
-			const hover = describeStall(this.app.scene, row, stall);
-			this.app.select({ row, startNs, endNs, hover: label.name === "steal" ? hover : undefined });
-			this.app.reveal({ row, startNs, endNs });
-		});
+		return line(
+			[swatch(looks[label.category]), labelText(label)],
+			numbers,
+			placeOf(manifest, stall),
+			() => {
+				const row = cpu === undefined ? layout.threads[thread ?? -1] : layout.cpus[cpu];
+				const hover = describeStall(this.app.scene, row, stall);
+				this.app.select({ row, startNs, endNs, hover: label.name === "steal" ? hover : undefined });
+				this.app.reveal({ row, startNs, endNs });
+			},
+		);
 	}
 
 	private choose(finding: Finding | undefined): void {
@@ -144,7 +174,9 @@ class Findings {
 	/** Its own thread, and then those with the most time on the path. */
 	private rowsOf(finding: Finding): Row[] {
 		const threads = [finding, ...finding.causes].flatMap(({ thread }) => thread ?? []);
-		return [...new Set(threads)].slice(0, MOST_FEATURED).map((i) => this.app.scene.layout.threads[i]);
+		return [...new Set(threads)]
+			.slice(0, MOST_FEATURED)
+			.map((i) => this.app.scene.layout.threads[i]);
 	}
 
 	private showCauses(): void {
@@ -175,7 +207,12 @@ class Findings {
 		];
 		const heading = make("h2", "", `Why ${titleOf(finding)} took ${roughTime(wholeNs)}`);
 		this.causes.replaceChildren(
-			make("div", "heading", heading, button("Clear the path", () => this.choose(undefined))),
+			make(
+				"div",
+				"heading",
+				heading,
+				button("Clear the path", () => this.choose(undefined)),
+			),
 			table(["Cause", " Time", " Share", ""], lines),
 			make("p", "hint", remarks.filter(Boolean).join(" ")),
 		);
@@ -184,9 +221,15 @@ class Findings {
 	private async showLongestStep(finding: Finding, cause: number): Promise<void> {
 		const { app } = this;
 		const steps = await app.exactly(() => stepsOf(app.scene.store, finding));
-		const [step] = steps.filter((each) => each.cause === cause).sort((a, b) => lengthOf(b) - lengthOf(a));
+		const [step] = steps
+			.filter((each) => each.cause === cause)
+			.sort((a, b) => lengthOf(b) - lengthOf(a));
 		if (!step) return;
-		const place = { row: app.scene.layout.threadRow(step.who), startNs: step.startNs, endNs: step.endNs };
+		const place = {
+			row: app.scene.layout.threadRow(step.who),
+			startNs: step.startNs,
+			endNs: step.endNs,
+		};
 		app.select(place);
 		app.reveal(place);
 	}

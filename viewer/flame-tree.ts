@@ -102,11 +102,16 @@ function threadLevels(leaders: Map<number, Thread>, thread: Thread | undefined):
 	if (!thread) return [{ name: "interrupts and scheduling while idle" }];
 	const pid = thread.pid ?? thread.tid;
 	if (thread.kthread) return [{ name: "kernel threads" }, { name: threadName(thread) }];
-	return [{ name: `${threadName(leaders.get(pid) ?? thread)} (${pid})` }, { name: threadName(thread) }];
+	return [
+		{ name: `${threadName(leaders.get(pid) ?? thread)} (${pid})` },
+		{ name: threadName(thread) },
+	];
 }
 
 function frameLevels(frames: StackFrame[]): Level[] {
-	return frames.map(({ name, kernel }) => ({ name: printable(name), look: kernel ? "call" : "user" })).reverse();
+	return frames
+		.map(({ name, kernel }) => ({ name: printable(name), look: kernel ? "call" : "user" }))
+		.reverse();
 }
 
 function grow(root: Flame, levels: Level[], ns: number): void {
@@ -145,7 +150,11 @@ export async function buildFlame(store: Store, kind: FlameKind, scope: Scope): P
 		for (const [key, { ns }] of ofStack) {
 			const label = labels[(key % stride) - 1];
 			const what = label ? [{ name: labelText(label), look: categories[label.category].name }] : [];
-			grow(root, [...threadLevels(leaders, threads[Math.floor(key / stride) - 1]), ...what, ...stack], ns);
+			grow(
+				root,
+				[...threadLevels(leaders, threads[Math.floor(key / stride) - 1]), ...what, ...stack],
+				ns,
+			);
 		}
 	}
 	return root;

@@ -26,7 +26,8 @@ const KINDS: Record<FlameKind, { title: string; meaning: string; empty: string }
 	},
 	offCpu: {
 		title: "Off CPU",
-		meaning: "Exact time waiting, by process, thread and reason. Threads that never ran count only if selected",
+		meaning:
+			"Exact time waiting, by process, thread and reason. Threads that never ran count only if selected",
 		empty: "No thread waited here.",
 	},
 };
@@ -75,7 +76,9 @@ class FlameTab {
 	private async build(signal: AbortSignal): Promise<void> {
 		const { measured, scene } = this.app;
 		const { store, manifest } = scene;
-		const [startNs, endNs] = [(measured ?? scene.view).startNs, (measured ?? scene.view).endNs].map(Math.round);
+		const [startNs, endNs] = [(measured ?? scene.view).startNs, (measured ?? scene.view).endNs].map(
+			Math.round,
+		);
 		const own = measured?.rows.filter(({ lane }) => lane === undefined) ?? [];
 		const rows = new Set(own.flatMap((row) => row.members ?? [row.data]));
 		const scope = `${measured ? "the selected" : "the"} ${roughTime(endNs - startNs)}${measured ? "" : " in view"}`;
@@ -116,12 +119,14 @@ class FlameTab {
 	}
 
 	private draw(): void {
-		const { path } = this;
+		const path = this.path;
 		const frames = path.map((_, depth) => this.frame(path.slice(0, depth + 1), 0, 1));
 		let depth = path.length;
 		const addChildren = (parents: Flame[], from: number): void => {
 			let left = from;
-			for (const child of [...parents[parents.length - 1].children.values()].sort((a, b) => b.ns - a.ns)) {
+			for (const child of [...parents[parents.length - 1].children.values()].sort(
+				(a, b) => b.ns - a.ns,
+			)) {
 				const width = child.ns / path[path.length - 1].ns;
 				if (width < LEAST_SHARE) break;
 				frames.push(this.frame([...parents, child], left, width));

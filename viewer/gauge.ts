@@ -4,7 +4,11 @@ import type { Row } from "./layout";
 import type { Manifest } from "./manifest";
 import type { RowTile } from "./row-tile";
 
-const CATEGORY_NAMES: Record<string, string> = { frequency: "frequency", ipc: "ipc", queue: "depth" };
+const CATEGORY_NAMES: Record<string, string> = {
+	frequency: "frequency",
+	ipc: "ipc",
+	queue: "depth",
+};
 
 export interface Gauge {
 	category: number;
@@ -19,7 +23,8 @@ export function gaugeOf({ categories, tracks }: Manifest, { track, lane }: Row):
 	if (track?.peak === undefined || lane) return undefined;
 	const name = CATEGORY_NAMES[track.kind];
 	const category = categories.findIndex((each) => each.name === name);
-	const peers = track.cpu === undefined ? [track] : tracks.filter(({ kind }) => kind === track.kind);
+	const peers =
+		track.cpu === undefined ? [track] : tracks.filter(({ kind }) => kind === track.kind);
 	const scale = peers.reduce((most, { peak }) => Math.max(most, peak ?? 0), 1);
 	return { category, name, showsMost: categories[category].gauge === "most", scale };
 }
@@ -40,15 +45,16 @@ export class Readings {
 
 	/** The item's place is in columns. */
 	add(tile: RowTile, item: number, left: number, right: number): void {
-		const { values, known, gauge } = this;
+		const { values, known } = this;
 		let share = 0;
 		for (let i = tile.firstShare[item]; i < tile.firstShare[item + 1]; i++) {
-			if (tile.shareCategory[i] === gauge.category) share = tile.shareNs[i] / tile.durationNs(item);
+			if (tile.shareCategory[i] === this.gauge.category)
+				share = tile.shareNs[i] / tile.durationNs(item);
 		}
 		for (let x = Math.floor(left); share && x < Math.min(right, values.length); x++) {
 			const weight = share * (Math.min(right, x + 1) - Math.max(left, x));
 			known[x] += weight;
-			if (gauge.showsMost) values[x] = Math.max(values[x], tile.who[item]);
+			if (this.gauge.showsMost) values[x] = Math.max(values[x], tile.who[item]);
 			else values[x] += ((tile.who[item] - values[x]) * weight) / known[x];
 		}
 	}

@@ -90,10 +90,15 @@ function describeSpan({ layout, looks, manifest }: Scene, row: PlacedRow, span: 
 
 /** Largest first. For several rows, they are shares of all their time. */
 function shareFacts({ store, looks }: Scene, row: Row, { startNs, endNs }: Stretch): Fact[] {
-	const sums = (row.members ?? [row.data]).map((data) => timeByCategory(store, data, startNs, endNs));
+	const sums = (row.members ?? [row.data]).map((data) =>
+		timeByCategory(store, data, startNs, endNs),
+	);
 	const wholeNs = (endNs - startNs) * sums.length;
 	return looks
-		.map(({ title }, category) => ({ title, ns: sums.reduce((ns, each) => ns + each[category], 0) }))
+		.map(({ title }, category) => ({
+			title,
+			ns: sums.reduce((ns, each) => ns + each[category], 0),
+		}))
 		.filter(({ title, ns }) => title && ns)
 		.sort((a, b) => b.ns - a.ns)
 		.map(({ title, ns }) => [title, `${roughTime(ns)} (${percent(ns, wholeNs)})`]);
@@ -203,7 +208,9 @@ function describeFlag(scene: Scene, { marks }: Flag): Hover {
 
 function describe(scene: Scene, row: PlacedRow, span: Span): Hover | undefined {
 	if (row.track) return describeTrackSpan(scene, row, span);
-	return row.lane === undefined ? describeSpan(scene, row, span) : describeGpuSpan(scene, row, span);
+	return row.lane === undefined
+		? describeSpan(scene, row, span)
+		: describeGpuSpan(scene, row, span);
 }
 
 /** The very span at a time, however narrow. */
@@ -224,9 +231,12 @@ function spanNear({ store, view }: Scene, row: PlacedRow, timeNs: number): Span 
 function describeSign(scene: Scene, row: PlacedRow, x: number, y: number): Hover | undefined {
 	const isNear = (middle: number): boolean => Math.abs(middle - x) <= SNAP_PIXELS + 1;
 	const isLow = y >= row.bandTop + row.bandHeight - SAMPLE_SIZE - SNAP_PIXELS;
-	const sample = isLow && shownSamples(scene)(row).find(({ timeNs }) => isNear(scene.view.xOf(timeNs)));
+	const sample =
+		isLow && shownSamples(scene)(row).find(({ timeNs }) => isNear(scene.view.xOf(timeNs)));
 	if (sample) return describeSample(scene, row, sample);
-	const stall = narrowStalls(scene, row).find((each) => isNear(stallLeft(scene, each) + STALL_WIDTH / 2));
+	const stall = narrowStalls(scene, row).find((each) =>
+		isNear(stallLeft(scene, each) + STALL_WIDTH / 2),
+	);
 	return stall && describeStall(scene, row, stall);
 }
 
@@ -240,7 +250,9 @@ function describePlace(scene: Scene, row: PlacedRow, x: number): Hover | undefin
 	const isWide = span.endNs - span.startNs >= view.nsPerPixel;
 	const gauge = gaugeOf(manifest, row);
 	if (gauge && !isWide) return describeReading(scene, row, gauge, pixel);
-	return isWide || row.lane !== undefined ? describe(scene, row, span) : describePixel(scene, row, pixel, span);
+	return isWide || row.lane !== undefined
+		? describe(scene, row, span)
+		: describePixel(scene, row, pixel, span);
 }
 
 export function hoverAt(scene: Scene, flags: Flag[], { x, y }: Position): Hover | undefined {
@@ -249,5 +261,8 @@ export function hoverAt(scene: Scene, flags: Flag[], { x, y }: Position): Hover 
 		return flag && y >= AXIS_HEIGHT ? describeFlag(scene, flag) : undefined;
 	}
 	const [row] = scene.layout.rowsBetween(layoutY(scene, y), layoutY(scene, y));
-	return row && (describeSign(scene, row, x, layoutY(scene, y)) ?? describePlace(scene, row, Math.floor(x)));
+	return (
+		row &&
+		(describeSign(scene, row, x, layoutY(scene, y)) ?? describePlace(scene, row, Math.floor(x)))
+	);
 }

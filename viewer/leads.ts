@@ -72,7 +72,10 @@ function addWaker(leads: Leads, scene: Scene, thread: Thread, span: Span): void 
 	const wait = blocked && readWait(manifest, blocked);
 	if (!blocked || !wait?.waker) return;
 	if (blocked.startNs !== span.startNs) {
-		leads.facts.push(["Last woken by", `${wakerText(manifest, wait)}, at ${exactTime(blocked.endNs)}`]);
+		leads.facts.push([
+			"Last woken by",
+			`${wakerText(manifest, wait)}, at ${exactTime(blocked.endNs)}`,
+		]);
 	}
 	const row = layout.threadRow(wait.other) ?? layout.cpus[wait.cpu ?? -1];
 	leads.jumps.push(...jump("Go to its waker", row, blocked.endNs));
@@ -82,12 +85,16 @@ function addWait(leads: Leads, { manifest, layout }: Scene, span: Span): void {
 	const { stack, cpu } = readWait(manifest, span);
 	leads.stack = { title: "Stack when it left the CPU", id: stack };
 	if (!isRunnable(span.label)) return;
-	leads.jumps.push(...jump("Go to the CPU that it waited for", layout.cpus[cpu ?? -1], span.startNs));
+	leads.jumps.push(
+		...jump("Go to the CPU that it waited for", layout.cpus[cpu ?? -1], span.startNs),
+	);
 }
 
 function addWoken(leads: Leads, { store, manifest, layout }: Scene, cpu: number, span: Span): void {
 	const { startNs, endNs } = span;
-	const extents = manifest.lists.wakeups.filter((each) => each.endNs >= startNs && each.startNs < endNs);
+	const extents = manifest.lists.wakeups.filter(
+		(each) => each.endNs >= startNs && each.startNs < endNs,
+	);
 	const woken = extents
 		.slice(0, MOST_WOKEN)
 		.flatMap(({ tile }) => store.wakeups(tile) ?? [])
@@ -100,12 +107,16 @@ function addWoken(leads: Leads, { store, manifest, layout }: Scene, cpu: number,
 
 function addCpuState(leads: Leads, scene: Scene, cpu: number, span: Span): void {
 	const { store, manifest, looks } = scene;
-	for (const track of manifest.tracks.filter((each) => each.cpu === cpu && each.peak !== undefined)) {
+	for (const track of manifest.tracks.filter(
+		(each) => each.cpu === cpu && each.peak !== undefined,
+	)) {
 		const reading = spanAt(store, { tile: track.lanes[0], busyNs: 0 }, span.startNs);
 		if (!reading || isGap(reading.label)) continue;
 		leads.facts.push([looks[reading.label.category].title, gaugeText(track.kind, reading.who)]);
 	}
-	const sample = samplesIn(scene, span).find((each) => each.cpu === cpu && each.timeNs < span.endNs);
+	const sample = samplesIn(scene, span).find(
+		(each) => each.cpu === cpu && each.timeNs < span.endNs,
+	);
 	if (sample) leads.stack = { title: `Sampled at ${exactTime(sample.timeNs)}`, id: sample.stack };
 }
 
@@ -113,7 +124,8 @@ function addInterval(leads: Leads, scene: Scene, row: Row, span: Span): void {
 	const { layout } = scene;
 	const { label, who, startNs, endNs } = span;
 	const other = layout.threadRow(intervalOf(scene, row, span)?.other ?? 0);
-	if (label.interval === "lockWanted") leads.jumps.push(...jump("Go to its holder", other, startNs));
+	if (label.interval === "lockWanted")
+		leads.jumps.push(...jump("Go to its holder", other, startNs));
 	const timeNs = label.interval === "queued" ? endNs : startNs;
 	leads.jumps.push(...jump("Go to its thread", layout.threadRow(who), timeNs));
 }

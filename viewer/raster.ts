@@ -129,7 +129,8 @@ export class Raster {
 		bottom: number,
 		lookOf?: (category: number, who: number) => Look,
 	): void {
-		const { width, stack, used } = this;
+		const { width, used } = this;
+		const stack = this.stack;
 		const lines = pixels.length / width;
 		used.sort((a, b) => a.order - b.order);
 		for (let x = 0; x < width; x++) {

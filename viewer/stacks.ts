@@ -30,7 +30,9 @@ function decodeStacks(bytes: Uint8Array): StackFrame[][] {
 /** Innermost first. There are none for stack 0, or until its tile is here. */
 export function framesOf(store: Store, stack: number): StackFrame[] {
 	const { tiles, perTile } = store.source.manifest.stacks;
-	const tile = stack ? store.get(tiles[Math.floor((stack - 1) / perTile)], decodeStacks) : undefined;
+	const tile = stack
+		? store.get(tiles[Math.floor((stack - 1) / perTile)], decodeStacks)
+		: undefined;
 	return tile?.[(stack - 1) % perTile] ?? [];
 }
 
@@ -41,6 +43,8 @@ export function samplesIn({ store, manifest }: Scene, { startNs, endNs }: Stretc
 	);
 	if (extents.length > MOST_SAMPLE_TILES) return [];
 	return extents.flatMap(({ tile }) =>
-		(store.get(tile, decodeSamples) ?? []).filter(({ timeNs }) => timeNs >= startNs && timeNs <= endNs),
+		(store.get(tile, decodeSamples) ?? []).filter(
+			({ timeNs }) => timeNs >= startNs && timeNs <= endNs,
+		),
 	);
 }

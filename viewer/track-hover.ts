@@ -57,7 +57,9 @@ function intervalFacts(scene: Scene, row: Row, span: Span): Fact[] {
 				...(label.interval === "work" ? thread : []),
 				...times,
 				["Request", `${printable(whole.label.name)} ${id}`.trim()],
-				...timeFacts(whole, whole.label).map(([term, value]): Fact => [`Its ${term.toLowerCase()}`, value]),
+				...timeFacts(whole, whole.label).map(
+					([term, value]): Fact => [`Its ${term.toLowerCase()}`, value],
+				),
 			];
 		case "work":
 			return [...thread, ...times, ["Request", String(id)]];
@@ -74,7 +76,11 @@ function intervalFacts(scene: Scene, row: Row, span: Span): Fact[] {
 			return [...thread, ...times, lock];
 		default:
 			if (!other || other === who) return [...thread, ...times];
-			return [["Begun by", whoTitle(manifest, other)], ["Ended by", whoTitle(manifest, who)], ...times];
+			return [
+				["Begun by", whoTitle(manifest, other)],
+				["Ended by", whoTitle(manifest, who)],
+				...times,
+			];
 	}
 }
 
@@ -85,7 +91,9 @@ export function describeTrackSpan(scene: Scene, row: Row, span: Span): Hover | u
 	if (!look.title) return undefined;
 	const { gauge, name } = scene.manifest.categories[label.category];
 	const cpu: Fact[] = row.track?.cpu === undefined ? [] : [["CPU", String(row.track.cpu)]];
-	const facts = label.interval ? intervalFacts(scene, row, span) : [...cpu, ...timeFacts(span, label)];
+	const facts = label.interval
+		? intervalFacts(scene, row, span)
+		: [...cpu, ...timeFacts(span, label)];
 	return {
 		title: gauge ? gaugeText(name, span.who) : labelText(label),
 		look,
@@ -96,7 +104,12 @@ export function describeTrackSpan(scene: Scene, row: Row, span: Span): Hover | u
 	};
 }
 
-export function describeReading(scene: Scene, row: PlacedRow, gauge: Gauge, { startNs, endNs }: Stretch): Hover | undefined {
+export function describeReading(
+	scene: Scene,
+	row: PlacedRow,
+	gauge: Gauge,
+	{ startNs, endNs }: Stretch,
+): Hover | undefined {
 	const readings = new Readings(gauge, 1);
 	const column = (timeNs: number): number => (timeNs - startNs) / (endNs - startNs);
 	const look = scene.looks[gauge.category];

@@ -63,10 +63,17 @@ export function waitFacts(manifest: Manifest, span: Span): Fact[] {
 	if (label.name === "unknown") return [];
 	const facts: Fact[] = [["Reason", REASONS[label.cause ?? ""] ?? "unknown"]];
 	if (!isRunnable(label)) {
-		return [...facts, ["Woken by", label.unfinished ? "not within the trace" : wakerText(manifest, wait)]];
+		return [
+			...facts,
+			["Woken by", label.unfinished ? "not within the trace" : wakerText(manifest, wait)],
+		];
 	}
 	if (wait.cpu !== undefined) facts.push(["Waited for", `CPU ${wait.cpu}`]);
 	if (label.cause === "throttled") return facts;
-	const holder = wait.other ? whoTitle(manifest, wait.other) : wait.cpu === undefined ? "unknown" : "no thread";
+	const holder = wait.other
+		? whoTitle(manifest, wait.other)
+		: wait.cpu === undefined
+			? "unknown"
+			: "no thread";
 	return [...facts, ["Held by", `${holder}${wait.severalHolders ? ", among others" : ""}`]];
 }

@@ -5,7 +5,13 @@
 #define FIRST_DEEP_STATE 2
 #define IPC_CODE_MASK 15
 
-enum { FREQUENCY, IDLE_STATE, STEAL, IPC, TRACKS };
+enum {
+	FREQUENCY,
+	IDLE_STATE,
+	STEAL,
+	IPC,
+	TRACKS
+};
 
 struct cpu {
 	struct kt_track tracks[TRACKS];
@@ -28,7 +34,8 @@ struct kt_cpu_tracks *kt_cpu_tracks_new(struct kt_trace *trace, struct kt_pyrami
 					struct kt_stalls *stalls)
 {
 	const struct kt_machine *machine = kt_trace_machine(trace);
-	struct kt_cpu_tracks *all = calloc(1, sizeof(*all) + machine->cpu_count * sizeof(struct cpu));
+	struct kt_cpu_tracks *all =
+		calloc(1, sizeof(*all) + machine->cpu_count * sizeof(struct cpu));
 
 	if (!all)
 		return NULL;
@@ -54,7 +61,8 @@ void kt_cpu_tracks_free(struct kt_cpu_tracks *all)
 static bool put_span(struct kt_cpu_tracks *all, struct kt_track *track, struct kt_label label,
 		     struct kt_item *span)
 {
-	if (!kt_pyramid_label(all->output, label, span) || !kt_track_put(track, 0, all->output, span))
+	if (!kt_pyramid_label(all->output, label, span) ||
+	    !kt_track_put(track, 0, all->output, span))
 		return false;
 	track->busy_ns += span->end_ns - span->start_ns;
 	return true;
@@ -88,12 +96,13 @@ static void add_steal(struct kt_cpu_tracks *all, const struct kt_event *event, u
 static void add_ipc(struct kt_cpu_tracks *all, const struct kt_event *event, uint64_t now_ns)
 {
 	static const uint16_t thousandths[IPC_CODE_MASK + 1] = {
-		0, 125, 250, 375, 500, 625, 750, 875, 1000, 1250, 1500, 1750, 2000, 2500, 3000, 3500,
+		0,    125,  250,  375,	500,  625,  750,  875,
+		1000, 1250, 1500, 1750, 2000, 2500, 3000, 3500,
 	};
 	uint64_t since = all->machine->cpus[event->cpu].since;
 	struct cpu *cpu = &all->cpus[event->cpu];
-	uint64_t start_ns = kt_later(kt_later(since, all->begin_ns) - all->begin_ns,
-				     cpu->ipc_until_ns);
+	uint64_t start_ns =
+		kt_later(kt_later(since, all->begin_ns) - all->begin_ns, cpu->ipc_until_ns);
 
 	if (start_ns >= now_ns)
 		return;

@@ -53,7 +53,8 @@ static struct kt_interval *shorter(struct kt_interval *so_far, struct kt_interva
 }
 
 /* The one whose place @interval would take, or NULL if there is room. */
-static struct kt_interval *rival_of(struct kt_findings *findings, const struct kt_interval *interval)
+static struct kt_interval *rival_of(struct kt_findings *findings,
+				    const struct kt_interval *interval)
 {
 	struct kt_interval *shortest = NULL, *shortest_alike = NULL;
 	size_t alike = 0;
@@ -113,7 +114,11 @@ void kt_findings_add_trigger(struct kt_findings *findings, const struct kt_trace
 /* Short steps of a long path become one, which goes by the longest of them. */
 static uint64_t put_path(struct kt_tiles *tiles, const struct kt_answer *answer, uint64_t begin_ns)
 {
-	enum { TIMES, CAUSES, COLUMNS };
+	enum {
+		TIMES,
+		CAUSES,
+		COLUMNS
+	};
 	const struct kt_interval *interval = &answer->interval;
 	uint64_t least_ns = answer->step_count > MOST_STEPS ? length_of(interval) / MOST_STEPS : 0;
 	struct kt_extent extent = { .start_ns = interval->start - begin_ns };
@@ -179,8 +184,8 @@ static void put_identity(FILE *out, const struct kt_findings *findings,
 	kt_put_json_string(out, label, strlen(label));
 	put_thread(out, interval->thread);
 	if (sums)
-		fprintf(out, ",\"alike\":{\"count\":%" PRIu64 ",\"meanNs\":%" PRIu64 "}", sums->count,
-			sums->ns / sums->count);
+		fprintf(out, ",\"alike\":{\"count\":%" PRIu64 ",\"meanNs\":%" PRIu64 "}",
+			sums->count, sums->ns / sums->count);
 }
 
 static int longest_first(const void *a, const void *b)

@@ -40,8 +40,7 @@ static struct kt_gpu_row *row_at(struct kt_gpu_rows *rows, struct kt_gpu_row_lis
 	if (rows->output->tiles.out_of_memory)
 		return NULL;
 	while (list->count <= index)
-		list->items[list->count++] =
-			(struct kt_gpu_row){ .lanes.gap = gap };
+		list->items[list->count++] = (struct kt_gpu_row){ .lanes.gap = gap };
 	return &list->items[index];
 }
 

@@ -41,8 +41,7 @@ static int play(FILE *out, struct kt_trace *trace, struct kt_gpu *gpu, struct kt
 int kt_page_build(struct kt_trace *trace, struct kt_tile_sink *tiles, FILE *manifest)
 {
 	const struct kt_trace_info *info = kt_trace_info(trace);
-	struct kt_timeline *timeline =
-		kt_timeline_new(trace, tiles);
+	struct kt_timeline *timeline = kt_timeline_new(trace, tiles);
 	struct kt_gpu *gpu = kt_gpu_new(trace);
 	struct kt_gpu_rows gpu_rows;
 	int err;

@@ -105,5 +105,6 @@ void kt_points_add_range(struct kt_points *ranges, struct kt_tiles *tiles, uint3
 {
 	add_pair(ranges, tiles, thread, begin_ns, end_ns);
 	/* Any number of ranges can share one long name. */
-	kt_column_put_line(&ranges->columns[KT_POINT_DETAILS], text, strnlen(text, KT_MARK_MAX_BYTES));
+	kt_column_put_line(&ranges->columns[KT_POINT_DETAILS], text,
+			   strnlen(text, KT_MARK_MAX_BYTES));
 }

@@ -41,7 +41,7 @@ void kt_points_add_mark(struct kt_points *marks, struct kt_tiles *tiles, const s
 void kt_points_add_wakeup(struct kt_points *wakeups, struct kt_tiles *tiles,
 			  const struct kt_point *from, const struct kt_point *to);
 void kt_points_add_sample(struct kt_points *samples, struct kt_tiles *tiles,
- const struct kt_point *at, uint32_t stack);
+			  const struct kt_point *at, uint32_t stack);
 
 /* These come in any order. A range is a mark that has a length, made by a thread of the GPU's. */
 void kt_points_add_link(struct kt_points *links, struct kt_tiles *tiles,

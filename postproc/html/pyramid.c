@@ -7,7 +7,7 @@
  */
 #define SUMMARY_STEPS 128
 
-#define for_each_category(category, mask)                                                        \
+#define for_each_category(category, mask)                                                          \
 	for (uint64_t rest_ = (mask), category; rest_ && ((category) = __builtin_ctzll(rest_), 1); \
 	     rest_ &= rest_ - 1)
 

@@ -9,7 +9,11 @@
 /* A C++ name can take megabytes. */
 #define MOST_NAME_BYTES 1024
 
-enum { FRAMES, TEXTS, COLUMNS };
+enum {
+	FRAMES,
+	TEXTS,
+	COLUMNS
+};
 
 static void put_stack(struct kt_column *column, struct kt_texts *texts, struct kt_stacks *stacks,
 		      uint32_t id)
@@ -21,7 +25,8 @@ static void put_stack(struct kt_column *column, struct kt_texts *texts, struct k
 	for (size_t i = 0; i < depth; i++) {
 		uint64_t file = kt_texts_number(texts, frames[i].file, &column->out_of_memory);
 
-		kt_column_put(column, kt_texts_number(texts, frames[i].name, &column->out_of_memory));
+		kt_column_put(column,
+			      kt_texts_number(texts, frames[i].name, &column->out_of_memory));
 		kt_column_put(column, file << 1 | frames[i].kernel);
 	}
 }
@@ -54,7 +59,8 @@ void kt_put_stacks(FILE *out, struct kt_stacks *stacks, struct kt_tiles *tiles)
 	for (uint32_t done = 0; done < count; done += STACKS_PER_TILE) {
 		uint32_t more = count - done < STACKS_PER_TILE ? count - done : STACKS_PER_TILE;
 
-		fprintf(out, "%s%" PRIu64, done ? "," : "", put_tile(tiles, stacks, done + 1, more));
+		fprintf(out, "%s%" PRIu64, done ? "," : "",
+			put_tile(tiles, stacks, done + 1, more));
 	}
 	fputs("]}", out);
 }

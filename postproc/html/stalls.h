@@ -37,8 +37,8 @@ static inline void kt_stalls_note(struct kt_stalls *stalls, enum kt_category cat
 
 	if (ns > stalls->bar_ns[category])
 		kt_stalls_keep(stalls, category,
-			       (struct kt_stall){ span->start_ns, ns, span->what - KT_ITEM_SPAN, who,
-						  cpu });
+			       (struct kt_stall){ span->start_ns, ns, span->what - KT_ITEM_SPAN,
+						  who, cpu });
 }
 
 /* Writes a JSON array. */

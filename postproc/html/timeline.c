@@ -161,7 +161,8 @@ static void end_wait(struct kt_timeline *timeline, uint64_t end)
 	end_run(timeline, thread);
 	add_span(timeline, &thread->row, &item, label.category);
 	put_wait_details(timeline, &thread->row.pyramid);
-	kt_stalls_note(&timeline->stalls, label.category, &item, KT_NO_CPU, kt_who_is(span->thread));
+	kt_stalls_note(&timeline->stalls, label.category, &item, KT_NO_CPU,
+		       kt_who_is(span->thread));
 }
 
 /* A span for each holder would repeat a crowded CPU's row in the row of every waiter. */

@@ -18,7 +18,9 @@ struct kt_lane *kt_track_put(struct kt_track *track, size_t index, struct kt_pyr
 
 void kt_track_clear(struct kt_track *track, struct kt_pyramid_output *output, uint64_t time_ns)
 {
-	struct kt_item span = { .start_ns = track->since_ns, .end_ns = time_ns, .who = track->value };
+	struct kt_item span = { .start_ns = track->since_ns,
+				.end_ns = time_ns,
+				.who = track->value };
 
 	if (!track->has_value)
 		return;

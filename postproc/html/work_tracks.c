@@ -54,10 +54,10 @@ static int by_start(const void *a, const void *b)
 {
 	const struct kt_interval *x = a, *y = b;
 
-	return kt_order(x->start, y->start)			       ?:
-	       kt_order(y->flags & LEFT_QUEUE, x->flags & LEFT_QUEUE) ?:
-	       kt_order(y->kind == KT_INTERVAL_REQUEST, x->kind == KT_INTERVAL_REQUEST) ?:
-	       kt_order(y->end, x->end);
+	return kt_order(x->start, y->start)							?:
+		       kt_order(y->flags & LEFT_QUEUE, x->flags & LEFT_QUEUE)			?:
+		       kt_order(y->kind == KT_INTERVAL_REQUEST, x->kind == KT_INTERVAL_REQUEST) ?:
+		       kt_order(y->end, x->end);
 }
 
 struct kt_work_tracks *kt_work_tracks_new(struct kt_trace *trace, struct kt_pyramid_output *output)
