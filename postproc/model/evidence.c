@@ -23,6 +23,13 @@ static const char *const calls_that_wait_for[KT_CAUSES] = {
 			  " epoll_wait epoll_pwait epoll_pwait2 io_uring_enter ",
 };
 
+/* These also wait for locks, FIFOs and daemons. It takes a device's wakeup to tell of a disk. */
+#define IN_FILE_SYSTEM KT_CAUSES
+static const char calls_on_paths[] =
+	" open openat openat2 creat close stat lstat fstat newfstatat statx statfs access faccessat"
+	" faccessat2 readlink readlinkat execve execveat chdir mkdir mkdirat rmdir unlink unlinkat"
+	" rename renameat renameat2 link linkat symlink symlinkat truncate getdents64 getxattr ";
+
 static enum kt_cause look_up_call(const struct kt_trace *trace, const struct kt_frame *call)
 {
 	char label[KT_LABEL_BYTES], word[KT_LABEL_BYTES + 2];
@@ -31,7 +38,7 @@ static enum kt_cause look_up_call(const struct kt_trace *trace, const struct kt_
 	for (enum kt_cause cause = 0; cause < KT_CAUSES; cause++)
 		if (calls_that_wait_for[cause] && strstr(calls_that_wait_for[cause], word))
 			return cause;
-	return KT_CAUSE_UNKNOWN;
+	return strstr(calls_on_paths, word) ? IN_FILE_SYSTEM : KT_CAUSE_UNKNOWN;
 }
 
 static enum kt_cause cause_of_call(struct kt_judge *judge, const struct kt_frame *frame)
@@ -128,7 +135,9 @@ enum kt_cause kt_judge_blocked(struct kt_judge *judge, const struct kt_wait *wai
 		return KT_CAUSE_MEMORY;
 	if (of_call == KT_CAUSE_FUTEX && (clues & KT_CLUE_LOCKING))
 		return KT_CAUSE_LOCK;
-	if (of_call != KT_CAUSE_UNKNOWN)
+	if (of_call == IN_FILE_SYSTEM && wait->waker.kind == KT_WAKER_INTERRUPT)
+		return cause_of_waker(&wait->waker) == KT_CAUSE_NETWORK ? KT_CAUSE_NETWORK : KT_CAUSE_DISK;
+	if (of_call != KT_CAUSE_UNKNOWN && of_call != IN_FILE_SYSTEM)
 		return of_call;
 	cause = cause_of_awaited(awaited);
 	if (cause == KT_CAUSE_POLL)

@@ -25,7 +25,7 @@ static struct kt_life *life_of(struct kt_history *history, const struct kt_threa
 
 static struct kt_segment *add_segment(struct kt_history *history, struct kt_life *life)
 {
-	life->sealed = true;
+	life->may_grow = false;
 	if (kt_reserve(life->segments, life->segment_room, life->segment_count + 1))
 		return &life->segments[life->segment_count++];
 	history->m->out_of_memory = true;
@@ -57,29 +57,41 @@ static void take_wait(struct kt_wait_sink *sink, const struct kt_wait *wait)
 			(struct kt_frame){ wait->waker.frame.id, .kind = wait->waker.frame.kind };
 }
 
-static void take_time_on_cpu(struct kt_history *history, const struct kt_span *span)
+static void add_time_on_cpu(struct kt_history *history, struct kt_life *life,
+			    const struct kt_span *span, uint64_t start, uint64_t end)
 {
-	struct kt_life *life = life_of(history, span->thread);
 	enum kt_cause cause = kt_cause_on_cpu(span);
 	bool plain = cause == KT_CAUSE_RUNNING &&
 		     (span->kind == KT_USER || span->end - span->start < LEAST_NAMED_NS);
 	struct kt_segment *segment;
 
-	if (!life)
-		return;
-	if (plain && !life->sealed && life->segment_count &&
-	    life->segments[life->segment_count - 1].end == span->start) {
-		life->segments[life->segment_count - 1].end = span->end;
+	if (plain && life->may_grow && start != life->lock_event &&
+	    life->segments[life->segment_count - 1].end == start) {
+		life->segments[life->segment_count - 1].end = end;
 		return;
 	}
 	segment = add_segment(history, life);
 	if (!segment)
 		return;
-	*segment = (struct kt_segment){ span->start, span->end, .deed.frame.kind = KT_USER };
+	*segment = (struct kt_segment){ start, end, .deed.frame.kind = KT_USER };
 	segment->deed.cause = cause == KT_CAUSE_FAULT && life->swapping ? KT_CAUSE_SWAP : cause;
 	if (!plain)
 		segment->deed.frame = (struct kt_frame){ span->id, .kind = span->kind };
-	life->sealed = !plain;
+	life->may_grow = plain;
+}
+
+static void take_time_on_cpu(struct kt_history *history, const struct kt_span *span)
+{
+	struct kt_life *life = life_of(history, span->thread);
+	uint64_t start = span->start;
+
+	if (!life)
+		return;
+	if (start < life->lock_event && life->lock_event < span->end) {
+		add_time_on_cpu(history, life, span, start, life->lock_event);
+		start = life->lock_event;
+	}
+	add_time_on_cpu(history, life, span, start, span->end);
 }
 
 static void take_turn(struct kt_history *history, const struct kt_span *span)
@@ -122,6 +134,28 @@ static void note_birth(struct kt_history *history, const struct kt_event *event,
 	life->birth = event->time;
 }
 
+static void note_exit(struct kt_history *history, const struct kt_event *event,
+		      struct kt_thread *thread)
+{
+	struct kt_life *life = life_of(history, thread);
+	const struct kt_frame *call;
+	char label[KT_LABEL_BYTES];
+	void **ender;
+
+	if (!life || life->exit || !kt_history_cares(history, event->time, event->time + 1))
+		return;
+	life->exit = event->time;
+	call = &thread->stack.frames[0];
+	if (!thread->stack.depth || !kt_is_call(call->kind) ||
+	    strcmp(kt_trace_label(history->trace, call->kind, call->id, label), "exit_group") != 0)
+		return;
+	ender = kt_map_slot(&history->enders, &thread->task.pid, sizeof(thread->task.pid));
+	if (ender)
+		*ender = thread;
+	else
+		history->m->out_of_memory = true;
+}
+
 static void take_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread)
 {
 	struct kt_history *history = history_of(sink, sink);
@@ -132,13 +166,15 @@ static void take_event(struct kt_sink *sink, const struct kt_event *event, struc
 		kt_intervals_event(history->intervals, event, thread);
 		life = event->id == KT_EV_LOCK ? life_of(history, thread) : NULL;
 		if (life)
-			life->sealed = true;
+			life->lock_event = event->time;
 	} else if (event->type == KT_ENTER && (event->kind == KT_SWAPIN || event->kind == KT_TRAP)) {
 		life = life_of(history, thread);
 		if (life && !(event->flags & KT_EVENT_NMI))
 			life->swapping = event->kind == KT_SWAPIN;
 	} else if (event->type == KT_TASK && event->id == KT_TASK_BIRTH) {
 		note_birth(history, event, thread);
+	} else if (event->type == KT_TASK && event->id == KT_TASK_EXIT) {
+		note_exit(history, event, thread);
 	}
 }
 
@@ -155,7 +191,7 @@ static void name_lock(struct kt_history *history, const struct kt_interval *wait
 		deed->text = wait->label;
 		if (!deed->blocked)
 			deed->cause = KT_CAUSE_LOCK;
-		life->sealed = true;
+		life->may_grow = false;
 	}
 }
 
@@ -256,6 +292,7 @@ void kt_history_free(struct kt_history *history)
 	free(history->cpus);
 	free(history->lives.items);
 	free(history->streams.items);
+	kt_map_clear(&history->enders, NULL);
 	free(history->legs);
 	free(history->windows);
 	kt_gpu_free(history->gpu);

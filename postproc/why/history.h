@@ -3,6 +3,7 @@
 #ifndef KT_WHY_HISTORY_H
 #define KT_WHY_HISTORY_H
 
+#include "base/map.h"
 #include "postproc/gpu/gpu.h"
 #include "postproc/model/intervals.h"
 #include "postproc/model/per_thread.h"
@@ -41,7 +42,9 @@ struct kt_life {
 	size_t sync_count, sync_room;
 	const struct kt_thread *parent; /* if its birth was seen */
 	uint64_t birth;
-	bool sealed; /* the last segment may not grow */
+	uint64_t exit; /* when it began to, or 0 */
+	uint64_t lock_event; /* the time of its latest, where a segment must end */
+	bool may_grow; /* its last segment */
 	bool swapping; /* its page fault began a swap-in */
 };
 
@@ -76,6 +79,7 @@ struct kt_history {
 	KT_PER_THREAD(struct kt_life) lives;
 	KT_PER_THREAD(struct kt_device_runs) streams; /* by the stream's index */
 	struct kt_turns *cpus;
+	struct kt_map enders; /* by pid, the latest thread to call exit_group */
 	const struct kt_interval *asked;
 	size_t asked_count;
 	struct kt_interval *legs; /* of the requests asked about: work, and time in queues */

@@ -70,7 +70,7 @@ static bool leads_to_waker(const struct kt_segment *segment)
 static bool is_relay(const struct walk *walk, const struct kt_deed *deed)
 {
 	return walk->depth > 1 && (top(walk)->thread->task.flags & KT_TASK_KTHREAD) &&
-	       deed->blocked && top(walk)->wait.cause != KT_CAUSE_UNKNOWN &&
+	       top(walk)->waiter == top(walk)[-1].thread && deed->blocked && top(walk)->wait.cause != KT_CAUSE_UNKNOWN &&
 	       (deed->cause == KT_CAUSE_POLL || deed->cause == KT_CAUSE_UNKNOWN);
 }
 
@@ -84,11 +84,34 @@ static void cross_turn(struct walk *walk, const struct kt_segment *segment, uint
 	       &segment->deed, holder == top(walk)->thread ? NULL : holder);
 }
 
+/*
+ * A child does its parent's work, for whoever waits for that. The last of its threads to exit
+ * wakes the parent, but the one that made them all exit is the one that took the time.
+ */
+static void follow_child(struct walk *walk, const struct kt_segment *segment, uint64_t start)
+{
+	const struct kt_history *history = walk->history;
+	const struct kt_thread *last = segment->waker;
+	const struct kt_thread *ender =
+		kt_map_get(&history->enders, &last->task.pid, sizeof(last->task.pid));
+	uint64_t exit = ender ? history->lives.items[ender->index].exit : 0;
+	struct level child = { last, start, segment->end, top(walk)->waiter, top(walk)->wait };
+
+	if (ender && ender != last && start < exit && exit <= segment->end) {
+		descend(walk, (struct level){ ender, start, segment->end, child.waiter, child.wait });
+		child.since = exit;
+	}
+	descend(walk, child);
+}
+
 static void cross_segment(struct walk *walk, const struct kt_segment *segment, uint64_t start)
 {
 	const struct level *level = top(walk);
+	bool follows = leads_to_waker(segment) && segment->end < level->woke_at;
 
-	if (leads_to_waker(segment) && segment->end < level->woke_at)
+	if (follows && segment->deed.cause == KT_CAUSE_CHILD)
+		follow_child(walk, segment, start);
+	else if (follows)
 		descend(walk, (struct level){ segment->waker, start, segment->end, level->thread,
 					      segment->deed });
 	else if (is_relay(walk, &segment->deed))

@@ -43,6 +43,17 @@ static void put_frame(const struct kt_trace *trace, const char *before,
 			after);
 }
 
+static void put_place(const struct kt_trace *trace, const struct kt_deed *deed, FILE *out)
+{
+	if (deed->cause == KT_CAUSE_FUTEX || deed->frame.kind == KT_SWAPIN ||
+	    deed->frame.kind == KT_COMPACTION)
+		return;
+	if (deed->cause == KT_CAUSE_RUNNING || kt_is_call(deed->frame.kind))
+		put_frame(trace, " in ", &deed->frame, "", out);
+	else if (deed->cause != KT_CAUSE_SWAP)
+		put_frame(trace, " (", &deed->frame, ")", out);
+}
+
 static void put_details(const struct kt_trace *trace, const struct kt_deed *deed, FILE *out)
 {
 	char name[KERNEL_NAME_BYTES];
@@ -51,10 +62,8 @@ static void put_details(const struct kt_trace *trace, const struct kt_deed *deed
 		fprintf(out, " to run %s", kt_short_name(deed->text, name, sizeof(name)));
 	else if (deed->text)
 		fprintf(out, " (%s)", deed->text);
-	else if (deed->cause == KT_CAUSE_RUNNING || (deed->blocked && deed->frame.kind != KT_TRAP))
-		put_frame(trace, " in ", &deed->frame, "", out);
-	else if (deed->cause != KT_CAUSE_SWAP && deed->cause != KT_CAUSE_COMPACTION)
-		put_frame(trace, " (", &deed->frame, ")", out);
+	else
+		put_place(trace, deed, out);
 
 	if (deed->unfinished)
 		fputs(", and was not woken before the trace ended", out);
@@ -100,8 +109,8 @@ static void put_deed(const struct kt_trace *trace, const struct kt_stride *strid
 		fputs(" that ", out);
 		put_thread(trace, stride->by, out);
 		fputs(" held", out);
-	} else if (deed->cause == KT_CAUSE_RUNNABLE) {
-		fputs(" that no thread is known to have held", out);
+	} else if (deed->cause == KT_CAUSE_RUNNABLE && deed->cpu != KT_NO_CPU) {
+		fputs(" to come out of idle", out);
 	} else if (deed->cause == KT_CAUSE_THROTTLED && cgroup) {
 		fprintf(out, " on or above %s", cgroup);
 	}

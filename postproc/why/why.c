@@ -71,7 +71,7 @@ static struct sort *sort_of(struct tally *tally, const struct kt_stride *stride)
 		(uintptr_t)stride->by,
 		(uintptr_t)stride->waiter,
 		(uintptr_t)deed->text ^ (uintptr_t)stride->queue,
-		(uintptr_t)stride->wait.text,
+		(uintptr_t)stride->wait.text + stride->wait.cause,
 		pack_frame(&deed->frame) << 24 | deed->cause << 16 | deed->waker_kind << 8 |
 			deed->blocked << 1 | deed->unfinished,
 	};
@@ -123,7 +123,7 @@ static bool word(struct kt_share *share, const struct pile *pile, const struct k
 	const struct kt_stride *usual = &pile->usual;
 
 	*share = pile->share;
-	share->own = (!usual->waiter || usual->wait.cause == KT_CAUSE_CHILD) && !usual->queue;
+	share->own = !usual->waiter && !usual->queue;
 	share->holds_lock = usual->waiter && usual->wait.cause == KT_CAUSE_LOCK;
 	share->sentence = kt_sentence(trace, usual, pile->usual_ns > share->ns / 2);
 	return share->sentence;

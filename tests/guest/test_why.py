@@ -35,7 +35,7 @@ def planted(module_guest, standins):
         ("fsync", ("dd", "disk"), "waited for the disk in fsync"),
         ("peer", ("redis-server", "sleep"), "while redis-cli"),
         ("swap", ("planted", "swap"), "swapped in"),
-        ("reclaim", ("cat", "reclaim"), "cgroup reclaim"),
+        ("reclaim", ("fallocate", "reclaim"), "cgroup reclaim"),
         ("storm", ("gzip", "interrupt"), "local_timer"),
         ("sleep", ("sleep", "sleep"), "clock_nanosleep until a timer woke it"),
         ("gpu", ("cuda_script", "gpu"), "to run long_gemm"),

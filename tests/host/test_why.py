@@ -11,7 +11,10 @@ from tracegen import FUTEX, READ, WRITE, Trace
 from whyreport import causes, why
 
 NANOSLEEP, EPOLL_WAIT, FSYNC, WAIT4, FLOCK, MMAP, CLONE, ODD = 35, 232, 74, 61, 73, 9, 56, 400
+OPENAT, EXIT_GROUP = 257, 231
 CALLS = {
+    OPENAT: "openat",
+    EXIT_GROUP: "exit_group",
     NANOSLEEP: "nanosleep",
     EPOLL_WAIT: "epoll_wait",
     FSYNC: "fsync",
@@ -83,6 +86,7 @@ def refusal(tmp_path):
         (EPOLL_WAIT, {}, None, "poll"),
         (EPOLL_WAIT, {}, NET_RX, "network"),
         (ODD, {}, BLOCK, "disk"),
+        (OPENAT, {}, None, "disk"),
         (READ, {}, None, "unknown"),
     ],
 )
@@ -133,9 +137,9 @@ def test_a_packet_leads_to_its_sender_only_on_loopback(ask, in_interrupt):
     if in_interrupt:
         server.irq(500, 40)
     server.softirq(500, NET_RX).wakeup(500, 10, level=1)
-    resume(trace.cpu(0), 500, 10).mark(500, "/x")
+    resume(trace.cpu(0), 501, 10).mark(501, "/x")
     expected = ("client", "network") if in_interrupt else ("server", "running")
-    assert causes(ask(trace, "--mark", "x")) == {expected: 400}
+    assert causes(ask(trace, "--mark", "x")) == {expected: 400, ("client", "runnable"): 1}
 
 
 def test_an_idle_worker_that_passes_a_wakeup_on_is_no_cause(ask):
@@ -144,10 +148,11 @@ def test_an_idle_worker_that_passes_a_wakeup_on_is_no_cause(ask):
     block(trace.cpu(0).mark(100, "x"), 100, READ, awaits=tg.SOCKET)
     switch(trace.cpu(1).irq(480, 40).wakeup(480, 20, level=2).irq_exit(480, 40), 480, 20)
     trace.cpu(1).wakeup(500, 10)
-    resume(trace.cpu(0), 500, 10).mark(500, "/x")
+    resume(trace.cpu(0), 501, 10).mark(501, "/x")
     assert causes(ask(trace, "--mark", "x")) == {
         ("a", "network"): 380,
         ("kworker/1:0", "running"): 20,
+        ("a", "runnable"): 1,
     }
 
 
@@ -206,13 +211,28 @@ def test_the_time_before_a_thread_s_birth_is_its_parent_s(ask):
     }
 
 
+def test_a_child_s_time_is_that_of_the_thread_that_ends_it(ask):
+    trace = scene("shell", None, None)
+    trace.thread(20, "main", cpu=1)
+    trace.thread(21, "helper", call=FUTEX, cpu=2, pid=20)
+    block(trace.cpu(0).mark(100, "x"), 100, WAIT4)
+    trace.cpu(1).call(700, EXIT_GROUP).task(700, tg.EXIT, 20, "main")
+    trace.cpu(2).task(720, tg.EXIT, 21, "helper", pid=20).wakeup(750, 10)
+    resume(trace.cpu(0), 751, 10).mark(751, "/x")
+    assert causes(ask(trace, "--mark", "x")) == {
+        ("main", "running"): 600,
+        ("helper", "running"): 50,
+        ("shell", "runnable"): 1,
+    }
+
+
 def test_a_lock_is_named_with_its_holder(ask):
     trace = scene("a", "holder")
     block(trace.cpu(0).mark(100, "x").lock(110, tg.WAIT, 0xF00, 11, "table"), 150, FUTEX)
     trace.cpu(1).wakeup(800, 10)
-    resume(trace.cpu(0), 800, 10).lock(800, tg.ACQUIRE, 0xF00).mark(820, "/x")
+    resume(trace.cpu(0), 805, 10).lock(805, tg.ACQUIRE, 0xF00).mark(825, "/x")
     report = ask(trace, "--mark", "x")
-    assert causes(report) == {("holder", "running"): 650, ("a", "lock"): 40, ("a", "running"): 30}
+    assert causes(report) == {("holder", "running"): 650, ("a", "lock"): 40, ("a", "running"): 30, ("a", "runnable"): 5}
     assert report["causes"][0]["sentence"].endswith("a (10) waited for it to release table")
 
 
