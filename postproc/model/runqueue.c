@@ -143,8 +143,7 @@ static void name_holders(const struct kt_runqueue *queue, struct kt_trace *trace
 	const struct kt_cpu *cpu = &kt_trace_machine(trace)->cpus[wait.cpu];
 	size_t turns = kt_ended_by(queue->tenures, queue->tenure_count, wait.end) -
 		       kt_ended_by(queue->tenures, queue->tenure_count, wait.start);
-	bool sampled = turns > KT_MOST_HOLDERS &&
-		       !sink->exact;
+	bool sampled = turns > KT_MOST_HOLDERS && !sink->exact;
 	uint64_t end = wait.end, step = sampled ? (end - wait.start) / KT_MOST_HOLDERS + 1 : 0;
 
 	for (; wait.start < end; wait.start = wait.end) {
@@ -155,6 +154,7 @@ static void name_holders(const struct kt_runqueue *queue, struct kt_trace *trace
 		wait.end = kt_earlier(sampled ? wait.start + step : tenure.end, end);
 		wait.holder = holder && holder->task.tid && holder != wait.span->thread ? holder :
 											  NULL;
+		wait.cpu_idle = holder && !holder->task.tid;
 		sink->wait(sink, &wait);
 	}
 }

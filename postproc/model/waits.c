@@ -242,7 +242,9 @@ static void explain_runnable(struct kt_waits *waits, struct kt_wait wait,
 		wait.start = wait.end;
 	}
 	wait.end = span->end;
-	wait.cpu = is_ended_by(waits, span, KT_SWITCH) ? waits->ending.cpu : waiter->queue - 1;
+	/* A woken thread is put in the queue that it leaves. */
+	wait.cpu = !waiter->queue && is_ended_by(waits, span, KT_SWITCH) ? waits->ending.cpu :
+									   waiter->queue - 1;
 	wait.cause = KT_CAUSE_RUNNABLE;
 	if (wait.cpu != KT_NO_CPU)
 		kt_runqueue_explain(&waits->queues[wait.cpu], waits->trace, wait, waits->sink);

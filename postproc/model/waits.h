@@ -34,6 +34,7 @@ struct kt_wait {
 	struct kt_waker waker; /* if blocked */
 	struct kt_thread
 		*holder; /* if runnable: who had the CPU; NULL if idle, throttled or unknown */
+	bool cpu_idle; /* the CPU is known to have had no thread */
 	int cpu; /* if runnable: the CPU that it waited for; else KT_NO_CPU */
 };
 
