@@ -14,6 +14,10 @@
 /* -1, 0 or 1, as qsort() wants it. */
 #define kt_order(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Unlike qsort(), it takes NULL for no items. */
+#define kt_sort(items, count, compare) \
+	((count) ? qsort(items, count, sizeof(__typeof__(*(items))), compare) : (void)0)
+
 static inline bool kt_grow(void *items_pointer, size_t *room, size_t needed, size_t item_bytes)
 {
 	size_t more = *room > needed / 2 ? 2 * *room : needed + 8;

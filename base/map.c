@@ -96,6 +96,15 @@ void **kt_map_slot(struct kt_map *map, const void *key, size_t bytes)
 	return &entry->value;
 }
 
+void *kt_map_obtain(struct kt_map *map, const void *key, size_t bytes, size_t value_bytes)
+{
+	void **slot = kt_map_slot(map, key, bytes);
+
+	if (slot && !*slot)
+		*slot = calloc(1, value_bytes);
+	return slot ? *slot : NULL;
+}
+
 const char *kt_map_key(void *const *slot)
 {
 	return container_of(slot, struct kt_map_entry, value)->key;

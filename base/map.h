@@ -19,6 +19,9 @@ void *kt_map_get(const struct kt_map *map, const void *key, size_t bytes);
 /* Where the value for @key is kept, which is NULL for a new key. NULL if memory runs out. */
 void **kt_map_slot(struct kt_map *map, const void *key, size_t bytes);
 
+/* The value for @key, which for a new key is @value_bytes zeros from calloc(). Or else NULL. */
+void *kt_map_obtain(struct kt_map *map, const void *key, size_t bytes, size_t value_bytes);
+
 /* The map's own copy of a slot's key, with a NUL after it. Neither ever moves. */
 const char *kt_map_key(void *const *slot);
 

@@ -33,5 +33,19 @@ size_t kt_rows_to_show(size_t count, bool all)
 void kt_put_omitted(size_t count, bool all, FILE *out)
 {
 	if (kt_rows_to_show(count, all) < count)
-		fprintf(out, "... and %s more; --all lists them\n", KT_COUNT(count - TOP_ROWS));
+		kt_put_rest(count - TOP_ROWS, out);
+}
+
+void kt_put_rest(size_t omitted, FILE *out)
+{
+	fprintf(out, "... and %s more; --all lists them\n", KT_COUNT(omitted));
+}
+
+void kt_put_rest_of_time(uint64_t ns, uint64_t whole_ns, FILE *out)
+{
+	if (!ns)
+		return;
+	kt_put_duration_cell(ns, out);
+	kt_put_share_cell(ns, whole_ns, out);
+	fputs("  (the rest)\n", out);
 }

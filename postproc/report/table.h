@@ -17,5 +17,9 @@ void kt_put_padded(const char *text, size_t len, int columns, FILE *out);
 /* Without @all a table shows only its top rows, and then says how many it left out. */
 size_t kt_rows_to_show(size_t count, bool all);
 void kt_put_omitted(size_t count, bool all, FILE *out);
+void kt_put_rest(size_t omitted, FILE *out);
+
+/* In a table that starts with time and share, a row for those left out, if they have any. */
+void kt_put_rest_of_time(uint64_t ns, uint64_t whole_ns, FILE *out);
 
 #endif
