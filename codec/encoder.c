@@ -22,7 +22,7 @@ struct encoder {
 static bool is_landmark(enum kt_chunk_type type)
 {
 	return type != KT_CHUNK_NAMES && type != KT_CHUNK_THREADS && type != KT_CHUNK_BLOCK &&
-	       type != KT_CHUNK_GPU;
+	       type != KT_CHUNK_GPU && type != KT_CHUNK_CODE;
 }
 
 /* Returns the size of the frames, or 0 if that exceeds @room. */

@@ -133,18 +133,26 @@ bool kt_carver_open_slice(struct kt_carver *s, const struct kt_slice_chunk *slic
 	return true;
 }
 
+const struct kt_block *kt_carver_next_block(const struct kt_carver *s, size_t *at)
+{
+	const struct kt_block *block = *at < s->word_count ? (const void *)(s->words + *at) : NULL;
+
+	if (block)
+		*at += HEADER_WORDS + block->header.words;
+	return block;
+}
+
 void kt_carver_write(struct kt_carver *s)
 {
 	struct kt_chunk_writer *writer = s->writer;
-	struct kt_block_header header;
+	const struct kt_block *block;
+	size_t at = 0;
 
 	if (!kt_carver_open_slice(s, &s->slice))
 		return;
 	kt_write_array(writer, KT_CHUNK_THREADS, s->threads, s->slice.threads, sizeof(*s->threads));
-	for (size_t at = 0; at < s->word_count; at += HEADER_WORDS + header.words) {
-		memcpy(&header, s->words + at, sizeof(header));
-		kt_write_chunk(writer, KT_CHUNK_BLOCK, s->words + at,
-			       sizeof(header) + header.words * sizeof(*s->words));
-	}
+	while ((block = kt_carver_next_block(s, &at)))
+		kt_write_chunk(writer, KT_CHUNK_BLOCK, block,
+			       sizeof(block->header) + block->header.words * sizeof(*block->words));
 	writer->slice = 0;
 }

@@ -38,6 +38,9 @@ void kt_carver_end(struct kt_carver *s, uint64_t time);
 /* Between the two, it must be shown each block before the next one replaces it. */
 void kt_carver_end_block(struct kt_carver *s, uint32_t index);
 
+/* The finished slice's block at *@at, which starts as 0 and is moved on. NULL after the last. */
+const struct kt_block *kt_carver_next_block(const struct kt_carver *s, size_t *at);
+
 void kt_carver_write(struct kt_carver *s);
 
 /* Numbers, indexes and writes the head of a slice that was made elsewhere. */

@@ -2,7 +2,7 @@
 /*
  * The layout of a .trace file, all little-endian. docs/format.md is the guide.
  *
- *	signature SESSION NAMES... [TRIGGER] (SLICE THREADS... BLOCK...)... GPU... INDEX... END
+ *	signature SESSION NAMES... [TRIGGER] (CODE... SLICE THREADS... BLOCK...)... GPU... INDEX... END
  *
  * A streamed file may have more NAMES, and CLOCKS, between its slices.
  * A file with no kernel events has no CPUs and no slices: signature SESSION GPU... END
@@ -32,6 +32,7 @@ enum kt_chunk_type {
 	KT_CHUNK_GPU, /* packets of format/gpu.h, end to end */
 	KT_CHUNK_CLOCKS, /* struct kt_clocks */
 	KT_CHUNK_TRIGGER, /* struct kt_trigger_chunk */
+	KT_CHUNK_CODE, /* entries of format/code.h, end to end */
 };
 
 /* How a payload is stored. codec/ has all but the first. */

@@ -13,6 +13,7 @@
 #include "mark.h"
 #include "names.h"
 #include "session.h"
+#include "stacks.h"
 #include "watch.h"
 
 /* A trace shows what every user does, so the rules are those of perf's kernel samples. */
@@ -45,6 +46,7 @@ union request {
 	struct kt_sync sync;
 	struct kt_classes classes;
 	struct kt_array array;
+	struct kt_origin_request origin;
 	u64 session;
 };
 
@@ -74,6 +76,10 @@ static int serve(struct file *file, unsigned int command, union request *request
 		return kt_watch_arm(file, &request->array);
 	case KT_IOC_ALERTS:
 		return kt_watch_give_alerts(file, &request->array);
+	case KT_IOC_ORIGIN:
+		return kt_session_read_origin(&request->origin);
+	case KT_IOC_OPEN_ORIGIN:
+		return kt_session_open_origin(&request->origin);
 	default:
 		return -ENOTTY;
 	}
@@ -130,9 +136,12 @@ static int __init kutrace_init(void)
 
 	if (err)
 		return err;
-	err = kt_mark_init();
+	err = kt_stacks_init();
 	if (err)
 		goto destroy_names;
+	err = kt_mark_init();
+	if (err)
+		goto exit_stacks;
 	err = register_pm_notifier(&power_notifier);
 	if (err)
 		goto exit_mark;
@@ -149,6 +158,8 @@ unregister_notifier:
 	unregister_pm_notifier(&power_notifier);
 exit_mark:
 	kt_mark_exit();
+exit_stacks:
+	kt_stacks_exit();
 destroy_names:
 	kt_names_destroy();
 	return err;
@@ -166,6 +177,7 @@ static void __exit kutrace_exit(void)
 	kt_session_status(&status);
 	kt_session_discard(status.session);
 	kt_mark_exit();
+	kt_stacks_exit();
 	kt_names_destroy();
 }
 

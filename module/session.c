@@ -9,10 +9,12 @@
 #include "cpus.h"
 #include "mark.h"
 #include "names.h"
+#include "origins.h"
 #include "pool.h"
 #include "readout.h"
 #include "recorder.h"
 #include "session.h"
+#include "stacks.h"
 #include "watch.h"
 
 #define GROWTH_PERIOD (HZ / 2)
@@ -23,6 +25,7 @@ static struct kt_task_table tasks_at_start, tasks_at_stop;
 static int hotplug_state;
 static LIST_HEAD(clients);
 static u32 chosen_off; /* the session's own choice of classes, before what clients want */
+static u32 chosen_stacks; /* likewise */
 static size_t settled_names; /* no writer is still at work on these */
 static u64 grown_ns;
 static bool is_asleep;
@@ -51,12 +54,19 @@ static int on_cpu_dead(unsigned int cpu)
 	return 0;
 }
 
+static int set_stacks(u32 flags)
+{
+	session.flags = (session.flags & ~KT_SESSION_ANY_STACKS) | flags;
+	kt_origins_set_holding(flags);
+	return kt_stacks_set(!(kt_classes_off & KT_CLASS_SAMPLES), flags);
+}
+
 static int attach(void)
 {
 	/* A CPU that comes up needs nothing: its first event opens a block. */
 	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "trace/kutrace:dead", NULL,
 						  on_cpu_dead);
-	return min(hotplug_state, 0) ?: kt_sources_attach(chosen_off);
+	return min(hotplug_state, 0) ?: kt_sources_attach(chosen_off) ?: set_stacks(chosen_stacks);
 }
 
 static void detach(void)
@@ -66,7 +76,9 @@ static void detach(void)
 	cancel_delayed_work_sync(&growth);
 	kt_mark_set_running(false);
 	kt_recorder_set_running(false);
+	kt_stacks_set(false, 0);
 	kt_sources_detach();
+	kt_origins_stop();
 	if (hotplug_state > 0)
 		cpuhp_remove_state_nocalls(hotplug_state);
 	for_each_possible_cpu(cpu)
@@ -78,8 +90,11 @@ static void release(void)
 {
 	struct kt_client *client;
 
-	list_for_each_entry(client, &clients, link)
+	list_for_each_entry(client, &clients, link) {
 		client->wanted = 0;
+		client->wanted_stacks = 0;
+	}
+	kt_origins_destroy();
 	kt_task_table_free(&tasks_at_start);
 	kt_task_table_free(&tasks_at_stop);
 	kt_cgroups_free();
@@ -111,11 +126,16 @@ static int open_window(void)
 	return err;
 }
 
+static bool are_stack_flags(u32 flags)
+{
+	return !flags || flags == KT_SESSION_STACKS || flags == KT_SESSION_ANY_STACKS;
+}
+
 static bool is_valid(const struct kt_start *request)
 {
 	u64 most_history_ns = request->flags & KT_SESSION_RING ? KT_MAX_HISTORY_NS : 0;
 
-	return !(request->flags & ~(KT_SESSION_RING | KT_SESSION_DAEMON)) &&
+	return are_stack_flags(request->flags & ~(KT_SESSION_RING | KT_SESSION_DAEMON)) &&
 	       !(request->classes_off & ~KT_ALL_CLASSES) && request->history_ns <= most_history_ns;
 }
 
@@ -130,10 +150,13 @@ int kt_session_start(const struct kt_start *request)
 		return -EBUSY;
 	if (is_asleep)
 		return -EAGAIN;
-	err = kt_pool_create(request);
-	if (err)
+	err = kt_origins_create() ?: kt_pool_create(request);
+	if (err) {
+		kt_origins_destroy();
 		return err;
+	}
 	chosen_off = request->classes_off;
+	chosen_stacks = request->flags & KT_SESSION_ANY_STACKS;
 	session = (struct kt_status){
 		.session = ktime_get_boottime_ns(),
 		.state = KT_SESSION_RUNNING,
@@ -262,17 +285,10 @@ int kt_session_sync(struct kt_client *client, struct kt_sync *request)
 	return 0;
 }
 
-static int apply_classes(void)
+static int change_classes(u32 off)
 {
-	struct kt_client *client;
-	u32 off = chosen_off;
-	int err;
+	int err = kt_sources_change(off);
 
-	list_for_each_entry(client, &clients, link)
-		off &= ~client->wanted;
-	if (session.state != KT_SESSION_RUNNING || off == session.classes_off)
-		return 0;
-	err = kt_sources_change(off);
 	kt_mark_set_running(!(kt_classes_off & KT_CLASS_MARKS));
 	session.classes_off = kt_classes_off;
 	session.classes_ever_off |= kt_classes_off;
@@ -280,15 +296,33 @@ static int apply_classes(void)
 	return err;
 }
 
+static int apply_classes(void)
+{
+	u32 off = chosen_off, stacks = chosen_stacks;
+	struct kt_client *client;
+	int err;
+
+	if (session.state != KT_SESSION_RUNNING)
+		return 0;
+	list_for_each_entry(client, &clients, link) {
+		off &= ~client->wanted;
+		stacks |= client->wanted_stacks;
+	}
+	err = off == session.classes_off ? 0 : change_classes(off);
+	return set_stacks(stacks) ?: err;
+}
+
 int kt_session_set_classes(struct kt_client *client, const struct kt_classes *request)
 {
-	if ((request->on | request->off | request->wanted) & ~KT_ALL_CLASSES || request->reserved)
+	if ((request->on | request->off | request->wanted) & ~KT_ALL_CLASSES ||
+	    !are_stack_flags(request->wanted_stacks))
 		return -EINVAL;
 	guard(mutex)(&lock);
 	if (!is_in_state(request->session, KT_SESSION_RUNNING))
 		return -ESTALE;
 	chosen_off = (chosen_off | request->off) & ~request->on;
 	client->wanted = request->wanted;
+	client->wanted_stacks = request->wanted_stacks;
 	return apply_classes();
 }
 
@@ -303,7 +337,7 @@ void kt_session_leave(struct kt_client *client)
 	guard(mutex)(&lock);
 	list_del(&client->link);
 	kt_task_table_free(&client->tasks);
-	if (client->wanted)
+	if (client->wanted || client->wanted_stacks)
 		apply_classes();
 }
 
@@ -339,6 +373,18 @@ int kt_session_read_block(const struct kt_read_block *request)
 {
 	guard(mutex)(&lock);
 	return is_readable(request->session) ? kt_copy_block(request) : -ESTALE;
+}
+
+int kt_session_read_origin(struct kt_origin_request *request)
+{
+	guard(mutex)(&lock);
+	return is_readable(request->session) ? kt_origin_read(request) : -ESTALE;
+}
+
+int kt_session_open_origin(const struct kt_origin_request *request)
+{
+	guard(mutex)(&lock);
+	return is_readable(request->session) ? kt_origin_open(request->id) : -ESTALE;
 }
 
 int kt_session_discard(u64 id)

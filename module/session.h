@@ -11,6 +11,7 @@
 struct kt_client {
 	struct list_head link;
 	u32 wanted; /* classes */
+	u32 wanted_stacks;
 	struct kt_task_table tasks;
 };
 
@@ -30,6 +31,8 @@ int kt_session_sync(struct kt_client *client, struct kt_sync *request);
 int kt_session_set_classes(struct kt_client *client, const struct kt_classes *request);
 int kt_session_read(struct kt_client *client, struct kt_read *request);
 int kt_session_read_block(const struct kt_read_block *request);
+int kt_session_read_origin(struct kt_origin_request *request);
+int kt_session_open_origin(const struct kt_origin_request *request);
 int kt_session_discard(u64 id);
 
 #endif

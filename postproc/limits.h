@@ -30,6 +30,12 @@ static inline bool kt_expands_too_far(uint64_t unpacked, uint64_t read)
 #define KT_MAX_GPU_NAMES (1U << 20)
 #define KT_MAX_GPU_NAME_MIB 256
 
+#define KT_MAX_CODE_MIB 256
+#define KT_MAX_CODE_ENTRIES (1U << 22)
+#define KT_MAX_SOUGHT_BINARIES (1U << 12)
+#define KT_MAX_STACKS (1U << 21)
+#define KT_MAX_STACK_FRAMES (1U << 25)
+
 #define KT_MAX_DEMANGLED_BYTES (1U << 20)
 #define KT_MAX_DEMANGLING_MS 250
 

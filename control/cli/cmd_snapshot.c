@@ -8,6 +8,7 @@
 #include "base/usage.h"
 #include "control/cli/command.h"
 #include "control/cli/recording.h"
+#include "symbols/namer.h"
 
 static const char help[] =
 	"Usage: kutrace snapshot [-o FILE] [--last TIME] [--html]\n"
@@ -22,6 +23,8 @@ static int save(const char *path, struct kt_snapshot *snapshot, bool html)
 	int status = KT_EXIT_DONE;
 
 	signal(SIGXFSZ, SIG_IGN);
+	if (session)
+		session->namer = kt_namer();
 	if (!session || kt_session_snapshot(session, path, snapshot))
 		status = kt_report_failure();
 	else if (snapshot->saved_ns < snapshot->last_ns - snapshot->last_ns / 100)

@@ -174,7 +174,8 @@ static int dispatch(char **words, struct request *request, const struct request 
 			continue;
 		if (!commands[i].starts && request->start_options != defaults->start_options)
 			return kt_usage_error(
-				help, "--buffer, --history and --off belong to go and gowrap");
+				help,
+				"--buffer, --history, --off and --stacks belong to go and gowrap");
 		if (!commands[i].saves && request->no_html != defaults->no_html)
 			return kt_usage_error(help, "--no-html belongs to stop");
 		return run_command(&commands[i], request, words + 1);

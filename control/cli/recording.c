@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "base/usage.h"
 #include "control/cli/sibling.h"
+#include "symbols/namer.h"
 
 int kt_report_failure(void)
 {
@@ -31,6 +32,22 @@ bool kt_usage_classes(const char *help, const char *list, uint32_t *classes)
 	return false;
 }
 
+static bool take_stacks(const char *help, const char *kind, uint64_t *stacks)
+{
+	if (!kind || !strcmp(kind, "fp")) {
+		*stacks = KUTRACE_STACKS_FRAME_POINTERS;
+		return true;
+	}
+	if (strcmp(kind, "dwarf") != 0) {
+		kt_usage_error(help, "--stacks takes 'fp', 'dwarf' or nothing, not '%s'", kind);
+		return false;
+	}
+	if (!kt_namer_reads_binaries())
+		kt_say("this build lacks libdw, so only a build with it can unwind these stacks; install libdw-dev and build again");
+	*stacks = KUTRACE_STACKS_DWARF;
+	return true;
+}
+
 int kt_take_start_option(const char *help, int option, char **argv, struct kutrace_options *options)
 {
 	uint32_t classes;
@@ -40,6 +57,8 @@ int kt_take_start_option(const char *help, int option, char **argv, struct kutra
 		good = kt_usage_size(help, "--buffer", optarg, &options->buffer_bytes);
 	} else if (option == 'Y') {
 		good = kt_usage_duration(help, "--history", optarg, &options->history_ns);
+	} else if (option == 'S') {
+		good = take_stacks(help, optarg, &options->stacks);
 	} else if (option == 'O') {
 		good = kt_usage_classes(help, optarg, &classes);
 		options->classes_off = optarg;
@@ -80,6 +99,7 @@ bool kt_start_or_join(struct kutrace_session *session, const struct kutrace_opti
 			kt_say("joining the running trace, which keeps its own buffer and classes of events");
 		kt_parse_classes(options->classes_off ?: "", &off);
 		err = adds_classes ? kt_session_want_classes(session, KT_ALL_CLASSES & ~off) : 0;
+		err = err ?: kt_session_want_stacks(session, kt_stack_flags(options->stacks));
 	}
 	if (err)
 		kt_report_failure();
@@ -125,6 +145,7 @@ int kt_finish_recording(struct kutrace_session *session, const char *path, bool 
 
 	/* A file size limit is then an error that we can explain. */
 	signal(SIGXFSZ, SIG_IGN);
+	session->namer = kt_namer();
 	if (kutrace_session_save(session, path) || kutrace_session_status(session, &status) ||
 	    kutrace_session_discard(session))
 		return kt_report_failure();

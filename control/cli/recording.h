@@ -9,17 +9,20 @@
 #include "control/lib/session.h"
 #include "format/classes.h"
 
-#define KT_START_HELP                                                                            \
-	"  -b, --buffer SIZE   memory for events, over all CPUs, such as 512M or 2G\n"           \
-	"      --history TIME  let a ring grow to hold this long, such as 30s, up to --buffer\n" \
-	"      --off LIST      leave out these classes of events, with commas between:\n"        \
-	"                      " KT_CLASS_NAMES "\n"
+#define KT_START_HELP                                                                                   \
+	"  -b, --buffer SIZE   memory for events, over all CPUs, such as 512M or 2G\n"                  \
+	"      --history TIME  let a ring grow to hold this long, such as 30s, up to --buffer\n"        \
+	"      --off LIST      leave out these classes of events, with commas between:\n"               \
+	"                      " KT_CLASS_NAMES "\n"                                                    \
+	"      --stacks[=dwarf]  take stacks at each switch and tick, by frame pointers; with dwarf,\n" \
+	"                      also through code that has none, which costs more\n"
 
 /* clang-format off */
 #define KT_START_OPTIONS \
 	{ "buffer", required_argument, NULL, 'b' }, \
 	{ "history", required_argument, NULL, 'Y' }, \
 	{ "off", required_argument, NULL, 'O' }, \
+	{ "stacks", optional_argument, NULL, 'S' }, \
 	{ "help", no_argument, NULL, 'h' }
 /* clang-format on */
 
@@ -40,7 +43,8 @@ void kt_hold_signals(sigset_t *signals, sigset_t *mask_before);
 
 /*
  * Starts a trace, which sets session->own, or joins the running one. With @adds_classes, those
- * that @options has on are then on until the session is closed. False, having said why, on failure.
+ * that @options has on are then on until the session is closed, as its stacks always are.
+ * False, having said why, on failure.
  */
 bool kt_start_or_join(struct kutrace_session *session, const struct kutrace_options *options,
 		      bool adds_classes);

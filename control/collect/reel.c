@@ -54,6 +54,7 @@ static void undo(struct kt_reel *reel, const struct kt_reel *before)
 {
 	FILE *stream = reel->out.stream;
 
+	kt_glossary_clear(&reel->glossary);
 	__fpurge(stream);
 	clearerr(stream);
 	if (!reel->out.path || ftruncate(fileno(stream), (off_t)before->writer.offset) ||
@@ -63,6 +64,21 @@ static void undo(struct kt_reel *reel, const struct kt_reel *before)
 	reel->names = before->names;
 	reel->cgroups = before->cgroups;
 	reel->clocks = before->clocks;
+}
+
+static int write_glossary(struct kt_reel *reel, const struct kt_cutter *cutter)
+{
+	for (size_t i = 0; i < cutter->piece_count; i++)
+		kt_glossary_scan(&reel->glossary, cutter->pieces[i].words,
+				 cutter->pieces[i].header.words);
+	return kt_glossary_write(&reel->glossary, &reel->writer);
+}
+
+static void set_namer(struct kt_glossary *glossary, struct kt_namer *namer)
+{
+	if (glossary->namer && !namer)
+		glossary->namer->rest(glossary->namer);
+	glossary->namer = namer;
 }
 
 static int write_slice(struct kt_reel *reel, const struct kutrace_session *session,
@@ -75,6 +91,7 @@ static int write_slice(struct kt_reel *reel, const struct kutrace_session *sessi
 			  kt_write_cgroups(session->fd, session->status.session, &reel->cgroups,
 					   writer);
 
+	err = err ?: write_glossary(reel, cutter);
 	if (slice->threads || kt_wall_step_ns(&reel->clocks, now)) {
 		reel->clocks = *now;
 		kt_write_chunk(writer, KT_CHUNK_CLOCKS, now, sizeof(*now));
@@ -92,13 +109,16 @@ static int write_slice(struct kt_reel *reel, const struct kutrace_session *sessi
 /* The file gets its name with its first slice, since it cannot be read without one. */
 int kt_reel_add(struct kt_reel *reel, const struct kutrace_session *session,
 		struct kt_slice_chunk slice, const struct kt_thread_record *threads,
-		const struct kt_cutter *cutter)
+		const struct kt_cutter *cutter, struct kt_namer *namer)
 {
 	const struct kt_reel before = *reel;
 	int err;
 
 	if (!kt_reserve(reel->index, reel->index_room, reel->slices + 1))
 		return -ENOMEM;
+	reel->glossary.fd = session->fd;
+	reel->glossary.session = session->status.session;
+	set_namer(&reel->glossary, namer);
 	slice.basis = reel->basis;
 	slice.blocks = cutter->piece_count;
 	err = write_slice(reel, session, &slice, threads, cutter);
@@ -123,6 +143,7 @@ int kt_reel_close(struct kt_reel *reel)
 	if (err)
 		undo(reel, &before);
 	kt_outfile_abort(&reel->out);
+	kt_glossary_clear(&reel->glossary);
 	free(reel->index);
 	*reel = (struct kt_reel){ 0 };
 	return err;

@@ -8,6 +8,7 @@
 
 #include "base/outfile.h"
 #include "control/collect/cutter.h"
+#include "control/lib/glossary.h"
 #include "control/lib/session.h"
 
 struct kt_reel {
@@ -17,6 +18,7 @@ struct kt_reel {
 	struct kt_clocks clocks; /* the latest in the file */
 	size_t names;
 	uint64_t cgroups; /* how far the module's table has been read */
+	struct kt_glossary glossary;
 	struct kt_index_entry *index;
 	size_t slices;
 	size_t index_room;
@@ -29,7 +31,7 @@ int kt_reel_open(struct kt_reel *reel, const char *path, const struct kt_status 
 /* Adds a slice of the cutter's pieces, with any new names. A failure leaves the file as it was. */
 int kt_reel_add(struct kt_reel *reel, const struct kutrace_session *session,
 		struct kt_slice_chunk slice, const struct kt_thread_record *threads,
-		const struct kt_cutter *cutter);
+		const struct kt_cutter *cutter, struct kt_namer *namer);
 
 int kt_reel_close(struct kt_reel *reel);
 

@@ -16,6 +16,7 @@
 #include "control/collect/reel.h"
 #include "control/lib/opening.h"
 #include "format/state.h"
+#include "symbols/namer.h"
 
 #define MIB (1ULL << 20)
 #define DEFAULT_ROTATE_BYTES (256 * MIB)
@@ -110,6 +111,12 @@ static int close_file(struct kt_streamer *s)
 	return err;
 }
 
+/* A stream that may run for ever reads no binaries for its samples alone. Its readers can. */
+static struct kt_namer *namer_of(const struct kt_streamer *s)
+{
+	return s->plan.file || now(s)->flags & KT_SESSION_STACKS ? kt_namer() : NULL;
+}
+
 static int write_slice(struct kt_streamer *s, uint64_t begin, uint64_t events)
 {
 	const struct kt_losses *lost = &now(s)->lost;
@@ -123,7 +130,7 @@ static int write_slice(struct kt_streamer *s, uint64_t begin, uint64_t events)
 	int err = s->reel.out.stream ? 0 : open_file(s);
 	uint64_t offset = s->reel.slices ? s->reel.writer.offset : 0;
 
-	err = err ?: kt_reel_add(&s->reel, s->session, slice, s->threads, &s->cutter);
+	err = err ?: kt_reel_add(&s->reel, s->session, slice, s->threads, &s->cutter, namer_of(s));
 	if (err)
 		return err;
 	s->reported = *lost;
@@ -180,7 +187,7 @@ static int skip_gap(struct kt_streamer *s, const struct kt_blocks *blocks)
 
 static int list_threads(struct kt_streamer *s, const struct kt_blocks *blocks, uint64_t whole_ticks)
 {
-	struct kt_window window = { *now(s), *blocks, KT_TABLE_TASKS_AT_SYNC };
+	struct kt_window window = { *now(s), *blocks, .tasks = KT_TABLE_TASKS_AT_SYNC };
 	struct kt_machine *m = NULL;
 	struct kt_dump dump;
 	int err;

@@ -10,6 +10,7 @@ struct kt_window {
 	struct kt_status status; /* it has the bounds */
 	struct kt_blocks blocks;
 	enum kt_table tasks;
+	struct kt_namer *namer; /* or NULL */
 };
 
 struct kt_dump_stream {

@@ -99,10 +99,17 @@ int kt_session_start(struct kutrace_session *session, const struct kt_start *sta
 	return kt_fail_ioctl(errno, "start the trace");
 }
 
+uint32_t kt_stack_flags(uint64_t stacks)
+{
+	if (stacks == KUTRACE_STACKS_NONE)
+		return 0;
+	return stacks == KUTRACE_STACKS_DWARF ? KT_SESSION_ANY_STACKS : KT_SESSION_STACKS;
+}
+
 int kutrace_session_start(struct kutrace_session *session, const struct kutrace_options *options)
 {
 	struct kutrace_options known = { 0 };
-	uint32_t off;
+	uint32_t off, flags;
 
 	if (options && options->size < sizeof(options->size))
 		return kt_fail_with(EINVAL, "set options.size to sizeof(struct kutrace_options)");
@@ -113,9 +120,11 @@ int kutrace_session_start(struct kutrace_session *session, const struct kutrace_
 			       known.classes_off, KT_CLASSES(KT_ALL_CLASSES));
 	if (known.history_ns && (!known.ring || known.history_ns > KT_MAX_HISTORY_NS))
 		return kt_fail_with(EINVAL, "only a ring can have a history, of a day at most");
-	return kt_session_start(session, &(struct kt_start){ known.buffer_bytes,
-							     known.ring ? KT_SESSION_RING : 0, off,
-							     known.history_ns });
+	if (known.stacks > KUTRACE_STACKS_DWARF)
+		return kt_fail_with(EINVAL, "set options.stacks to a value of enum kutrace_stacks");
+	flags = (known.ring ? KT_SESSION_RING : 0) | kt_stack_flags(known.stacks);
+	return kt_session_start(
+		session, &(struct kt_start){ known.buffer_bytes, flags, off, known.history_ns });
 }
 
 int kt_session_attach(struct kutrace_session *session)
@@ -141,24 +150,31 @@ int kt_session_sync(struct kutrace_session *session, uint32_t flags)
 	return 0;
 }
 
-static int set_classes(struct kutrace_session *session, uint32_t on, uint32_t off, uint32_t wanted)
+static int set_classes(struct kutrace_session *session, uint32_t on, uint32_t off, uint32_t wanted,
+		       uint32_t stacks)
 {
-	struct kt_classes classes = { session->status.session, on, off, wanted, 0 };
+	struct kt_classes classes = { session->status.session, on, off, wanted, stacks };
 
 	if (ioctl(session->fd, KT_IOC_CLASSES, &classes))
 		return kt_fail_ioctl(errno, "change the classes of events");
 	session->wanted = wanted;
+	session->wanted_stacks = stacks;
 	return 0;
 }
 
 int kt_session_switch_classes(struct kutrace_session *session, uint32_t on, uint32_t off)
 {
-	return set_classes(session, on, off, session->wanted);
+	return set_classes(session, on, off, session->wanted, session->wanted_stacks);
 }
 
 int kt_session_want_classes(struct kutrace_session *session, uint32_t wanted)
 {
-	return set_classes(session, 0, 0, wanted);
+	return set_classes(session, 0, 0, wanted, session->wanted_stacks);
+}
+
+int kt_session_want_stacks(struct kutrace_session *session, uint32_t flags)
+{
+	return set_classes(session, 0, 0, session->wanted, flags);
 }
 
 static int pass_array(struct kutrace_session *session, unsigned long command, const void *items,
@@ -219,6 +235,7 @@ static int write_stopped(struct kutrace_session *session, FILE *out)
 		.blocks = { .fd = session->fd, .session = session->status.session },
 		.tasks = session->status.flags & KT_SESSION_WRAPPED ? KT_TABLE_TASKS_AT_STOP :
 								      KT_TABLE_TASKS_AT_START,
+		.namer = session->namer,
 	};
 	int err = kt_blocks_list(&window.blocks, 0) ?: kt_write_trace(&window, NULL, &writer);
 

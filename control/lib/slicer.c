@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/array.h"
+#include "control/lib/glossary.h"
 #include "control/lib/opening.h"
 #include "format/carver.h"
 
@@ -15,6 +16,7 @@ struct slicer {
 	struct kt_dump dump;
 	struct kt_machine *m;
 	struct kt_carver carver;
+	struct kt_glossary glossary;
 };
 
 static void block_done(struct kt_dump *dump, uint32_t index)
@@ -66,6 +68,17 @@ static void count_losses(struct slicer *s)
 		s->carver.slice.lost.full += kt_event_counts(&event);
 }
 
+static void write_slice(struct slicer *s)
+{
+	const struct kt_block *block;
+	size_t at = 0;
+
+	while ((block = kt_carver_next_block(&s->carver, &at)))
+		kt_glossary_scan(&s->glossary, block->words, block->header.words);
+	s->dump.err = s->dump.err ?: kt_glossary_write(&s->glossary, s->carver.writer);
+	kt_carver_write(&s->carver);
+}
+
 static int write_all(struct slicer *s)
 {
 	uint64_t end = s->dump.status->end_ticks;
@@ -78,7 +91,7 @@ static int write_all(struct slicer *s)
 		kt_carver_end(&s->carver, time);
 		if (time == end)
 			count_losses(s);
-		kt_carver_write(&s->carver);
+		write_slice(s);
 	} while (time < end && !s->dump.err && !s->carver.out_of_memory && !s->carver.writer->err);
 
 	kt_write_ending(s->carver.writer, s->carver.index, s->carver.index_count);
@@ -90,7 +103,8 @@ static int write_all(struct slicer *s)
 int kt_write_slices(const struct kt_window *window, const struct kt_basis *basis,
 		    struct kt_chunk_writer *writer)
 {
-	struct slicer s = { 0 };
+	struct slicer s = { .glossary = { window->blocks.fd, window->blocks.session,
+					  window->namer } };
 	int err = kt_dump_open(&s.dump, window);
 
 	if (!kt_carver_init(&s.carver, basis, &s.dump.merge, writer))
@@ -100,6 +114,7 @@ int kt_write_slices(const struct kt_window *window, const struct kt_basis *basis
 		err = s.m ? write_all(&s) : s.dump.err;
 	}
 
+	kt_glossary_clear(&s.glossary);
 	kt_dump_close(&s.dump);
 	kt_machine_free(s.m);
 	kt_carver_free(&s.carver);

@@ -60,7 +60,9 @@ static int write_file(const struct kt_window *window, const char *path,
 static int save(struct kutrace_session *session, const char *path, struct kt_snapshot *snapshot)
 {
 	struct kt_window window = {
-		session->status, .blocks = { .fd = session->fd, .session = session->status.session }
+		session->status,
+		.blocks = { .fd = session->fd, .session = session->status.session },
+		.namer = session->namer,
 	};
 	int err = capture(&window, snapshot);
 

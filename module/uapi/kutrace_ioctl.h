@@ -6,9 +6,10 @@
 #include <linux/ioctl.h>
 
 #include "kutrace_event.h"
+#include "kutrace_stack.h"
 
 /* The module's version. It goes up with each change of meaning here or in kutrace_event.h. */
-#define KT_INTERFACE_VERSION "1"
+#define KT_INTERFACE_VERSION "2"
 
 #define KT_DEVICE_NAME "kutrace"
 #define KT_MARK_DEVICE_NAME "kutrace_mark"
@@ -19,7 +20,7 @@ enum kt_session_state {
 	KT_SESSION_STOPPED, /* readable, until it is discarded */
 };
 
-/* Flags of a session. Only KT_SESSION_RING and KT_SESSION_DAEMON can be asked for. */
+/* Flags of a session. Only KT_SESSION_RING, KT_SESSION_DAEMON and stacks can be asked for. */
 #define KT_SESSION_RING 1U
 #define KT_SESSION_FILLED 2U /* the buffer ran out at @end_ticks */
 #define KT_SESSION_WRAPPED 4U /* the ring overwrote the time before @begin_ticks */
@@ -28,6 +29,9 @@ enum kt_session_state {
 #define KT_SESSION_SUSPENDED 32U /* stopped because the machine went to sleep */
 #define KT_SESSION_DAEMON 64U /* the daemon's, and so the next daemon's if this one is killed */
 #define KT_SESSION_CAPPED 128U /* the ring may grow no further, and is short of @history_ns */
+#define KT_SESSION_STACKS 256U
+#define KT_SESSION_DWARF 512U /* beside that: with all that an unwinder needs */
+#define KT_SESSION_ANY_STACKS (KT_SESSION_STACKS | KT_SESSION_DWARF)
 
 #define KT_MAX_HISTORY_NS (24 * 3600 * 1000000000ULL)
 
@@ -131,7 +135,16 @@ struct kt_classes {
 	__u32 on;
 	__u32 off;
 	__u32 wanted; /* until this file is closed, or asks again */
-	__u32 reserved;
+	__u32 wanted_stacks; /* likewise; of KT_SESSION_ANY_STACKS */
+};
+
+/* Fails with ENOENT if so many origins came later that this one is forgotten. */
+struct kt_origin_request {
+	__u64 session;
+	__u32 id;
+	__u32 pid; /* out; the first process that was met running it */
+	struct kt_origin origin; /* out */
+	char name[KT_ORIGIN_NAME_BYTES]; /* out; NUL padded */
 };
 
 enum kt_rule_kind {
@@ -189,6 +202,10 @@ struct kt_array {
 #define KT_IOC_CLASSES _IOW(KT_IOC_TYPE, 0x47, struct kt_classes)
 #define KT_IOC_ARM _IOW(KT_IOC_TYPE, 0x48, struct kt_array)
 #define KT_IOC_ALERTS _IOW(KT_IOC_TYPE, 0x49, struct kt_array)
+#define KT_IOC_ORIGIN _IOWR(KT_IOC_TYPE, 0x4a, struct kt_origin_request)
+
+/* Returns an O_PATH descriptor of the origin's file or perf map; ENOENT unless that is held. */
+#define KT_IOC_OPEN_ORIGIN _IOW(KT_IOC_TYPE, 0x4b, struct kt_origin_request)
 
 struct kt_mark {
 	__u64 text; /* address */

@@ -123,6 +123,22 @@ static void write_clocks(struct cutter *c)
 				       sizeof(*survey->clocks));
 }
 
+/* A slice may use any symbol that came before it. */
+static bool write_code(struct cutter *c)
+{
+	const struct kt_survey *survey = &c->part->survey;
+	uint64_t end = survey->slices[kt_survey_slice_at(survey, c->part->to)].offset;
+	struct kt_chunks *chunks = kt_survey_rewind(survey);
+
+	for (size_t i = 0; chunks && i < survey->code_count && survey->code_offsets[i] < end; i++) {
+		kt_chunks_seek(chunks, survey->code_offsets[i]);
+		if (kt_chunks_next(chunks) && chunks->header.type == KT_CHUNK_CODE)
+			kt_write_chunk(&c->writer, KT_CHUNK_CODE, chunks->payload,
+				       chunks->header.bytes);
+	}
+	return chunks;
+}
+
 static bool read_slice(struct cutter *c, size_t index)
 {
 	if (!kt_survey_read(&c->part->survey, index, &c->player.slice))
@@ -309,6 +325,8 @@ static bool write_part(struct cutter *c)
 		write_empty_slice(c, part->from, (struct kt_losses){ 0 });
 	say_gap(c);
 	write_clocks(c);
+	if (!write_code(c))
+		return false;
 	for (; at < survey->slice_count && survey->slices[at].begin < part->to && !c->writer.err;
 	     at++) {
 		if (at > first && !read_slice(c, at))

@@ -99,6 +99,11 @@ static bool add_chunk(struct kt_survey *survey, struct kt_chunks *chunks)
 		return add_slice(survey, chunks);
 	case KT_CHUNK_NAMES:
 		return add_names(survey, chunks);
+	case KT_CHUNK_CODE:
+		if (!kt_reserve(survey->code_offsets, survey->code_room, survey->code_count + 1))
+			return false;
+		survey->code_offsets[survey->code_count++] = chunks->chunk_offset;
+		return true;
 	case KT_CHUNK_CLOCKS:
 		return chunks->header.bytes < sizeof(struct kt_clocks) ||
 		       add_clocks(survey, chunks->payload);
@@ -189,6 +194,7 @@ void kt_survey_free(struct kt_survey *survey)
 {
 	free(survey->slices);
 	free(survey->names);
+	free(survey->code_offsets);
 	free(survey->clocks);
 }
 

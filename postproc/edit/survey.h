@@ -27,6 +27,9 @@ struct kt_survey {
 	struct kt_name *names;
 	size_t name_count;
 	size_t name_room;
+	uint64_t *code_offsets; /* of its chunks of that type */
+	size_t code_count;
+	size_t code_room;
 	struct kt_clocks *clocks; /* the origin, and each later reading */
 	size_t clock_count;
 	size_t clock_room;

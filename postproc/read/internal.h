@@ -4,6 +4,7 @@
 #define KT_READ_INTERNAL_H
 
 #include "base/map.h"
+#include "format/code.h"
 #include "postproc/read/names.h"
 #include "postproc/read/player.h"
 #include "postproc/read/trace.h"
@@ -35,6 +36,7 @@ struct kt_trace {
 	size_t name_room;
 	struct kt_map texts_by_number; /* to keys of @texts */
 	struct kt_map texts; /* callers hold pointers to these while more names arrive */
+	struct kt_code code;
 	struct kt_trigger_chunk stored_trigger;
 	struct kt_trigger trigger;
 
@@ -61,7 +63,8 @@ struct kt_trace {
 	size_t added_room;
 };
 
-/* Takes the current chunk. False if memory runs out. */
+/* Each takes the current chunk. False if memory runs out. */
+bool kt_code_take(struct kt_trace *trace);
 bool kt_names_take(struct kt_trace *trace);
 void kt_names_sort(struct kt_trace *trace);
 

@@ -121,6 +121,7 @@ static void note_classes(struct search *search, const struct kt_trace_info *info
 		{ KT_CLASS_IDLE, "idle CPUs do not say how deeply they slept" },
 		{ KT_CLASS_FENCES, "GPU drivers' fences, jobs and errors are missing" },
 		{ KT_CLASS_MARKS, "marks, and GPU markers sent through the kernel, are missing" },
+		{ KT_CLASS_SAMPLES, "ticks do not say which code was running" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(effects); i++)

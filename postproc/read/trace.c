@@ -87,6 +87,9 @@ static void take_outer_chunk(struct kt_trace *trace)
 	case KT_CHUNK_NAMES:
 		trace->out_of_memory |= !kt_names_take(trace);
 		break;
+	case KT_CHUNK_CODE:
+		trace->out_of_memory |= !kt_code_take(trace);
+		break;
 	case KT_CHUNK_CLOCKS:
 		take_clocks(trace);
 		break;
@@ -291,6 +294,7 @@ static bool prepare(struct kt_trace *trace)
 		.host = trace->session.host,
 		.kernel = trace->session.kernel,
 		.cpu_model = trace->session.cpu_model,
+		.boot_id = trace->session.boot_id,
 		.cpus = basis->cpus,
 		.session_flags = basis->session_flags,
 		.wall_ns = basis->origin.wall_ns,
@@ -376,6 +380,7 @@ void kt_trace_close(struct kt_trace *trace)
 	kt_player_free(&trace->player);
 	kt_chunks_close(&trace->chunks);
 	free(trace->names);
+	free(trace->code.data);
 	kt_map_clear(&trace->texts_by_number, NULL);
 	kt_map_clear(&trace->texts, NULL);
 	while (trace->added_count)

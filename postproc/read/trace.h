@@ -17,9 +17,10 @@ struct kt_trigger {
 
 struct kt_trace_info {
 	const char *path;
-	const char *host; /* these three are any bytes, and empty if unknown */
+	const char *host; /* these four are any bytes, and empty if unknown */
 	const char *kernel;
 	const char *cpu_model;
+	const char *boot_id;
 	uint32_t cpus; /* 0 if it has GPU markers alone */
 	uint32_t session_flags; /* KT_SESSION_* */
 	int64_t wall_ns; /* Unix time of time 0 */
@@ -110,6 +111,11 @@ const char *kt_trace_label(const struct kt_trace *trace, enum kt_kind kind, uint
 
 /* The file's own table of names, sorted by space and number. A play may move it. */
 const struct kt_name *kt_trace_names(const struct kt_trace *trace, size_t *count);
+
+struct kt_code;
+
+/* What the stacks so far stand for. A play adds to it, and may move its data. */
+const struct kt_code *kt_trace_code(const struct kt_trace *trace);
 
 /*
  * Sentences on what limits this trace (losses, a wrapped ring, the clock), for

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Mappings are read under RCU alone, since stacks matter most when mmap_lock is contended. A
+ * mapping is marked as detached before its file is let go. So whatever was read from that file
+ * before the mark is found missing was sound, and an inode that it led to lasts as long as RCU.
+ */
+#include <linux/fs.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/pid_namespace.h>
+#include <linux/uaccess.h>
+
+#include "origins.h"
+#include "places.h"
+
+#define OFFSET_SPAN BIT_ULL(KT_WORD_ORIGIN_SHIFT)
+
+static_assert(KSYM_SYMBOL_LEN >= KT_ORIGIN_NAME_BYTES);
+
+/* Modules take over each other's addresses. */
+static atomic_t module_changes;
+
+static int on_module_change(struct notifier_block *notifier, unsigned long state, void *module)
+{
+	atomic_inc(&module_changes);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block module_notifier = { .notifier_call = on_module_change };
+
+int kt_places_init(void)
+{
+	return register_module_notifier(&module_notifier);
+}
+
+void kt_places_exit(void)
+{
+	unregister_module_notifier(&module_notifier);
+}
+
+static const char *kernel_name(char *buffer, unsigned long address)
+{
+	sprint_symbol(buffer, address);
+	/* For want of a symbol, that gives the address. */
+	if (!strchr(buffer, '+'))
+		return "";
+	/* These replace each other without a word to us. */
+	return strstr(buffer, " [bpf]") || strstarts(buffer, "bpf_prog_") ? "bpf_prog" : buffer;
+}
+
+u64 kt_kernel_word(struct kt_places *places, unsigned long address)
+{
+	struct kt_origin origin = kt_kernel_origin(
+		address, address >= MODULES_VADDR ? atomic_read(&module_changes) : 0);
+	const struct kt_origin_entry *entry =
+		kt_origin_find(&origin) ?:
+					  kt_origin_add(&origin, kernel_name(places->name, address));
+
+	return KT_WORD(KT_WORD_KERNEL, entry ? entry->id : 0, 0);
+}
+
+#ifdef CONFIG_PER_VMA_LOCK
+static bool is_still_mapped(const struct vm_area_struct *vma)
+{
+	/* The mark is read last. Pairs with the barriers of the final fput(). */
+	smp_rmb();
+	return !READ_ONCE(vma->detached);
+}
+
+static bool may_read_mappings(void)
+{
+	return true;
+}
+#else
+static bool is_still_mapped(const struct vm_area_struct *vma)
+{
+	return true;
+}
+
+/* Only a kernel for one CPU lacks that option, and there no writer can begin meanwhile. */
+static bool may_read_mappings(void)
+{
+	BUILD_BUG_ON(IS_ENABLED(CONFIG_SMP));
+	return !rwsem_is_locked(&current->mm->mmap_lock);
+}
+#endif
+
+/* A rename meanwhile can spoil the path, but readers check what they find there. */
+static const char *path_of(const struct file *file, char *buffer)
+{
+	char *end = buffer + KT_ORIGIN_NAME_BYTES - 1, *path = end;
+	struct dentry *dentry, *parent;
+	struct qstr name;
+
+	*end = '\0';
+	if (get_kernel_nofault(dentry, &file->f_path.dentry))
+		return path;
+	while (!get_kernel_nofault(parent, &dentry->d_parent) &&
+	       !copy_from_kernel_nofault(&name, &dentry->d_name, sizeof(name))) {
+		if (parent == dentry && path < end)
+			return path;
+		if (name.len >= path - buffer ||
+		    copy_from_kernel_nofault(path - name.len, name.name, name.len))
+			break;
+		path -= name.len;
+		/* A memfd is in no folder. */
+		if (parent == dentry)
+			return path;
+		*--path = '/';
+		dentry = parent;
+	}
+	return path + (*path == '/');
+}
+
+static struct kt_file_identity identify_file(const struct inode *inode)
+{
+	struct timespec64 modified = inode_get_mtime(inode), changed = inode_get_ctime(inode);
+
+	return (struct kt_file_identity){
+		.inode = inode->i_ino,
+		.bytes = i_size_read(inode),
+		.modified_ns = (u64)modified.tv_sec * NSEC_PER_SEC + modified.tv_nsec,
+		.changed_ns = (u64)changed.tv_sec * NSEC_PER_SEC + changed.tv_nsec,
+		.device = new_encode_dev(inode->i_sb->s_dev),
+	};
+}
+
+/* If the lock is busy, a later stack tries again. A file that is open to write could not be run. */
+static void hold_file(struct kt_origin_entry *entry, const struct vm_area_struct *vma)
+{
+	struct rw_semaphore *lock = &current->mm->mmap_lock;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !down_read_trylock(lock))
+		return;
+	if (is_still_mapped(vma) && !(vma->vm_file->f_mode & FMODE_WRITE))
+		kt_origin_hold(entry, get_file(vma->vm_file));
+	up_read(lock);
+}
+
+static struct kt_origin_entry *file_entry(struct kt_places *places, struct kt_origin *origin,
+					  const struct vm_area_struct *vma)
+{
+	const struct file *file = READ_ONCE(vma->vm_file);
+	struct kt_origin_entry *entry;
+	struct inode *inode;
+	const char *path;
+
+	if (get_kernel_nofault(inode, &file->f_inode) || !is_still_mapped(vma))
+		return NULL;
+	origin->file = identify_file(inode);
+	entry = kt_origin_find(origin);
+	if (!entry) {
+		path = path_of(file, places->name);
+		entry = is_still_mapped(vma) ? kt_origin_add(origin, path) : NULL;
+	}
+	if (entry && READ_ONCE(kt_origins_hold_files) && !READ_ONCE(entry->held))
+		hold_file(entry, vma);
+	return entry;
+}
+
+static struct kt_process_identity identify_process(void)
+{
+	struct pid_namespace *ns = task_active_pid_ns(current);
+
+	return (struct kt_process_identity){
+		.start_ns = current->group_leader->start_boottime,
+		.execs = current->self_exec_id,
+		.pid = current->tgid,
+		.ns_pid = task_tgid_vnr(current),
+		.uid = __kuid_val(current_euid()),
+		.in_container = ns != &init_pid_ns,
+	};
+}
+
+/* Loaders map files privately. What is shared is a compiler's second view of its own output. */
+static enum kt_origin_kind kind_of(const struct vm_area_struct *vma)
+{
+	if (READ_ONCE(vma->vm_file) && !(vma->vm_flags & VM_MAYSHARE))
+		return KT_ORIGIN_FILE;
+	if (vma->vm_start == (unsigned long)current->mm->context.vdso &&
+	    user_64bit_mode(task_pt_regs(current)))
+		return KT_ORIGIN_VDSO;
+	return KT_ORIGIN_MEMORY;
+}
+
+/* Narrows @range to the part around @address that has one origin. */
+static void describe_code(struct kt_places *places, const struct vm_area_struct *vma,
+			  unsigned long address, struct kt_range *range)
+{
+	struct kt_origin origin = { .kind = kind_of(vma) };
+	const struct kt_origin_entry *entry;
+	u64 offset = address, before, after;
+
+	if (origin.kind == KT_ORIGIN_MEMORY)
+		origin.process = identify_process();
+	else
+		offset += ((u64)vma->vm_pgoff << PAGE_SHIFT) - vma->vm_start;
+	origin.base = upper_32_bits(offset);
+	if (origin.kind == KT_ORIGIN_FILE)
+		entry = file_entry(places, &origin, vma);
+	else
+		entry = kt_origin_find(&origin) ?: kt_origin_add(&origin, "");
+	offset = lower_32_bits(offset);
+	before = min_t(u64, address - range->start, offset);
+	after = min_t(u64, range->start + range->bytes - address, OFFSET_SPAN - offset);
+	*range = (struct kt_range){ address - before, before + after,
+				    KT_WORD(KT_WORD_CODE, entry ? entry->id : 0, offset - before) };
+}
+
+static const struct vm_area_struct *look_up(unsigned long address, struct kt_range *range)
+{
+	MA_STATE(mas, &current->mm->mm_mt, address, address);
+	const struct vm_area_struct *vma = may_read_mappings() ? mas_walk(&mas) : NULL;
+
+	*range = (struct kt_range){ mas.index, mas.last - mas.index + 1 };
+	return vma;
+}
+
+static noinline const struct kt_range *remember_range(struct kt_places *places,
+						      unsigned long address)
+{
+	struct kt_range *range = &places->recent[places->count++ % KT_RECENT_RANGES];
+	const struct vm_area_struct *vma = look_up(address, range);
+
+	if (vma && vma->vm_flags & VM_EXEC)
+		describe_code(places, vma, address, range);
+	return range;
+}
+
+u64 kt_user_word(struct kt_places *places, unsigned long address)
+{
+	const struct kt_range *range = places->recent;
+	const struct kt_range *end = range + min(places->count, KT_RECENT_RANGES);
+
+	while (range < end && address - range->start >= range->bytes)
+		range++;
+	if (range == end)
+		range = remember_range(places, address);
+	return range->first_word ? range->first_word + (address - range->start) : 0;
+}
+
+unsigned long kt_mapping_end(unsigned long address)
+{
+	struct kt_range range;
+
+	return look_up(address, &range) ? range.start + range.bytes : 0;
+}

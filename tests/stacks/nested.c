@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* nested NAME ACTION [ARGUMENT...]: takes that name, and acts inside main, outer and inner. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+
+#define FRAME static __attribute__((noinline, noclone))
+#define SPIN_NS (100 * KT_MS)
+#define DEPTH 300
+
+static char **arguments;
+
+/* A short sleep can be over before it begins, so this goes on until one has switched. */
+FRAME void nap(void)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	do {
+		nanosleep(&(struct timespec){ 0, 2 * KT_MS }, NULL);
+		getrusage(RUSAGE_THREAD, &after);
+	} while (after.ru_nvcsw < before.ru_nvcsw + 3);
+}
+
+FRAME void spin(void)
+{
+	uint64_t end = kt_read_clock(CLOCK_THREAD_CPUTIME_ID) + SPIN_NS;
+
+	while (kt_read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
+		for (volatile int i = 0; i < 500000; i++)
+			continue;
+}
+
+FRAME void remap(void)
+{
+	uint64_t end = kt_read_clock(CLOCK_THREAD_CPUTIME_ID) + SPIN_NS;
+
+	while (kt_read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
+		for (int i = 0; i < 20; i++)
+			munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+			       4096);
+}
+
+FRAME void fidget(void)
+{
+	prctl(PR_SET_TIMERSLACK, 1);
+	for (int i = 0; i < 1000; i++)
+		nanosleep(&(struct timespec){ 0, 50 * KT_US }, NULL);
+}
+
+FRAME void *await(void *unused)
+{
+	pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+	pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+
+	pthread_mutex_lock(&mutex);
+	for (int i = 0; i < 5; i++) {
+		uint64_t end = kt_read_clock(CLOCK_REALTIME) + 10 * KT_MS;
+
+		pthread_cond_timedwait(
+			&never, &mutex,
+			&(struct timespec){ (time_t)(end / KT_SECOND), (long)(end % KT_SECOND) });
+	}
+	return NULL;
+}
+
+FRAME void *thread_main(void *unused)
+{
+	return await(unused);
+}
+
+FRAME void thread(void)
+{
+	pthread_t id;
+
+	if (!pthread_create(&id, NULL, thread_main, NULL))
+		pthread_join(id, NULL);
+}
+
+FRAME void handler(int number)
+{
+	nap();
+}
+
+FRAME void interrupt(void)
+{
+	signal(SIGUSR1, handler);
+	raise(SIGUSR1);
+}
+
+FRAME int compare(const void *left, const void *right)
+{
+	nap();
+	return 0;
+}
+
+FRAME void sort(void)
+{
+	int items[2] = { 0 };
+
+	qsort(items, ARRAY_SIZE(items), sizeof(*items), compare);
+}
+
+FRAME void descend(int depth) // NOLINT(misc-no-recursion)
+{
+	if (depth)
+		descend(depth - 1);
+	else
+		nap();
+}
+
+FRAME void deep(void)
+{
+	descend(DEPTH - 1);
+}
+
+/* Its frame has a secret, and pages that were never touched. */
+FRAME void wide(void)
+{
+	volatile char buffer[40000];
+
+	for (size_t i = 0; i < 16; i++)
+		buffer[sizeof(buffer) - 16 + i] = "sEcReT!"[i % 8];
+	nap();
+}
+
+static void draw(void) __asm__("_ZN5shape4drawEv");
+
+FRAME void draw(void)
+{
+	nap();
+}
+
+/* Each library takes the addresses of the one before. */
+FRAME void load(void)
+{
+	for (char **path = arguments; *path; path++) {
+		void *library = dlopen(*path, RTLD_NOW);
+		void (*enter)(void (*)(void)) = library ? dlsym(library, "enter") : NULL;
+
+		if (!enter)
+			exit(1);
+		enter(nap);
+		dlclose(library);
+	}
+}
+
+/* Names its code in a perf map unless it has an argument, and lasts until the module has looked. */
+FRAME void compile(void)
+{
+	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
+	static const char call[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char path[64];
+	FILE *map;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	map = *arguments ? NULL : fopen(path, "w");
+	if (map) {
+		fprintf(map, "%lx 8 stale\nnonsense\n%p 8 Lazy::compiled at once\n%p 8 next\n",
+			(unsigned long)code, code, (char *)code + 8);
+		fclose(map);
+	}
+	memcpy(code, call, sizeof(call));
+	for (int i = 0; i < 50; i++)
+		((void (*)(void (*)(void)))code)(nap);
+}
+
+FRAME void linger(void)
+{
+	for (;;) {
+		nap();
+		spin();
+	}
+}
+
+FRAME int inner(const char *action)
+{
+	static const struct {
+		const char *name;
+		void (*act)(void);
+	} actions[] = {
+		{ "nap", nap },	      { "spin", spin },	    { "remap", remap },
+		{ "fidget", fidget }, { "thread", thread }, { "interrupt", interrupt },
+		{ "sort", sort },     { "deep", deep },	    { "wide", wide },
+		{ "draw", draw },     { "load", load },	    { "compile", compile },
+		{ "linger", linger },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
+		if (!strcmp(action, actions[i].name)) {
+			actions[i].act();
+			return 0;
+		}
+	}
+	return 2;
+}
+
+/* It is exported, so that a stripped copy has a name nearby to get wrong. */
+__attribute__((noinline)) int outer(const char *action);
+
+int outer(const char *action)
+{
+	return inner(action);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		return 2;
+	prctl(PR_SET_NAME, argv[1]);
+	arguments = argv + 3;
+	return outer(argv[2]);
+}
