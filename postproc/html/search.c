@@ -132,14 +132,12 @@ static void put_bins(struct kt_search *search, size_t *next, uint64_t name)
 {
 	struct kt_column *columns = search->columns;
 	uint64_t last_ns = 0;
-	size_t first = *next;
 
 	for (const struct bin *bin; (bin = take(&search->bins, next, name));) {
 		kt_column_put(&columns[DURATIONS], bin->key.rest - last_ns);
 		kt_column_put(&columns[COUNTS], bin->count);
 		last_ns = bin->key.rest;
 	}
-	kt_column_put(&columns[NAMES], *next - first);
 }
 
 static unsigned int bit_length(uint64_t number)
@@ -150,7 +148,6 @@ static unsigned int bit_length(uint64_t number)
 static void put_places(struct kt_search *search, size_t *next, uint64_t name)
 {
 	struct kt_column *column = &search->columns[PLACES];
-	size_t first = *next;
 
 	for (const struct place *place; (place = take(&search->places, next, name));) {
 		kt_column_put(column, place->key.rest);
@@ -159,14 +156,12 @@ static void put_places(struct kt_search *search, size_t *next, uint64_t name)
 		kt_column_put(column, bit_length(place->shortest_ns));
 		kt_column_put(column, bit_length(place->longest_ns));
 	}
-	kt_column_put(&search->columns[NAMES], *next - first);
 }
 
 static void put_moved(struct kt_search *search, size_t *next, uint64_t name)
 {
 	struct kt_column *column = &search->columns[MOVED];
 	uint64_t last_ns = search->chapter.start_ns;
-	size_t first = *next;
 
 	for (const struct moved *moved; (moved = take(&search->moved, next, name));) {
 		uint64_t start_ns = moved->key.rest;
@@ -178,12 +173,12 @@ static void put_moved(struct kt_search *search, size_t *next, uint64_t name)
 			      moved->drawn_ns == KT_NOT_DRAWN ? 0 : moved->drawn_ns - start_ns + 1);
 		last_ns = start_ns;
 	}
-	kt_column_put(&search->columns[NAMES], *next - first);
 }
 
 static void end_chapter(struct kt_search *search)
 {
-	size_t bin = 0, place = 0, moved = 0;
+	struct kt_column *columns = search->columns;
+	size_t bin = 0, place = 0, moved = 0, lengths[CHAPTER_COLUMNS] = { 0 };
 
 	sort(&search->bins);
 	sort(&search->places);
@@ -191,11 +186,16 @@ static void end_chapter(struct kt_search *search)
 	while (bin < search->bins.count) {
 		uint64_t name = ((const struct key *)item_at(&search->bins, bin))->name;
 
-		kt_column_put(&search->columns[NAMES], name >> 32);
-		kt_column_put(&search->columns[NAMES], (uint32_t)name);
 		put_bins(search, &bin, name);
 		put_places(search, &place, name);
 		put_moved(search, &moved, name);
+		kt_column_put(&columns[NAMES], name >> 32);
+		kt_column_put(&columns[NAMES], (uint32_t)name);
+		/* With these, the page skips the names that do not match. */
+		for (int i = DURATIONS; i < CHAPTER_COLUMNS; i++) {
+			kt_column_put(&columns[NAMES], columns[i].len - lengths[i]);
+			lengths[i] = columns[i].len;
+		}
 	}
 	kt_tiles_put(search->tiles, &search->chapter, search->columns, CHAPTER_COLUMNS);
 	kt_columns_clear(search->columns, CHAPTER_COLUMNS);
