@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The frame that every tile has: a header, then columns of LEB128 numbers.
 
+const PS_PER_NS = 1000;
+const TIMES_PARTS = 3;
+
 export class Column {
-	private used = 0;
+	protected used = 0;
 
 	constructor(readonly bytes: Uint8Array) {}
 
@@ -32,6 +35,29 @@ export class Column {
 	}
 }
 
+/** Reads what postproc/html/times.c writes. */
+class TimesColumn extends Column {
+	private readonly others: Column;
+	private readonly remainders: Column;
+
+	constructor(
+		private readonly tickNs: number,
+		[firstBytes, others, remainders]: Column[],
+	) {
+		super(firstBytes.bytes);
+		this.others = others;
+		this.remainders = remainders;
+	}
+
+	next(): number {
+		if (this.done) return super.next();
+		const first = this.bytes[this.used++];
+		const ticks = first < 128 ? first : (first & 127) + 128 * this.others.next();
+		if (this.tickNs === 1) return ticks;
+		return Math.floor(ticks * this.tickNs) + this.remainders.nextSigned();
+	}
+}
+
 export interface Frame {
 	startNs: number;
 	count: number;
@@ -42,6 +68,13 @@ export function readFrame(bytes: Uint8Array): Frame {
 	const all = new Column(bytes);
 	const startNs = all.next();
 	const count = all.next();
-	const lengths = Array.from({ length: all.next() }, () => all.next());
-	return { startNs, count, columns: lengths.map((length) => all.take(length)) };
+	const shapes = Array.from({ length: all.next() }, () => {
+		const tickPs = all.next();
+		return { tickPs, lengths: Array.from({ length: tickPs ? TIMES_PARTS : 1 }, () => all.next()) };
+	});
+	const columns = shapes.map(({ tickPs, lengths }) => {
+		const parts = lengths.map((length) => all.take(length));
+		return tickPs ? new TimesColumn(tickPs / PS_PER_NS, parts) : parts[0];
+	});
+	return { startNs, count, columns };
 }

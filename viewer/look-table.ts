@@ -209,7 +209,7 @@ export const LOOK_TABLE: Record<string, Record<string, Entry>> = {
 		work: {
 			title: "Work on a request",
 			meaning: "A thread works on a request",
-			color: [0x3f74c8, 0x5a8ce0],
+			color: [0x3d4f7c, 0xa9bde8],
 		},
 		queued: { title: "Queued", meaning: "A request lies in a queue", color: [0xfacb48, 0xd8b030] },
 		request: {

@@ -13,7 +13,8 @@ struct kt_column {
 	uint8_t *bytes;
 	size_t len;
 	size_t room;
-	bool noisy; /* measured times: a search for repeats is slow and finds few */
+	bool noisy; /* a search for repeats would be slow, and find few */
+	bool is_times; /* nanoseconds, which times.h stores */
 	bool out_of_memory; /* a number is missing */
 };
 

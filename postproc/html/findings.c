@@ -122,7 +122,7 @@ static uint64_t put_path(struct kt_tiles *tiles, const struct kt_answer *answer,
 	const struct kt_interval *interval = &answer->interval;
 	uint64_t least_ns = answer->step_count > MOST_STEPS ? length_of(interval) / MOST_STEPS : 0;
 	struct kt_extent extent = { .start_ns = interval->start - begin_ns };
-	struct kt_column columns[COLUMNS] = { [TIMES].noisy = true };
+	struct kt_column columns[COLUMNS] = { [TIMES].is_times = true };
 	const struct kt_step *lead = NULL;
 	uint64_t start = interval->start, tile;
 

@@ -8,7 +8,8 @@
 
 void kt_points_flush(struct kt_points *points, struct kt_tiles *tiles)
 {
-	points->columns[KT_POINT_TIMES].noisy = true;
+	points->columns[KT_POINT_TIMES].is_times = true;
+	points->columns[KT_POINT_DETAILS].is_times = points->extent.list == KT_LIST_WAKEUPS;
 	if (points->extent.count)
 		kt_tiles_put(tiles, &points->extent, points->columns, KT_POINT_COLUMNS);
 	kt_columns_clear(points->columns, KT_POINT_COLUMNS);

@@ -148,7 +148,7 @@ static void summarize(const struct kt_pyramid *level, const struct kt_labels *la
 
 static uint64_t put_tile(struct kt_pyramid *level, struct kt_pyramid_output *output)
 {
-	level->columns[KT_ROW_TIMES].noisy = true;
+	level->columns[KT_ROW_TIMES].is_times = true;
 	return kt_tiles_put(&output->tiles, &level->extent, level->columns, KT_ROW_COLUMNS);
 }
 

@@ -7,6 +7,7 @@
 
 #include "format/machine.h"
 #include "postproc/html/packer.h"
+#include "postproc/html/times.h"
 
 /* A tile is written once it has this many items. */
 #define KT_TILE_ITEMS 4096
@@ -54,6 +55,8 @@ struct kt_listed_tile {
 struct kt_tiles {
 	struct kt_tile_sink *sink;
 	struct kt_packer *packer;
+	uint64_t tick_ps;
+	struct kt_column times[KT_TILE_MAX_COLUMNS][KT_TIMES_PARTS];
 	uint64_t count;
 	struct kt_listed_tile *listed;
 	size_t listed_count;
