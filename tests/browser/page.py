@@ -3,9 +3,13 @@
 import json
 import os
 import time
+from urllib.parse import parse_qsl
 
 PATIENCE_S = 120
 BAND_HEIGHT = 20
+CONTROL, SHIFT = 2, 8
+# The browser acts on these itself only if it gets their codes.
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "Backspace": 8}
 
 
 def chromium_flags():
@@ -22,15 +26,25 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+def nanoseconds(text):
+    """Of a time as the page writes it in full."""
+    number, unit = text.replace("\u202f", "").split()
+    return round(float(number) * 1000 ** ["ns", "µs", "ms", "s"].index(unit))
+
+
 class Page:
     """Places are CSS pixels in the window, and rows go by their names."""
 
-    def __init__(self, driver, path):
-        self.driver, self.path, self.log = driver, path, []
+    def __init__(self, driver, path, address=""):
+        self.driver = driver
+        self.load(path, address)
+
+    def load(self, path, address):
+        driver, self.path, self.log = self.driver, path, []
         driver.get("about:blank")
         driver.get_log("browser")
         driver.get_log("performance")
-        driver.get(path.as_uri())
+        driver.get(path.as_uri() + (address and f"#{address}"))
 
     def script(self, body, *args):
         return self.driver.execute_script(body, *args)
@@ -169,21 +183,95 @@ class Page:
         self.mouse("mouseMoved", place)
         for nth in range(1, count + 1):
             for kind in ("mousePressed", "mouseReleased"):
-                self.mouse(kind, place, button="left", clickCount=nth, modifiers=8 * shift)
+                self.mouse(kind, place, button="left", clickCount=nth, modifiers=SHIFT * shift)
 
     def click_on(self, selector, text="", shift=False):
         box = self.box(selector, text)
         self.click((box["left"] + 5, box["top"] + 5), shift=shift)
 
-    def drag(self, start, end):
-        self.mouse("mousePressed", start, button="left", clickCount=1)
-        self.mouse("mouseMoved", end, button="left")
-        self.mouse("mouseReleased", end, button="left", clickCount=1)
+    def click_on_label(self, label):
+        """Clicks the control that a screen reader would call that."""
+        box = self.box(f"[aria-label={json.dumps(label, ensure_ascii=False)}]")
+        self.click((box["left"] + box["width"] / 2, box["top"] + box["height"] / 2))
 
-    def wheel(self, place, dx=0, dy=0, shift=False):
-        self.mouse("mouseWheel", place, deltaX=dx, deltaY=dy, modifiers=8 * shift)
+    def drag(self, start, end, shift=False):
+        held = {"button": "left", "modifiers": SHIFT * shift}
+        self.mouse("mousePressed", start, clickCount=1, **held)
+        self.mouse("mouseMoved", end, **held)
+        self.mouse("mouseReleased", end, clickCount=1, **held)
 
-    def press(self, *keys):
+    def wheel(self, place, dx=0, dy=0, shift=False, control=False):
+        modifiers = SHIFT * shift + CONTROL * control
+        self.mouse("mouseWheel", place, deltaX=dx, deltaY=dy, modifiers=modifiers)
+
+    def press(self, *keys, **fields):
         for key in keys:
-            self.driver.execute_cdp_cmd("Input.dispatchKeyEvent", {"type": "keyDown", "key": key})
+            event = {"type": "keyDown", "key": key, **fields}
+            if key in KEY_CODES:
+                event["windowsVirtualKeyCode"] = KEY_CODES[key]
+            if key == "Enter":
+                event["text"] = "\r"
+            self.driver.execute_cdp_cmd("Input.dispatchKeyEvent", event)
         self.settle()
+
+    def type(self, text):
+        """Into whatever has the focus."""
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
+        self.settle()
+
+    def choose(self, selector, text):
+        self.script(
+            """const select = document.querySelector(arguments[0]);
+            select.selectedIndex = [...select.options].findIndex(o => o.text === arguments[1]);
+            select.dispatchEvent(new Event("change"));""",
+            selector,
+            text,
+        )
+        self.settle()
+
+    def table(self, selector):
+        """The other cells of each line, by its first."""
+        lines = self.script(
+            """return [...document.querySelectorAll(arguments[0])].map(
+                line => [...line.cells].map(cell => cell.textContent))""",
+            f"{selector} tbody tr",
+        )
+        return {first: rest for first, *rest in lines}
+
+    def address(self, *holding):
+        """The fields after the "#", once the page has written those that are named."""
+
+        def fields():
+            return dict(parse_qsl(self.script("return location.hash.slice(1)")))
+
+        wait_until(lambda: set(holding) <= set(fields()))
+        return fields()
+
+    def link(self):
+        """What Share gives, after the "#"."""
+        self.click_on("#show-share")
+        link = self.script("return link.value")
+        self.press("Escape")
+        return link.partition("#")[2]
+
+    def reopen(self, address="", path=None):
+        """As a colleague would. The console's lines so far must be as usual."""
+        assert self.messages() == ["kutrace: ready"]
+        self.load(path or self.path, address)
+        self.wait_for_message()
+        self.settle()
+
+    def download(self, button, folder):
+        """Uses a button of Share, and returns the file."""
+        folder.mkdir()
+        behaviour = {"behavior": "allow", "downloadPath": str(folder)}
+        self.driver.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
+        self.click_on("#show-share")
+        self.click_on("#share button", button)
+        wait_until(lambda: self.texts("#share-outcome") != [""])
+        (outcome,) = self.texts("#share-outcome")
+        assert outcome.startswith("Saved as ")
+        path = folder / outcome.removeprefix("Saved as ").removesuffix(".")
+        wait_until(lambda: list(folder.iterdir()) == [path] and path.stat().st_size)
+        self.press("Escape")
+        return path

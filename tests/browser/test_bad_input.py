@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from urllib.parse import urlencode
 
 import pytest
 
@@ -54,3 +55,28 @@ def test_gets_ready_in_a_browser_that_nothing_drives(chromium, html, tmp_path):
     )
     assert done.stderr.count(b'"kutrace: ready"') == 1
     assert b">caller</span>" in done.stdout
+
+
+NONSENSE = ["<img src=x onerror=alert(1)>", "__proto__", "-1,1e999,c0", "9,3", "%", "[[[", "7"]
+NONSENSE += ['[null,[1,2],["a","b"],{"length":9}]', "constructor,toString", "x" * 5000]
+FIELDS = "y tab theme sel measure pin fold unfold sort size group notes views".split()
+
+
+def test_nonsense_in_the_address_is_harmless(open_trace):
+    page = open_trace(story())
+    rows = page.row_names()
+    for text in NONSENSE:
+        page.reopen(urlencode(dict.fromkeys(FIELDS, text)))
+        assert (page.view(), page.row_names()) == ((0, 10_000), rows)
+        assert page.link() == "from=0&to=10000"
+    page.reopen(urlencode({"filter": NONSENSE[0]}) + "&%=%zz&=")
+    assert page.script("return [filter.value, document.images.length]") == [NONSENSE[0], 0]
+    assert [url.partition("#")[0] for url in page.requests()] == [page.path.as_uri()]
+
+
+@pytest.mark.parametrize("cpus", [0, 1])
+def test_an_empty_page_takes_every_key(open_trace, cpus):
+    page = open_trace(Trace(cpus=cpus, end=0) if cpus else b'{"traceEvents": []}')
+    page.press(*"wsad0t[]b.,fml")
+    page.click((600, 400), count=2)
+    assert "This trace is empty" in page.script("return document.body.innerText")

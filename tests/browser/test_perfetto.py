@@ -51,7 +51,9 @@ def load(processor, tmp_path):
 
 
 def slices_of(query, tid):
-    return query(f"select ts, dur, depth, name from {THREAD_SLICES} where tid = {tid} order by 1, 3")
+    return query(
+        f"select ts, dur, depth, name from {THREAD_SLICES} where tid = {tid} order by 1, 3"
+    )
 
 
 def args_of(query, where):
@@ -107,7 +109,9 @@ def assert_equals_our_spans(query, path):
     assert {name: ns for name, ns in theirs if ns} == ours
 
     waits = Counter()
-    for tid, name, ns in query(f"select tid, name, dur from {THREAD_SLICES} where category = 'wait'"):
+    for tid, name, ns in query(
+        f"select tid, name, dur from {THREAD_SLICES} where category = 'wait'"
+    ):
         waits[tid, "runnable" if name == "throttled" else name.split(":")[0]] += ns
     assert waits == {
         (thread["tid"], state): ns
