@@ -3,6 +3,7 @@
 import type { App, Measured } from "./app";
 import { button, make, swatch } from "./dom";
 import { count, exactTime, percent, threadTitle } from "./format";
+import { gaugeOf } from "./gauge";
 import type { Row } from "./layout";
 import type { Thread } from "./manifest";
 import { THEME } from "./palette";
@@ -22,10 +23,7 @@ const SORTS: [plural: string, has: (row: Row) => unknown][] = [
 	["threads", (row) => row.thread],
 	["GPU streams", (row) => row.stream],
 	["threads' CUDA calls", (row) => row.caller],
-	[
-		"rows of intervals",
-		(row) => (row.track?.peak === undefined || row.lane ? row.track : undefined),
-	],
+	["rows of intervals", (row) => row.track],
 ];
 
 type Cell = Node | string;
@@ -104,7 +102,7 @@ class Breakdown {
 	private async fill(tally: Tally, { rows: all }: Measured): Promise<void> {
 		const { manifest } = this.app.scene;
 		for (const [plural, has] of SORTS) {
-			const rows = all.filter(has);
+			const rows = all.filter((row) => has(row) && !gaugeOf(manifest, row));
 			if (!rows.length) continue;
 			const times = await tally.byCategory(rows);
 			if (tally.cancelled) return;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Numbers and names as text.
-import type { Label, Thread } from "./source";
+import type { Thread } from "./source";
 
 const UNITS = ["ns", "µs", "ms", "s"];
 const BYTE_UNITS = ["KiB", "MiB", "GiB"];
@@ -59,8 +59,4 @@ export function threadName(thread: Thread): string {
 
 export function threadTitle(thread: Thread): string {
 	return `${threadName(thread)} (${thread.tid})`;
-}
-
-export function labelText(label: Label): string {
-	return printable(label.inside ? `${label.name} in ${label.inside}` : label.name);
 }

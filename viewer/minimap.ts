@@ -18,7 +18,9 @@ const VEIL_OPACITY = 0.6;
 
 class Minimap {
 	private readonly canvas = byId<HTMLCanvasElement>("minimap");
-	private readonly context = this.canvas.getContext("2d") as CanvasRenderingContext2D;
+	private readonly context = this.canvas.getContext("2d", {
+		willReadFrequently: true,
+	}) as CanvasRenderingContext2D;
 	private chart?: ImageData;
 	/** Makes the view follow the pointer, while that is held. */
 	private drag?: (x: number) => void;

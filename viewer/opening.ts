@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Where the page opens: on its trigger, else on its slowest interval or stall, else on its busy part.
+// Where the page opens: on its trigger, else on its slowest interval, else on its busy part.
 import type { App } from "./app";
-import { byId } from "./dom";
+import { button, byId } from "./dom";
+import { bestPlace } from "./findings";
 import type { Manifest } from "./manifest";
 import type { Overview } from "./overview";
 import type { Focus } from "./row-set";
@@ -16,16 +17,10 @@ const STRAY_SHARE = 0.02;
 const LONGEST_BUSY_SHARE = 0.5;
 const MARGIN = { place: 0.25, busyPart: 0.05 };
 
-function bestPlace(
-	_: Manifest,
-): (Stretch & { thread?: number; cpu?: number; reason: string }) | undefined {
-	return undefined;
-}
-
 export function focusOf(manifest: Manifest): Focus | undefined {
 	if (manifest.trigger) return { ...manifest.trigger, whose: "Trigger's" };
 	const place = bestPlace(manifest);
-	return place && { ...place, whose: "Slow spot's" };
+	return place && { ...place, whose: "Slow interval's" };
 }
 
 /** `work` is by equal steps of time. */
@@ -48,7 +43,9 @@ export function chooseOpening(app: App, { cpus, streams }: Overview): void {
 	const busy = place ? undefined : busyPart(manifest, work);
 	if (place) {
 		app.opening = { ...place, margin: MARGIN.place };
-		showBanner("Worth a look", place.reason);
+		const why = button("See why", () => app.panel.show("findings"));
+		why.className = "link";
+		showBanner("Worth a look", place.reason, " ", why);
 	} else if (busy) {
 		app.opening = { ...busy, margin: MARGIN.busyPart };
 		showBanner("The busy part", "Nearly all the work is here. The overview shows the rest.");

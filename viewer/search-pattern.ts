@@ -58,7 +58,8 @@ export class Matcher {
 			};
 			worker.onmessage = ({ data }: MessageEvent<Uint8Array | number>): void => {
 				if (typeof data === "number") {
-					const why = "This pattern takes too long, and was stopped. Avoid repeats of repeats, as in (a+)+.";
+					const why =
+						"This pattern takes too long, and was stopped. Avoid repeats of repeats, as in (a+)+.";
 					timer = setTimeout(() => refuse(why), PATIENCE_MS + data * PATIENCE_MS_PER_NAME);
 				} else {
 					end(true);

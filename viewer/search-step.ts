@@ -73,7 +73,9 @@ class Step {
 	}
 
 	nearestFirst<T extends Stretch>(stretches: T[]): T[] {
-		return [...stretches].sort((a, b) => (this.direction > 0 ? a.startNs - b.startNs : b.endNs - a.endNs));
+		return [...stretches].sort((a, b) =>
+			this.direction > 0 ? a.startNs - b.startNs : b.endNs - a.endNs,
+		);
 	}
 
 	private mayImprove({ startNs, endNs }: Stretch): boolean {
@@ -128,13 +130,17 @@ class Step {
 		});
 		const children = this.nearestFirst(
 			tile.children
-				.map((child) => ({ id: child.tile, ...within(tile.starts[child.first], tile.starts[child.end] - 1) }))
+				.map((child) => ({
+					id: child.tile,
+					...within(tile.starts[child.first], tile.starts[child.end] - 1),
+				}))
 				.filter((child) => child.startNs <= child.endNs && this.mayImprove(child)),
 		);
 		for (const [i, child] of children.entries()) {
 			if (!this.mayImprove(child)) return;
 			// The first tile usually has it. If not, it may be far.
-			if (i % TILES_AHEAD === 1) for (const next of children.slice(i, i + TILES_AHEAD)) store.row(next.id);
+			if (i % TILES_AHEAD === 1)
+				for (const next of children.slice(i, i + TILES_AHEAD)) store.row(next.id);
 			await this.searchTile(child.id, lead);
 		}
 		if (tile.children.length) return;

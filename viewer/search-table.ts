@@ -55,7 +55,12 @@ export function tableOf(
 	const words = ["Name", "Kind"].map((title) => make("th", "", title));
 	const numbers = ["Count", "Total", "Mean", "Longest"].map((title) => make("th", "number", title));
 	const rows = lines.slice(0, MOST_LINES).map((line) => rowOf(scene, line, showLongest));
-	const table = make("table", "", make("thead", "", make("tr", "", ...words, ...numbers)), make("tbody", "", ...rows));
+	const table = make(
+		"table",
+		"",
+		make("thead", "", make("tr", "", ...words, ...numbers)),
+		make("tbody", "", ...rows),
+	);
 	const more = lines.length - rows.length;
 	return more ? [table, make("p", "hint", `And ${count(more)} more names.`)] : [table];
 }

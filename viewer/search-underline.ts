@@ -12,7 +12,12 @@ import { walk } from "./walk";
 const GRAIN_PIXELS = 2;
 const LINE_HEIGHT = 3;
 
-export function underlineHits(scene: Scene, row: PlacedRow, index: SearchIndex, query: Query): void {
+export function underlineHits(
+	scene: Scene,
+	row: PlacedRow,
+	index: SearchIndex,
+	query: Query,
+): void {
 	const { context, store, view } = scene;
 	const bottom = (bandMiddle(scene, row) ?? 0) + row.bandHeight / 2;
 	const height = Math.min(LINE_HEIGHT, row.bandHeight / 3);
@@ -22,7 +27,8 @@ export function underlineHits(scene: Scene, row: PlacedRow, index: SearchIndex, 
 		opens: (grainNs) => grainNs > GRAIN_PIXELS * view.nsPerPixel,
 		visit(tile, item, startNs, endNs): void {
 			if (tile.what[item] < ITEM_SPAN) return;
-			if (!accepts(query, index.nameOf(tile.what[item], tile.who[item]), tile.durationNs(item))) return;
+			if (!accepts(query, index.nameOf(tile.what[item], tile.who[item]), tile.durationNs(item)))
+				return;
 			const [left, right] = edgesOf(view, { startNs, endNs });
 			if (right < drawnTo) return;
 			drawnTo = Math.max(right, left + 1);

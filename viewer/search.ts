@@ -69,8 +69,14 @@ class Search {
 			make("label", "wide", "Name", q),
 			make("label", "", "at least", min),
 			make("label", "", "at most", max),
-			Object.assign(button("Previous", () => this.step(-1), "Previous hit (Shift+Enter, or N)"), { id: "search-previous" }),
-			Object.assign(button("Next", () => this.step(1), "Next hit (Enter, or n)"), { id: "search-next" }),
+			Object.assign(
+				button("Previous", () => this.step(-1), "Previous hit (Shift+Enter, or N)"),
+				{ id: "search-previous" },
+			),
+			Object.assign(
+				button("Next", () => this.step(1), "Next hit (Enter, or n)"),
+				{ id: "search-next" },
+			),
 		);
 		form.addEventListener("input", () => this.countSoon());
 		form.addEventListener("keydown", (event) => this.takeKey(event));
@@ -157,7 +163,9 @@ class Search {
 		const pattern = parsePattern(q.value);
 		const [leastNs, mostNs] = [parseDuration(min, 0), parseDuration(max, Infinity)];
 		if (leastNs > mostNs) {
-			throw new BadSearch(`Nothing lasts at least ${roughTime(leastNs)} and at most ${roughTime(mostNs)}.`);
+			throw new BadSearch(
+				`Nothing lasts at least ${roughTime(leastNs)} and at most ${roughTime(mostNs)}.`,
+			);
 		}
 		this.say("Searching…", "hint");
 		const { index, matcher } = await this.open();
@@ -169,12 +177,20 @@ class Search {
 		const all = { count: 0, ns: 0, longestNs: 0 };
 		for (const total of totals.values()) addTo(all, total);
 		if (all.count) {
-			this.say(`${count(all.count)} ${all.count > 1 ? "hits" : "hit"}, ${exactTime(all.ns)} in all`);
+			this.say(
+				`${count(all.count)} ${all.count > 1 ? "hits" : "hit"}, ${exactTime(all.ns)} in all`,
+			);
 		} else {
-			this.say(names.includes(1) ? "No hits: some names match, but none of that duration." : "No hits: no name matches.");
+			this.say(
+				names.includes(1)
+					? "No hits: some names match, but none of that duration."
+					: "No hits: no name matches.",
+			);
 		}
 		this.found = { index, query };
-		this.table.replaceChildren(...tableOf(this.app.scene, index, totals, (line) => this.showLongest(line)));
+		this.table.replaceChildren(
+			...tableOf(this.app.scene, index, totals, (line) => this.showLongest(line)),
+		);
 		this.app.panel.setBadge("search", count(all.count));
 		this.app.redraw();
 	}
@@ -197,7 +213,8 @@ class Search {
 
 	private rowOf({ list, serial, tile }: Hit): Row | undefined {
 		const { cpus, threads, streams, callers, tracks } = this.app.scene.layout;
-		if (list) return list.ofCallers ? callers[list.rows[serial] - 1][0] : threads[list.rows[serial] - 1];
+		if (list)
+			return list.ofCallers ? callers[list.rows[serial] - 1][0] : threads[list.rows[serial] - 1];
 		return [cpus, threads, streams, callers, tracks].flat(2).find(({ data }) => data.tile === tile);
 	}
 
@@ -230,7 +247,8 @@ export function installSearch(app: App): void {
 	app.addOverlay((scene) => {
 		const { found } = search;
 		if (!found) return;
-		for (const row of app.timeline.rowsInView()) underlineHits(scene, row, found.index, found.query);
+		for (const row of app.timeline.rowsInView())
+			underlineHits(scene, row, found.index, found.query);
 	});
 	app.commands.add({
 		keys: ["/"],

@@ -2,7 +2,7 @@
 // Light or dark: the system's choice, until the user makes another.
 import type { App } from "./app";
 import { byId } from "./dom";
-import { css, THEME } from "./palette";
+import { css, setTheme, THEME } from "./palette";
 
 const system = matchMedia("(prefers-color-scheme: dark)");
 let chosen: "light" | "dark" | undefined;
@@ -19,7 +19,9 @@ export function accent(): string {
 export function applyTheme(): void {
 	const root = document.documentElement;
 	root.style.setProperty("--accent", accent());
-	root.dataset.theme = isDark() ? "dark" : "light";
+	const theme = isDark() ? "dark" : "light";
+	setTheme(theme);
+	root.dataset.theme = theme;
 	for (const [name, color] of Object.entries(THEME))
 		root.style.setProperty(`--${name}`, css(color));
 }

@@ -57,7 +57,7 @@ def test_gets_ready_in_a_browser_that_nothing_drives(chromium, html, tmp_path):
     assert b">caller</span>" in done.stdout
 
 
-NONSENSE = ["<img src=x onerror=alert(1)>", "__proto__", "-1,1e999,c0", "9,3", "%", "[[[", "7"]
+NONSENSE = ["<img src=x onerror=alert(1)>", "__proto__", "-1,1e999,c3", "9,3", "%", "[[[", "7"]
 NONSENSE += ['[null,[1,2],["a","b"],{"length":9}]', "constructor,toString", "x" * 5000]
 FIELDS = "y tab theme sel measure pin fold unfold sort size group notes views".split()
 
@@ -74,9 +74,9 @@ def test_nonsense_in_the_address_is_harmless(open_trace):
     assert [url.partition("#")[0] for url in page.requests()] == [page.path.as_uri()]
 
 
-@pytest.mark.parametrize("cpus", [0, 1])
-def test_an_empty_page_takes_every_key(open_trace, cpus):
-    page = open_trace(Trace(cpus=cpus, end=0) if cpus else b'{"traceEvents": []}')
+@pytest.mark.parametrize("end", [0, 1000])
+def test_an_empty_page_takes_every_key(open_trace, end):
+    page = open_trace(Trace(cpus=1, end=end))
     page.press(*"wsad0t[]b.,fml")
     page.click((600, 400), count=2)
     assert "This trace is empty" in page.script("return document.body.innerText")

@@ -42,9 +42,9 @@ def test_the_address_holds_the_whole_view(page):
     page.click_on(".section", "Threads that never ran")
     page.click_on_label("Pin server (4000001) to the top")
     page.show(3000, 8000)
+    write(page, "r", "cpu, server, sleeper")
     page.click(page.place("CPU 0", 3300))
     page.drag(page.place("CPU 0", 4000), page.place("CPU 1", 5000), shift=True)
-    write(page, "r", "cpu, server, sleeper")
     page.choose("#size", "Compact rows")
     before = looks(page)
     address = page.address("theme", "sort", "unfold", "pin", "sel", "measure", "filter", "size")
@@ -120,7 +120,8 @@ def colors_in_picture(page, path, places):
         """const [source, width, places, done] = arguments, image = new Image();
         image.onerror = () => done("it is no picture");
         image.onload = () => {
-            const copy = new OffscreenCanvas(image.width, image.height).getContext("2d");
+            const copy = new OffscreenCanvas(image.width, image.height)
+                .getContext("2d", {willReadFrequently: true});
             const scale = image.width / width;
             copy.drawImage(image, 0, 0);
             done(places.map(([x, y]) => copy.getImageData(x * scale, y * scale, 1, 1).data)
