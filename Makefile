@@ -27,6 +27,7 @@ $(BUILD)/obj/%.o: %.c
 	$(Q)$(CC) $(KT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/control/daemon/config_file.o: packaging/kutrace.conf
+$(BUILD)/obj/postproc/report/flame_svg.o: postproc/report/flame.js
 
 $(BUILD)/lib/libkutrace.a: $(control_objects) $(common_objects)
 $(BUILD)/obj/libpostproc.a: $(postproc_objects) $(common_objects)

@@ -4,6 +4,7 @@
  *
  *	planted mutex SECONDS	another thread holds a mutex, and computes
  *	planted swap FILE	writes to FILE, a cgroup's memory.reclaim, and reads its pages back
+ *	planted ballast		leaves workers that share memory, which makes it dear to reclaim
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -15,6 +16,8 @@
 #include "tests/programs/must.h"
 
 #define SWAPPED_BYTES (256 * PAGE_BYTES)
+#define BALLAST_BYTES (12L << 20)
+#define WORKERS 100
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static sem_t held;
@@ -54,6 +57,14 @@ static void wait_for_mutex(char *seconds)
 	pthread_join(holder, NULL);
 }
 
+static char *filled_pages(size_t bytes)
+{
+	char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	must(pages);
+	return memset(pages, 1, bytes);
+}
+
 static size_t resident_pages(void *pages)
 {
 	unsigned char resident[SWAPPED_BYTES / PAGE_BYTES];
@@ -67,12 +78,9 @@ static size_t resident_pages(void *pages)
 
 static void read_swapped_pages(const char *reclaim_path)
 {
-	char *pages = mmap(NULL, SWAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			   -1, 0);
+	char *pages = filled_pages(SWAPPED_BYTES);
 	int reclaim = must(open(reclaim_path, O_WRONLY));
 
-	must(pages);
-	memset(pages, 1, SWAPPED_BYTES);
 	/* A write fails if it frees less than it asks for, which is no matter. */
 	while (resident_pages(pages) > SWAPPED_BYTES / PAGE_BYTES / 10)
 		if (write(reclaim, "2M", 2) < 0)
@@ -84,13 +92,23 @@ static void read_swapped_pages(const char *reclaim_path)
 	mark("/slow");
 }
 
+static void leave_ballast(void)
+{
+	filled_pages(BALLAST_BYTES);
+	for (int i = 0; i < WORKERS; i++)
+		if (!must(fork()))
+			pause();
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 3 && !strcmp(argv[1], "mutex"))
 		wait_for_mutex(argv[2]);
 	else if (argc == 3 && !strcmp(argv[1], "swap"))
 		read_swapped_pages(argv[2]);
+	else if (argc == 2 && !strcmp(argv[1], "ballast"))
+		leave_ballast();
 	else
-		errx(2, "usage: planted mutex SECONDS | swap FILE");
+		errx(2, "usage: planted mutex SECONDS | swap FILE | ballast");
 	return 0;
 }
