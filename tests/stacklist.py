@@ -11,6 +11,7 @@ from tools import BUILD
 class Use:
     kind: str  # sample, blocked or runnable
     thread: str
+    tid: int
     time: int
     id: int
     user: list[str]  # outermost first
@@ -34,7 +35,7 @@ class Listing:
             )
             for frames in listed["stacks"]
         ]
-        self.uses = [Use(*use, *stacks[use[3]]) for use in listed["uses"]]
+        self.uses = [Use(*use, *stacks[use[-1]]) for use in listed["uses"]]
 
     def of(self, thread, kind):
         return [use for use in self.uses if (use.thread, use.kind) == (thread, kind)]

@@ -19,7 +19,7 @@ static void put_use(const char *kind, const struct kt_thread *thread, uint64_t t
 	printf("%s[\"%s\",", comma, kind);
 	kt_put_json_string(stdout, thread->task.name,
 			   strnlen(thread->task.name, KT_TASK_NAME_BYTES));
-	printf(",%" PRIu64 ",%u]", time, id);
+	printf(",%u,%" PRIu64 ",%u]", thread->task.tid, time, id);
 	comma = ",\n";
 }
 
