@@ -151,8 +151,10 @@ static void for_each_entry(struct book *book, void (*visit)(struct kt_origin_ent
 		/* Pairs with kt_origin_add(). */
 		struct kt_origin_entry *entry = smp_load_acquire(&book->slots[slot]);
 
-		if (entry && entry->origin.kind != KT_ORIGIN_KERNEL)
-			visit(entry);
+		if (!entry || entry->origin.kind == KT_ORIGIN_KERNEL)
+			continue;
+		visit(entry);
+		cond_resched();
 	}
 }
 

@@ -34,7 +34,7 @@ extern bool kt_origins_hold_files;
 void kt_origins_set_holding(bool on);
 void kt_origins_stop(void);
 
-/* Takes over a reference that is not the file's last. */
+/* Takes over a reference. With interrupts off, that must not be the file's last. */
 void kt_origin_hold(struct kt_origin_entry *entry, struct file *file);
 
 /* These return what their ioctls do. */

@@ -24,22 +24,36 @@ static bool get_root(const struct kt_process_identity *process, struct path *roo
 	return found;
 }
 
+/*
+ * The process has written the file, which leaves its path in the cache. A proper lookup would
+ * ask the file system, and that may be a user's, or dead.
+ */
+static bool step_down(struct path *path, const char *name)
+{
+	struct qstr key = QSTR_INIT(name, strlen(name));
+	struct dentry *child = d_can_lookup(path->dentry) ? d_hash_and_lookup(path->dentry, &key) :
+							    NULL;
+
+	if (IS_ERR_OR_NULL(child))
+		return false;
+	dput(path->dentry);
+	path->dentry = child;
+	while (d_mountpoint(path->dentry) && follow_down_one(path))
+		cond_resched();
+	return true;
+}
+
 struct file *kt_perf_map_open(const struct kt_process_identity *process)
 {
-	char name[sizeof("tmp/perf-4294967295.map")];
+	char name[sizeof("perf-4294967295.map")];
 	struct file *file = NULL;
-	struct path root, path;
+	struct path path;
 
-	if (!get_root(process, &root))
+	if (!get_root(process, &path))
 		return NULL;
-	snprintf(name, sizeof(name), "tmp/perf-%u.map", process->ns_pid);
-	/* The process has written the file, which leaves its name in the cache. */
-	if (!vfs_path_lookup(root.dentry, root.mnt, name, LOOKUP_CACHED | LOOKUP_NO_SYMLINKS,
-			     &path)) {
-		if (d_is_reg(path.dentry))
-			file = dentry_open(&path, O_PATH, current_cred());
-		path_put(&path);
-	}
-	path_put(&root);
+	snprintf(name, sizeof(name), "perf-%u.map", process->ns_pid);
+	if (step_down(&path, "tmp") && step_down(&path, name) && d_is_reg(path.dentry))
+		file = dentry_open(&path, O_PATH, current_cred());
+	path_put(&path);
 	return IS_ERR(file) ? NULL : file;
 }

@@ -301,6 +301,7 @@ static bool prepare(struct kt_trace *trace)
 		.monotonic_ns = basis->origin.monotonic_ns,
 		.raw_ns = basis->origin.raw_ns,
 		.tick_ps = basis->tick_ns_q32 * 1000 >> 32,
+		.tick_ns_q32 = basis->tick_ns_q32,
 		.begin_ns = basis->cpus ?
 				    kt_ticks_to_ns(basis, trace->player.slice.description.begin) :
 				    0,

@@ -27,6 +27,7 @@ struct kt_trace_info {
 	uint64_t monotonic_ns; /* time 0 on the clock of threads' start times */
 	uint64_t raw_ns; /* time 0 on the clock of the GPU markers */
 	uint64_t tick_ps; /* resolution of the times */
+	uint64_t tick_ns_q32; /* the same, exactly */
 	uint64_t begin_ns; /* of the window that all CPUs cover */
 	const struct kt_trigger *trigger; /* or NULL */
 
