@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // How many hits a search has, and how long they are, from the index alone.
 import { Column } from "./columns";
-import type { Entry, SearchIndex } from "./search-index";
+import { type Entry, movedOf, type SearchIndex } from "./search-index";
 
 /** Both limits are included. */
 export interface Query {
@@ -21,6 +21,7 @@ export function accepts(query: Query, name: number | undefined, ns: number): boo
 	return ns >= query.leastNs && ns <= query.mostNs && name !== undefined && query.names[name] > 0;
 }
 
+/** Without those that are moved. */
 export function totalOf(entry: Entry, { leastNs, mostNs }: Query): Total {
 	const [durations, counts] = [new Column(entry.durations), new Column(entry.counts)];
 	const total = { count: 0, ns: 0, longestNs: 0 };
@@ -50,16 +51,17 @@ export function countHits(index: SearchIndex, query: Query): Map<number, Total> 
 		if (sum) addTo(sum, more);
 		else if (more.count) totals.set(name, more);
 	};
+	const addOne = (name: number, ns: number): void => {
+		if (accepts(query, name, ns)) add(name, { count: 1, ns, longestNs: ns });
+	};
 	for (const chapter of index.chapters) {
 		for (const entry of index.entriesOf(chapter, (name) => query.names[name] > 0)) {
 			add(entry.name, totalOf(entry, query));
+			for (const { ns } of movedOf(chapter, entry)) addOne(entry.name, ns);
 		}
 	}
 	for (const { names, lengths } of index.marks) {
-		for (let i = 0; i < names.length; i++) {
-			const ns = lengths[i];
-			if (accepts(query, names[i], ns)) add(names[i], { count: 1, ns, longestNs: ns });
-		}
+		for (let i = 0; i < names.length; i++) addOne(names[i], lengths[i]);
 	}
 	return totals;
 }

@@ -22,15 +22,19 @@ export interface Name {
 /** The spans of one name in one chapter. */
 export interface Entry {
 	name: number;
+	/** As in their items. */
+	what: number;
 	durations: Uint8Array;
 	counts: Uint8Array;
-	places: Uint8Array;
+	/** Those that are not among the durations, since their rows lack their true times. */
 	moved: Uint8Array;
 }
 
 /** A part of the index. Its spans start between its two times, both included. */
 export interface Chapter extends Stretch {
+	/** Names, and then the columns that entries share out. */
 	columns: Uint8Array[];
+	places: Uint8Array;
 }
 
 /** A tile of marks. `rows` has one more than the index of each one's thread or caller, or 0. */
@@ -53,6 +57,25 @@ async function readAll(
 		const tiles = await Promise.all(some.map(({ tile }) => source.read(tile)));
 		for (const [i, bytes] of tiles.entries()) take(bytes, some[i]);
 	}
+}
+
+/** A span whose row has it with other times, from `drawnNs` on, or has no room for it. */
+export interface Moved {
+	row: number;
+	startNs: number;
+	ns: number;
+	drawnNs?: number;
+}
+
+export function movedOf(chapter: Chapter, entry: Entry): Moved[] {
+	const [column, all] = [new Column(entry.moved), [] as Moved[]];
+	for (let startNs = chapter.startNs; !column.done; ) {
+		const row = column.next();
+		startNs += column.nextSigned();
+		const [ns, drawn] = [column.next(), column.next()];
+		all.push({ row, startNs, ns, drawnNs: drawn ? startNs + drawn - 1 : undefined });
+	}
+	return all;
 }
 
 export class SearchIndex {
@@ -95,9 +118,10 @@ export class SearchIndex {
 		const [names, ...rest] = chapter.columns.map((bytes) => new Column(bytes));
 		const entries: Entry[] = [];
 		while (!names.done) {
-			const name = this.internSpan(names.next(), names.next());
-			const [durations, counts, places, moved] = rest.map((all) => all.take(names.next()).bytes);
-			if (wanted(name)) entries.push({ name, durations, counts, places, moved });
+			const what = names.next();
+			const name = this.internSpan(what, names.next());
+			const [durations, counts, moved] = rest.map((all) => all.take(names.next()).bytes);
+			if (wanted(name)) entries.push({ name, what, durations, counts, moved });
 		}
 		return entries;
 	}
@@ -132,7 +156,8 @@ export class SearchIndex {
 	}
 
 	private addChapter(bytes: Uint8Array, { startNs, endNs }: Stretch): void {
-		const chapter = { startNs, endNs, columns: readFrame(bytes).columns.map((each) => each.bytes) };
+		const columns = readFrame(bytes).columns.map((column) => column.bytes);
+		const chapter = { startNs, endNs, places: columns.pop() as Uint8Array, columns };
 		this.chapters.push(chapter);
 		this.entriesOf(chapter, () => false);
 	}

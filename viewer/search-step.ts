@@ -4,12 +4,13 @@ import { Column } from "./columns";
 import { settled } from "./query";
 import { ITEM_SPAN } from "./row-tile";
 import { accepts, type Query, totalOf } from "./search-count";
-import type { Chapter, Entry, MarkList, SearchIndex } from "./search-index";
+import { type Chapter, type Entry, type MarkList, movedOf, type SearchIndex } from "./search-index";
 import type { Store } from "./store";
 import type { Stretch } from "./view";
 
 const ROWS_AT_ONCE = 16;
 const TILES_AHEAD = 8;
+const WORD = 2 ** 32;
 
 /** Hits are in order of these, so that those which start together each get their turn. */
 export interface Turn {
@@ -59,12 +60,12 @@ class Step {
 	async searchChapter(chapter: Chapter): Promise<void> {
 		if (!this.mayImprove(chapter)) return;
 		const entries = this.index.entriesOf(chapter, (name) => this.query.names[name] > 0);
-		const leads = new Map<number, Lead>();
+		const labels = new Set<number>();
 		for (const entry of entries) {
 			this.searchMoved(chapter, entry);
-			if (totalOf(entry, this.query).count) this.addLeads(leads, chapter, entry);
+			if (totalOf(entry, this.query).count) labels.add(entry.what);
 		}
-		const rest = this.nearestFirst([...leads.values()]);
+		const rest = labels.size ? this.nearestFirst(this.leadsOf(chapter, labels)) : [];
 		for (let at = 0; at < rest.length; at += ROWS_AT_ONCE) {
 			const some = rest.slice(at, at + ROWS_AT_ONCE).filter((lead) => this.mayImprove(lead));
 			await Promise.all(some.map((lead) => this.searchTile(lead.tile, lead)));
@@ -92,32 +93,34 @@ class Step {
 		return this.index.topTiles.get(row) as number;
 	}
 
-	private searchMoved(chapter: Chapter, { name, moved: bytes }: Entry): void {
-		const moved = new Column(bytes);
-		// Where it lies in the file tells it from any twin.
-		const origin = this.index.chapters.indexOf(chapter) * 2 ** 32 + bytes.byteOffset;
-		for (let startNs = chapter.startNs, serial = origin + 1; !moved.done; serial++) {
-			const tile = this.tileOfRow(moved.next());
-			startNs += moved.next();
-			const [ns, drawn] = [moved.next(), moved.next()];
-			if (drawn) this.moved.add(`${tile} ${startNs + drawn - 1}`);
-			if (!accepts(this.query, name, ns)) continue;
-			this.consider({ startNs, endNs: startNs + ns, tile, serial, name });
+	private searchMoved(chapter: Chapter, entry: Entry): void {
+		const { name } = entry;
+		// Where it lies in the index tells it from any twin.
+		let serial = this.index.chapters.indexOf(chapter) * WORD + entry.moved.byteOffset;
+		for (const { row, startNs, ns, drawnNs } of movedOf(chapter, entry)) {
+			const tile = this.tileOfRow(row);
+			serial++;
+			if (drawnNs !== undefined) this.moved.add(`${tile} ${drawnNs}`);
+			if (accepts(this.query, name, ns)) this.consider({ startNs, endNs: startNs + ns, tile, serial, name });
 		}
 	}
 
-	private addLeads(leads: Map<number, Lead>, chapter: Chapter, entry: Entry): void {
-		for (const places = new Column(entry.places); !places.done; ) {
-			const tile = this.tileOfRow(places.next());
+	private leadsOf(chapter: Chapter, labels: Set<number>): Lead[] {
+		const places = new Column(chapter.places);
+		const leads = new Map<number, Lead>();
+		for (let key = 0; !places.done; ) {
+			key += places.next();
 			const startNs = chapter.startNs + places.next();
 			const endNs = startNs + places.next();
-			const [leastNs, beyondNs] = [Math.floor(2 ** (places.next() - 1)), 2 ** places.next()];
-			if (leastNs > this.query.mostNs || beyondNs <= this.query.leastNs) continue;
+			const beyondNs = 2 ** places.next();
+			if (beyondNs <= this.query.leastNs || !labels.has(Math.floor(key / WORD))) continue;
+			const tile = this.tileOfRow(key % WORD);
 			const lead = leads.get(tile) ?? { tile, startNs, endNs };
 			lead.startNs = Math.min(lead.startNs, startNs);
 			lead.endNs = Math.max(lead.endNs, endNs);
 			leads.set(tile, lead);
 		}
+		return [...leads.values()];
 	}
 
 	private async searchTile(id: number, lead: Lead): Promise<void> {
