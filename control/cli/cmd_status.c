@@ -85,6 +85,13 @@ static const char *mode_of(const struct kt_status *status)
 	return status->flags & KT_SESSION_RING ? "ring" : "until full";
 }
 
+static const char *stacks_of(const struct kt_status *status)
+{
+	if (!(status->flags & KT_SESSION_STACKS))
+		return "no";
+	return status->flags & KT_SESSION_DWARF ? "dwarf" : "fp";
+}
+
 static uint64_t elapsed_ns(const struct kt_status *status)
 {
 	return status->stop.monotonic_ns - status->start.monotonic_ns;
@@ -134,6 +141,7 @@ static void print_text(const struct report *report)
 		       "");
 	printf("classes on:  %s\nclasses off: %s\n", KT_CLASSES(~status->classes_off),
 	       KT_CLASSES(status->classes_off));
+	printf("stacks:      %s\n", stacks_of(status));
 	printf("buffer:      %s of %s used%s\n", KT_SIZE(status->used_blocks * KT_BLOCK_BYTES),
 	       KT_SIZE(status->blocks * KT_BLOCK_BYTES),
 	       status->flags & KT_SESSION_FILLED ? "; it filled up, which ended the trace" : "");
@@ -178,6 +186,7 @@ static void print_json(const struct report *report)
 	kt_json_new_line(&json, 1);
 	put_classes(&json, "classes_on", exists ? ~status->classes_off : 0);
 	put_classes(&json, "classes_off", status->classes_off);
+	kt_json_text(&json, "stacks", exists ? stacks_of(status) : NULL);
 	kt_json_new_line(&json, 1);
 	kt_json_known(&json, "buffer_bytes", status->blocks * KT_BLOCK_BYTES, exists);
 	kt_json_known(&json, "used_bytes", status->used_blocks * KT_BLOCK_BYTES, exists);

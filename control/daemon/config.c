@@ -40,6 +40,7 @@ enum type {
 static const char *const sections[] = { "ring", "snapshots", "stream", "metrics", "trigger", NULL };
 static const char *const resources[] = { "cpu", "memory", "io", NULL };
 static const char *const stalls[] = { "some", "full", NULL };
+static const char *const unwinders[] = { "no", "fp", "dwarf", NULL }; /* enum kutrace_stacks */
 static const char *const answers[] = { "no", "yes", "off", "on", "false", "true", NULL };
 
 static const char *const kinds[KT_TRIGGER_KINDS + 1] = {
@@ -86,6 +87,7 @@ static const struct key {
 	{ RING, "buffer", GLOBAL(ring.buffer_bytes), .type = SIZE, ANY_SIZE },
 	{ RING, "history", GLOBAL(ring.history_ns), .type = TIME, .most = DAY_NS },
 	{ RING, "off", GLOBAL(ring.classes_off), .type = CLASSES },
+	{ RING, "stacks", GLOBAL(stacks), .type = KIND, .choices = unwinders },
 	{ SNAPSHOTS, "folder", GLOBAL(snapshots.folder), .type = TEXT, .least = 1, ANY_PATH },
 	{ SNAPSHOTS, "before", GLOBAL(snapshots.before_ns), .type = TIME, .most = DAY_NS },
 	{ SNAPSHOTS, "after", GLOBAL(snapshots.after_ns), .type = TIME, .most = DAY_NS },
@@ -97,7 +99,8 @@ static const struct key {
 	{ STREAM, "quota", GLOBAL(stream.quota_bytes), .type = SIZE, ANY_SIZE },
 	{ METRICS, "file", GLOBAL(metrics.file), .type = TEXT, ANY_PATH },
 	{ METRICS, "every", GLOBAL(metrics.period_ns), .type = TIME, 100 * KT_MS, DAY_NS },
-	{ TRIGGER, "kind", OWN(kind), .type = KIND, .needed_by = ~0U, .example = "interval" },
+	{ TRIGGER, "kind", OWN(kind), .type = KIND, .choices = kinds, .needed_by = ~0U,
+	  .example = "interval" },
 	{ TRIGGER, "cooldown", OWN(cooldown_ns), .type = TIME, .most = 366 * DAY_NS },
 	{ TRIGGER, "threshold", OWN(threshold_ns), .type = TIME, KT_US, DAY_NS, .only_for = TIMED,
 	  .needed_by = TIMED, .example = "100ms" },
@@ -205,7 +208,7 @@ static bool set_text(struct parser *p, const struct key *key, const char *value,
 
 static bool set_word(struct parser *p, const struct key *key, const char *value, void *field)
 {
-	const char *const *words = key->choices ?: key->type == KIND ? kinds : answers;
+	const char *const *words = key->choices ?: answers;
 	int index = find_word(value, words);
 
 	if (index < 0)

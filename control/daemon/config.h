@@ -32,6 +32,7 @@ struct kt_trigger_config {
 /* An empty text, or a size or time of 0, is off or the default. */
 struct kt_config {
 	struct kt_start ring;
+	unsigned int stacks; /* enum kutrace_stacks */
 	struct {
 		char folder[KT_CONFIG_LINE_BYTES];
 		uint64_t before_ns;

@@ -11,6 +11,7 @@
 #include "codec/codec.h"
 #include "control/cli/sibling.h"
 #include "control/collect/quota.h"
+#include "symbols/namer.h"
 
 #define PREFIX "snapshot"
 #define NICENESS 19
@@ -56,8 +57,11 @@ static bool save_trace(const struct kt_daemon *daemon, const char *path)
 		.encoder = kt_encoder_new(),
 		.on_copied = step_back,
 	};
-	bool saved = session && !kt_session_snapshot(session, path, &snapshot);
+	bool saved;
 
+	if (session)
+		session->namer = kt_namer();
+	saved = session && !kt_session_snapshot(session, path, &snapshot);
 	if (!saved)
 		kt_say("the snapshot of trigger '%s' is lost: %s", pending->name, kutrace_error());
 	else if ((session->status.flags & KT_SESSION_WRAPPED) &&

@@ -4,25 +4,6 @@
 #include "base/array.h"
 #include "postproc/read/names.h"
 
-/* Starts a line for the CPU, at its first free time from @time on. */
-static void start_line(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t time,
-		       struct kt_line *line)
-{
-	memset(line, 0, offsetof(struct kt_line, name));
-	line->time = kt_later(time, cpu->free_time);
-	line->cpu = (uint32_t)(cpu - w->cpus);
-	line->pid = cpu->thread->pid;
-	cpu->free_time = line->time + 1;
-}
-
-static void put_point(struct kt_writer *w, struct kt_line *line, uint32_t event, uint32_t arg)
-{
-	line->duration = 1;
-	line->event = event;
-	line->arg = arg;
-	kt_writer_put(w, line);
-}
-
 /* A small negative value reads as in KUtrace. Cutting any other to 16 bits would falsify it. */
 static uint32_t retval_of(uint32_t value)
 {
@@ -44,7 +25,7 @@ static void put_return(struct kt_writer *w, struct kt_line *line, uint32_t value
 static void start_pseudo_trap(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t time,
 			      uint32_t event, struct kt_line *line)
 {
-	start_line(w, cpu, time, line);
+	kt_writer_start_line(w, cpu, time, line);
 	line->event = event;
 	line->name = w->vocabulary.names[event];
 }
@@ -99,13 +80,14 @@ static void put_switch(struct kt_writer *w, struct kt_writer_cpu *cpu,
 	kt_writer_update_name(w, source, time);
 	set_gap(w, cpu, time, 0);
 	cpu->thread = next;
-	start_line(w, cpu, kt_later(time, kt_later(prev->free_time, next->free_time)), &line);
+	kt_writer_start_line(w, cpu, kt_later(time, kt_later(prev->free_time, next->free_time)),
+			     &line);
 	if (next->pid && next->placed_after != w->losses + 1) {
 		next->placed_after = w->losses + 1;
 		line.retval = place_of(source);
 	}
 	line.name = next->label;
-	put_point(w, &line, KT_EV_SWITCH, next->pid);
+	kt_writer_put_point(w, &line, KT_EV_SWITCH, next->pid);
 	prev->free_time = next->free_time = cpu->free_time;
 	w->idle.free_time = 0;
 }
@@ -115,9 +97,9 @@ static void put_wakeup(struct kt_writer *w, struct kt_writer_cpu *cpu,
 {
 	struct kt_line line;
 
-	start_line(w, cpu, kt_later(time, woken->free_time), &line);
+	kt_writer_start_line(w, cpu, kt_later(time, woken->free_time), &line);
 	kt_name_with_pid(&line.name, "runnable", woken->pid);
-	put_point(w, &line, KT_EV_WAKEUP, woken->pid);
+	kt_writer_put_point(w, &line, KT_EV_WAKEUP, woken->pid);
 	woken->free_time = cpu->free_time;
 }
 
@@ -155,11 +137,12 @@ static void on_enter(struct kt_writer *w, struct kt_writer_cpu *cpu, const struc
 {
 	struct kt_line *line = &cpu->call;
 
-	start_line(w, cpu, time, line);
+	kt_writer_start_line(w, cpu, time, line);
 	kt_vocabulary_entry(&w->vocabulary, event->kind, event->id, line);
 	if (event->kind == KT_CALL || event->kind == KT_COMPAT_CALL)
 		line->arg = event->arg & KT_LOW_16;
-	else if (event->kind == KT_HANDLER || event->kind == KT_SOFTIRQ)
+	else if (event->kind == KT_HANDLER || event->kind == KT_SOFTIRQ ||
+		 event->kind == KT_RECLAIM)
 		line->arg = event->id & KT_LOW_16;
 	cpu->open_nmis += !!(event->flags & KT_EVENT_NMI);
 	cpu->holds_call = event->flags & KT_EVENT_FOLDED;
@@ -179,7 +162,7 @@ static void on_leave(struct kt_writer *w, struct kt_writer_cpu *cpu, const struc
 			return;
 		cpu->open_nmis--;
 	}
-	start_line(w, cpu, time, &line);
+	kt_writer_start_line(w, cpu, time, &line);
 	/* Only a handler's entry says which of the irq's handlers it is. */
 	if (event->kind == KT_HANDLER && top && top->kind == KT_HANDLER)
 		kt_vocabulary_entry(&w->vocabulary, top->kind, top->id, &line);
@@ -224,13 +207,13 @@ static void put_mark(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t ti
 {
 	struct kt_line line;
 
-	start_line(w, cpu, time, &line);
+	kt_writer_start_line(w, cpu, time, &line);
 	kt_vocabulary_mark(text, len, &line);
-	put_point(w, &line, line.event, line.arg);
+	kt_writer_put_point(w, &line, line.event, line.arg);
 }
 
 static void on_point(struct kt_writer *w, struct kt_writer_cpu *cpu, const struct kt_event *event,
-		     uint64_t time)
+		     const struct kt_thread *running, uint64_t time)
 {
 	char text[KT_INCIDENT_TEXT_BYTES];
 	struct kt_line line;
@@ -239,10 +222,19 @@ static void on_point(struct kt_writer *w, struct kt_writer_cpu *cpu, const struc
 		put_mark(w, cpu, time, event->payload, event->arg);
 	} else if (kt_incident_text(w->machine, event, text)) {
 		put_mark(w, cpu, time, text, strlen(text));
-	} else if (event->type == KT_POINT && event->id == KT_EV_IPI) {
-		start_line(w, cpu, time, &line);
+	} else if (event->type != KT_POINT) {
+		return;
+	} else if (event->id == KT_EV_FREQUENCY) {
+		kt_writer_on_frequency(w, event, time);
+	} else if (event->id == KT_EV_REQUEST && running->task.tid) {
+		kt_writer_on_request(w, cpu, event, time);
+	} else if (event->id == KT_EV_LOCK) {
+		kt_writer_on_lock(w, cpu, event, running->task.pid, time);
+	} else if (event->id == KT_EV_IPI) {
+		kt_writer_start_line(w, cpu, time, &line);
 		kt_name_set(&line.name, "sendipi");
-		put_point(w, &line, KT_EV_IPI, event->arg & ((1U << KT_IPI_COUNT_SHIFT) - 1));
+		kt_writer_put_point(w, &line, KT_EV_IPI,
+				    event->arg & ((1U << KT_IPI_COUNT_SHIFT) - 1));
 	}
 }
 
@@ -252,6 +244,9 @@ void kt_writer_on_event(struct kt_sink *sink, const struct kt_event *event,
 	struct kt_writer *w = container_of(sink, struct kt_writer, sink);
 	struct kt_writer_cpu *cpu = &w->cpus[event->cpu];
 	uint64_t time = kt_writer_time(w, event->time);
+	uint32_t sampled = event->type == KT_POINT && event->id == KT_EV_SAMPLE ?
+				   kt_stacks_event(w->stacks, event, running) :
+				   0;
 
 	if (w->unsettled)
 		settle(w);
@@ -273,8 +268,10 @@ void kt_writer_on_event(struct kt_sink *sink, const struct kt_event *event,
 		on_enter(w, cpu, event, time);
 	else if (event->type == KT_LEAVE)
 		on_leave(w, cpu, event, running, time);
+	else if (sampled)
+		kt_writer_on_sample(w, cpu, sampled, time);
 	else
-		on_point(w, cpu, event, time);
+		on_point(w, cpu, event, running, time);
 }
 
 void kt_writer_end_events(struct kt_writer *w)
@@ -291,8 +288,9 @@ void kt_writer_end_events(struct kt_writer *w)
 	kt_writer_adopt_threads(w, time);
 	for (size_t i = 0; i < w->machine->thread_count; i++)
 		kt_writer_update_name(w, w->machine->threads[i], time);
+	kt_writer_end_samples(w, time);
 
 	/* Without this line, every CPU's last span would stop at the last event. */
-	start_line(w, &w->cpus[0], kt_later(time, w->last_time), &end);
-	put_point(w, &end, KT_CL_END, 0);
+	kt_writer_start_line(w, &w->cpus[0], kt_later(time, w->last_time), &end);
+	kt_writer_put_point(w, &end, KT_CL_END, 0);
 }

@@ -15,20 +15,23 @@
 #define KT_LIMIT_SECONDS 999
 #define KT_LIMIT_UNITS (KT_LIMIT_SECONDS * KT_UNITS_PER_SECOND)
 
-/* Thread ids, arguments and return values have 16 bits. */
+/* Ids, arguments and return values have 16 bits. */
 #define KT_PIDS 0x10000
 #define KT_LOW_16 0xffff
 
 /* The type of a name line. Its event number also holds a length. */
 enum kt_name_type {
 	KT_TYPE_THREAD = 0x002,
+	KT_TYPE_METHOD = 0x003,
 	KT_TYPE_TRAP = 0x004,
 	KT_TYPE_IRQ = 0x005,
+	KT_TYPE_LOCK = 0x007,
 	KT_TYPE_CALL = 0x008,
 	KT_TYPE_COMPAT_CALL = 0x00c,
 	KT_TYPE_KERNEL = 0x102,
 	KT_TYPE_CPU_MODEL = 0x103,
 	KT_TYPE_HOST = 0x104,
+	KT_TYPE_QUEUE = 0x105,
 };
 
 #define KT_TYPE_MASK 0xf0f
@@ -45,8 +48,18 @@ enum kt_classic_number {
 	KT_CL_MARK_A = 0x20a,
 	KT_CL_MARK_D = 0x20d,
 	KT_CL_ROW_LABEL = 0x20e,
+	KT_CL_LOCK_TRY = 0x210, /* these three are in the order of enum kt_lock_change */
+	KT_CL_LOCK_ACQUIRE = 0x211,
+	KT_CL_LOCK_RELEASE = 0x212,
 	KT_CL_LINK_SPEED = 0x218,
+	KT_CL_ENQUEUE = 0x21a,
+	KT_CL_DEQUEUE = 0x21b,
+	KT_CL_NEW_FREQUENCY = 0x21c,
 	KT_CL_MONITOR_STORE = 0x21e,
+	KT_CL_PC_USER = 0x280,
+	KT_CL_PC_KERNEL = 0x281,
+	KT_CL_LOCK_HELD_SPAN = 0x282,
+	KT_CL_LOCK_WAIT_SPAN = 0x283,
 	KT_CL_WAIT = 0x300, /* + the reason's letter, from 'a' */
 	KT_CL_OLD_SCHED = 0x9ff,
 	KT_CL_EVENTS = 0x1000,
@@ -56,6 +69,8 @@ enum kt_classic_number {
 	KT_CL_END = 0x213,
 	KT_CL_OFFLINE_SPAN = 0x284,
 	KT_CL_LOST_SPAN = 0x285,
+	KT_CL_RECLAIM = 0x4fa,
+	KT_CL_COMPACTION = 0x4fb,
 	KT_CL_OFFLINE = 0x4fc,
 	KT_CL_LOST = 0x4fd,
 	KT_CL_SWAPIN = 0x4fe,
@@ -89,6 +104,7 @@ static inline enum kt_name_type kt_name_type_of(unsigned int entry)
 #define KT_PLACE_IN_SCHED 0x1000
 #define KT_PLACE_GIVEN 0x2000
 
+#define KT_FREQUENCY_NAME "-freq-"
 #define KT_IDLE_NAME "-idle-"
 #define KT_LOST_NAME "-lost-"
 #define KT_OFFLINE_NAME "-offline-"

@@ -95,6 +95,10 @@ static int convert(struct kt_writer *w, struct kt_trace *trace, FILE *out)
 
 	if (kt_trace_play(trace, &w->sink))
 		return KT_EXIT_FAILED;
+	if (w->out_of_memory) {
+		kt_say("out of memory");
+		return KT_EXIT_FAILED;
+	}
 	kt_writer_end_events(w);
 	put_fixed_names(w);
 	if (!fits(w) || !kt_sorter_close(w->sorter))
@@ -115,17 +119,21 @@ int kt_trace_to_events(struct kt_trace *trace, FILE *out)
 	struct kt_writer *w = calloc(1, sizeof(*w));
 	struct kt_writer_cpu *cpus = calloc(info->cpus, sizeof(*cpus));
 	struct kt_sorter *sorter = kt_sorter_new();
+	struct kt_stacks *stacks = kt_stacks_new(trace);
 	int status = KT_EXIT_FAILED;
 
-	if (w && cpus && sorter) {
+	if (w && cpus && sorter && stacks) {
+		w->stacks = stacks;
 		w->info = info;
 		w->cpus = cpus;
 		w->sorter = sorter;
 		status = convert(w, trace, out);
+		free(w->samples);
 	} else {
 		kt_say("out of memory");
 	}
 	kt_sorter_free(sorter);
+	kt_stacks_free(stacks);
 	free(cpus);
 	free(w);
 	return status;

@@ -137,6 +137,7 @@ static void on_frame(struct kt_builder *b, const struct kt_line *line)
 		step(b, line->cpu, line->time, entry == KT_CL_LOST ? KT_CPU_LOST : KT_CPU_OFFLINE,
 		     KT_KERNEL, 0, 0);
 		b->cpus[line->cpu].seen = true;
+		b->cpus[line->cpu].frequency.open = b->cpus[line->cpu].sample.open = false;
 		return;
 	}
 	if (kind_of(entry) == KT_SCHED)
@@ -195,8 +196,6 @@ static void split(struct kt_builder *b, const struct kt_line *line)
 
 static void on_point(struct kt_builder *b, const struct kt_line *line)
 {
-	if (!b->cpus[line->cpu].seen)
-		switch_to(b, line, 0);
 	kt_builder_put_point(b, line);
 
 	switch (line->event) {
@@ -209,7 +208,10 @@ static void on_point(struct kt_builder *b, const struct kt_line *line)
 		break;
 	case KT_CL_RPC_REQUEST ... KT_CL_RPC_RESUME:
 		split(b, line);
-		b->threads[line->pid].rpc = line->arg & KT_LOW_16;
+		kt_builder_change_rpc(b, line);
+		break;
+	case KT_CL_LOCK_TRY ... KT_CL_LOCK_RELEASE:
+		kt_builder_on_lock(b, line);
 		break;
 	case KT_EV_IDLE_ENTER:
 	case KT_EV_IDLE_EXIT:
@@ -222,6 +224,20 @@ static void on_point(struct kt_builder *b, const struct kt_line *line)
 	default:
 		break;
 	}
+}
+
+static void on_other(struct kt_builder *b, const struct kt_line *line)
+{
+	if (!b->cpus[line->cpu].seen)
+		switch_to(b, line, 0);
+	if (line->event == KT_EV_FREQUENCY || line->event == KT_CL_NEW_FREQUENCY)
+		kt_builder_on_frequency(b, line);
+	else if (line->event == KT_CL_PC_USER || line->event == KT_CL_PC_KERNEL)
+		kt_builder_on_sample(b, line);
+	else if (line->event == KT_CL_ENQUEUE || line->event == KT_CL_DEQUEUE)
+		kt_builder_on_queue(b, line);
+	else
+		on_point(b, line);
 }
 
 static void on_event(struct kt_builder *b, const struct kt_line *line)
@@ -240,7 +256,7 @@ static void on_event(struct kt_builder *b, const struct kt_line *line)
 	else if (line->event == KT_CL_LINK_SPEED)
 		b->json.link_mbit = line->arg;
 	else if (line->event != KT_CL_END)
-		on_point(b, line);
+		on_other(b, line);
 }
 
 static void on_name(struct kt_builder *b, const struct kt_line *line)
@@ -248,6 +264,9 @@ static void on_name(struct kt_builder *b, const struct kt_line *line)
 	switch (line->event & KT_TYPE_MASK) {
 	case KT_TYPE_THREAD:
 		kt_builder_name_thread(b, line);
+		break;
+	case KT_TYPE_QUEUE:
+		b->queues[line->arg & KT_LOW_16] = line->name;
 		break;
 	case KT_TYPE_KERNEL:
 		b->json.kernel = line->name;
@@ -325,6 +344,7 @@ int kt_events_to_spans(int fd, const char *title, FILE *out)
 		b->json.sorter = sorter;
 		b->json.title = title;
 		status = convert(b, input, out);
+		kt_map_clear(&b->locks, free);
 	} else {
 		kt_say("out of memory");
 	}

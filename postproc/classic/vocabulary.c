@@ -11,6 +11,8 @@ static const struct {
 	uint32_t event;
 	const char *name;
 } pseudo_events[] = {
+	{ KT_CL_RECLAIM, "-reclaim-" },
+	{ KT_CL_COMPACTION, "-compaction-" },
 	{ KT_CL_OFFLINE, KT_OFFLINE_NAME },
 	{ KT_CL_LOST, KT_LOST_NAME },
 	{ KT_CL_SWAPIN, "-swapin-" },
@@ -38,13 +40,17 @@ uint32_t kt_vocabulary_event(enum kt_kind kind, uint32_t id)
 	case KT_COMPAT_CALL:
 		return id < KT_CALL_NUMBERS ? KT_EV_COMPAT_CALL + id : KT_CL_OTHER_CALL;
 	case KT_TRAP:
-		return id < KT_CL_OFFLINE - KT_EV_TRAP ? KT_EV_TRAP + id : KT_CL_OTHER_TRAP;
+		return id < KT_CL_RECLAIM - KT_EV_TRAP ? KT_EV_TRAP + id : KT_CL_OTHER_TRAP;
 	case KT_IRQ:
 		if (id >= VECTORS || KT_EV_IRQ + id == KT_CL_HANDLER)
 			return KT_CL_OTHER_IRQ;
 		return KT_EV_IRQ + KT_IRQ_SLOT(id);
 	case KT_SWAPIN:
 		return KT_CL_SWAPIN;
+	case KT_RECLAIM:
+		return KT_CL_RECLAIM;
+	case KT_COMPACTION:
+		return KT_CL_COMPACTION;
 	case KT_HANDLER:
 		return KT_CL_HANDLER;
 	case KT_SOFTIRQ:

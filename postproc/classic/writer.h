@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A trace on its way to event text. events.c turns events into lines, roster.c gives
- * threads their ids and names, and to_events.c writes the whole. Lines pass through the
- * sorter, so that they come out as "sort -n" would leave them, and no two events whose
- * order matters share a time.
+ * A trace on its way to event text. events.c turns events into lines, with work.c and samples.c.
+ * roster.c gives threads their ids and names, and to_events.c writes the whole. Lines pass through
+ * the sorter, so that they come out as "sort -n" would leave them, and no two events whose order
+ * matters share a time.
  */
 #ifndef KT_CLASSIC_WRITER_H
 #define KT_CLASSIC_WRITER_H
@@ -11,12 +11,16 @@
 #include "format/thread.h"
 #include "postproc/classic/sorter.h"
 #include "postproc/classic/vocabulary.h"
+#include "postproc/stacks/stacks.h"
+
+#define KT_QUEUES 256
 
 struct kt_writer_thread {
 	const struct kt_thread *source; /* NULL while its id is free */
 	uint64_t free_time; /* the earliest for its next switch or wakeup */
 	uint64_t name_time; /* likewise for its next name; 0 until it has one */
 	uint32_t pid;
+	uint32_t rpc;
 	uint32_t placed_after; /* writer.losses + 1 when a line last said where it is */
 	char raw_name[KT_TASK_NAME_BYTES];
 	struct kt_clean_name label; /* "name.pid" */
@@ -27,8 +31,17 @@ struct kt_writer_cpu {
 	struct kt_writer_thread *thread;
 	uint32_t gap; /* KT_CL_LOST or KT_CL_OFFLINE while in one, or 0 */
 	uint32_t open_nmis;
+	uint32_t mhz; /* or 0 */
 	bool holds_call; /* it waits to learn if its return comes next */
 	struct kt_line call;
+};
+
+struct kt_writer_sample {
+	uint64_t time;
+	uint32_t stack;
+	uint16_t cpu;
+	uint16_t pid;
+	uint16_t rpc;
 };
 
 struct kt_writer {
@@ -42,12 +55,20 @@ struct kt_writer {
 	uint64_t events;
 	uint32_t losses;
 	size_t adopted; /* of machine->threads */
+	struct kt_stacks *stacks;
+	struct kt_writer_sample *samples;
+	size_t sample_count;
+	size_t sample_room;
+	bool out_of_memory;
 	bool out_of_pids;
 	bool unsettled;
 	struct kt_event previous; /* if unsettled: to be written now that it has taken effect */
 	struct kt_writer_thread idle;
 	uint32_t spare_pids_tried;
 	struct kt_writer_thread threads[KT_PIDS]; /* by id */
+	struct kt_clean_name methods[KT_PIDS]; /* these three by id, and empty until named */
+	struct kt_clean_name locks[KT_PIDS];
+	struct kt_clean_name queues[KT_QUEUES];
 	struct kt_vocabulary vocabulary;
 };
 
@@ -79,6 +100,39 @@ static inline void kt_writer_put_name(struct kt_writer *w, uint64_t time, enum k
 	if (first)
 		kt_writer_put(w, &line);
 }
+
+/* Starts a line for the CPU, at its first free time from @time on. */
+static inline void kt_writer_start_line(struct kt_writer *w, struct kt_writer_cpu *cpu,
+					uint64_t time, struct kt_line *line)
+{
+	memset(line, 0, offsetof(struct kt_line, name));
+	line->time = kt_later(time, cpu->free_time);
+	line->cpu = (uint32_t)(cpu - w->cpus);
+	line->pid = cpu->thread->pid;
+	line->rpc = cpu->thread->rpc;
+	cpu->free_time = line->time + 1;
+}
+
+static inline void kt_writer_put_point(struct kt_writer *w, struct kt_line *line, uint32_t event,
+				       uint32_t arg)
+{
+	line->duration = 1;
+	line->event = event;
+	line->arg = arg;
+	kt_writer_put(w, line);
+}
+
+/* Each is for an event on @cpu at @time. @pid is the running thread's process. */
+void kt_writer_on_request(struct kt_writer *w, struct kt_writer_cpu *cpu,
+			  const struct kt_event *event, uint64_t time);
+void kt_writer_on_lock(struct kt_writer *w, struct kt_writer_cpu *cpu, const struct kt_event *event,
+		       uint32_t pid, uint64_t time);
+void kt_writer_on_frequency(struct kt_writer *w, const struct kt_event *event, uint64_t time);
+void kt_writer_on_sample(struct kt_writer *w, struct kt_writer_cpu *cpu, uint32_t stack,
+			 uint64_t time);
+
+/* After the play, writes the samples and each CPU's last frequency. */
+void kt_writer_end_samples(struct kt_writer *w, uint64_t time);
 
 /* The trace's sink. */
 void kt_writer_on_event(struct kt_sink *sink, const struct kt_event *event,

@@ -24,13 +24,15 @@ static struct kt_gpu_cause cause_of_cpu_wait(const struct replay *replay,
 
 	if (wait->cause == KT_CAUSE_THROTTLED)
 		return (struct kt_gpu_cause){ .kind = KT_GPU_CAUSE_THROTTLED };
+	if (wait->cpu_idle)
+		cause.holder = 0;
 	if (!holder)
 		return cause;
 	/* The first play is over, so it has the name that other reports give. */
-	if (holder->task.tid && holder->index < first->thread_count)
+	if (holder->index < first->thread_count)
 		holder = first->threads[holder->index];
 	cause.holder = holder->task.tid;
-	if (holder->task.tid && holder->named)
+	if (holder->named)
 		memcpy(cause.by, holder->task.name, sizeof(holder->task.name));
 	return cause;
 }

@@ -249,7 +249,6 @@ def test_marks_and_rpcs_split_spans_and_other_points_do_not():
         line(200, 0x20A, "mark_a=pseud", arg=11592776),
         line(300, 0x201, "Work.9", arg=0x400009),
         line(400, 0x210, "try_lock", arg=4),
-        line(410, 0x281, "PC=ffffffff81000000", arg=5),
         line(420, 0x215, "tx.0000", arg=-1),
         line(500, 0x201, "Work.0"),
     )
@@ -260,9 +259,26 @@ def test_marks_and_rpcs_split_spans_and_other_points_do_not():
         (300, 301, 0, 7, 0, 0x201, 0x400009, 0, 0, "Work.9"),
         (300, 500, 0, 7, 9, USER + 7, 0, 0, 0, "seven.7"),
         (400, 401, 0, 7, 9, 0x210, 4, 0, 0, "try_lock"),
-        (410, 411, 0, 7, 9, 0x281, 5, 0, 0, "PC=ffffffff81000000"),
         (420, 421, 0, 7, 9, 0x215, 0xFFFFFFFF, 0, 0, "tx.0000"),
         (500, 501, 0, 7, 9, 0x201, 0, 0, 0, "Work.0"),
+    ]
+
+
+def test_samples_and_frequencies_reach_back_to_the_one_before():
+    spans = spans_of(
+        switch(100, 7),
+        line(200, 0x281, "PC=ffffffff81000000", arg=5),
+        line(210, 0x209, "-freq-", arg=800),
+        line(300, 0x280, "PC=401000", arg=6),
+        line(310, 0x209, "-freq-", arg=900),
+        line(400, 0x21C, "-21c-", arg=1000),
+        line(500, 0x21C, "-21c-", arg=1100),
+    )
+    assert [span for span in spans if span[5] < 0x400] == [
+        (200, 300, 0, 7, 0, 0x280, 6, 0, 0, "PC=401000"),
+        (210, 310, 0, 0, 0, 0x209, 900, 0, 0, "-freq-"),
+        (310, 400, 0, 0, 0, 0x209, 900, 0, 0, "-freq-"),
+        (400, 500, 0, 0, 0, 0x209, 1000, 0, 0, "-freq-"),
     ]
 
 

@@ -50,7 +50,7 @@ kutrace record -o naps.trace -- sh -c 'for _ in 1 2 3 4; do sleep 0.01 | cat; do
 echo 0 >$t/tracing_on; cat $t/trace >/tmp/ftrace; cp /tmp/ftrace .
 
 kutrace_control gowrap --buffer 1M
-taskset 2 loop getpid 600000 >/dev/null
+taskset 2 loop getpid 300000 >/dev/null
 kutrace_control stop --no-html ring
 kutrace record --off idle -o off.trace -- sh -c "echo 9 >$p/steal; taskset 2 sleep 0.01"
 """
@@ -153,7 +153,7 @@ def test_frequency_is_known_from_the_start_and_follows_the_driver(waits):
 
 def test_frequency_survives_a_wrap_and_goes_with_its_class(waits):
     ring, off = waits.summary("ring.trace"), waits.summary("off.trace")
-    assert any("overwr" in note for note in ring["notes"])
+    assert any("wrapped" in note for note in ring["notes"])
     assert ring["cpus"][1]["frequency_mhz"]["mean"] == 800
     for cpu in off["cpus"]:
         assert cpu["frequency_mhz"] is cpu["steal_ns"] is cpu["idle_states"] is None
@@ -185,7 +185,7 @@ mkdir $c/small $c/high
 # Raises the reserve above what is free, so that the next allocation has to reclaim.
 squeeze() {
     exec 3</dev/ram0; cat <&3 >/dev/null
-    read -r reserve <$vm/min_free_kbytes
+    reserve=$(cat $vm/min_free_kbytes)
     echo $(($(awk '/^MemFree/ { print $2 }' /proc/meminfo) + 4096)) >$vm/min_free_kbytes
     head -c 1M /dev/zero >/tmp/ballast
     echo $reserve >$vm/min_free_kbytes; exec 3<&-

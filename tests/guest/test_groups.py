@@ -44,20 +44,20 @@ kutrace_control stop --no-html t
 kutrace_control gowrap --buffer 1M
 seconds=900; as ranked RANK=3 & wait_for ranked
 for _ in 1 2; do (cd $c$deep; seq 250 | xargs mkdir; seq 250 | xargs rmdir); done
-loop getpid 600000 >/dev/null
+loop getpid 300000 >/dev/null
 kutrace_control stop --no-html ring
-kutrace_control gowrap --buffer 4M
+kutrace_control gowrap --buffer 2M
 mkdir $c/gone; (named dying; echo 0 >$c/gone/cgroup.procs; RANK=4 exec sleep 900) & dying=$!
 wait_until_in $dying 230
-loop getpid 1500000 >/dev/null
+loop getpid 300000 >/dev/null
 kill $dying; wait $dying || true; rmdir $c/gone
 kutrace snapshot -o snapshot.trace
 kutrace_control reset
 
 mkdir /tmp/v1; mount -t cgroup -o cpu none /tmp/v1
-mkdir -p /tmp/v1/docker/abc; echo 1000 >/tmp/v1/docker/cpu.cfs_quota_us
+mkdir -p /tmp/v1/docker/abc; echo 25000 >/tmp/v1/docker/cpu.cfs_quota_us
 kutrace record -o v1.trace -- sh -c 'echo 0 >/tmp/v1/docker/abc/tasks
-    exec scenario spin limited 20'
+    exec scenario spin limited 300'
 stat -c %i /tmp/v1/docker >v1.id
 """
 
@@ -105,7 +105,7 @@ def test_a_stream_names_the_cgroups_that_come_while_it_runs(guest):
 
 def test_both_survive_a_wrap_and_many_cgroups_that_come_and_go(guest):
     report = guest.summary("ring.trace")
-    assert any("overwr" in note for note in report["notes"])
+    assert any("wrapped" in note for note in report["notes"])
     assert groups(report, "early") == (OLD, 7) and groups(report, "ranked") == ("/", 3)
 
 

@@ -53,7 +53,7 @@ def test_good_files(tmp_path, text, count):
         ("[ring", 1, "end it with ]"),
         ("[", 1, "end it with ]"),
         ("[ring big]", 1, "write [ring]"),
-        ("[ring]\r\n\r\nsize = 1G\r\n", 3, "'size'; use buffer, history or off"),
+        ("[ring]\r\n\r\nsize = 1G\r\n", 3, "'size'; use buffer, history, off or stacks"),
         ("\ufeff[ring]\nbuffer 1G", 2, "KEY = VALUE"),
         ("[ring]\nbuffer = 8", 2, "1M or more"),
         ("[ring]\nbuffer = -1G", 2, "not '-1G'"),

@@ -15,7 +15,7 @@ from tracegen import FUTEX, RENAME, RUNNABLE, WRITE, Trace
 LAUNCHER, HOG, OTHER = 7, 8, 9
 IOCTL, TEXTS = 16, 6
 THROTTLE, UNTHROTTLE, GPU_IOCTL = 0x345, 0x346, 0x348
-OWN_CGROUP = 1
+OWN_CGROUP = 77
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def path(tmp_path):
 
 def machine(cpus=1, **launcher):
     trace = Trace(cpus=cpus, end=20_000)
-    trace.thread(LAUNCHER, "train", **(launcher or {"cpu": 0}))
+    trace.thread(LAUNCHER, "train", cgroup=OWN_CGROUP, **(launcher or {"cpu": 0}))
     return trace
 
 
@@ -126,6 +126,8 @@ def test_hogs_of_one_name_are_one_cause(path):
 @pytest.mark.parametrize("cgroup", [OWN_CGROUP, 55], ids=["own group", "a group above"])
 def test_throttling_is_not_blamed_on_who_ran_meanwhile(path, cgroup):
     trace = machine(cpus=2)
+    trace.cgroup(55, "/pod")
+    trace.cgroup(OWN_CGROUP, "/pod/trainer")
     trace.thread(OTHER, "bystander", state=RUNNABLE)
     throttle(trace.cpu(0).word(2000, 0xDFF), 2000, THROTTLE, cgroup)
     trace.cpu(0).word(2000, 0x200, OTHER).word(2000, 0xFFF)
@@ -147,6 +149,21 @@ def test_throttling_of_another_group_or_cpu_is_no_cause(path):
     throttle(cpu, 2200, THROTTLE, OWN_CGROUP, target=4000)
     switch(cpu, 10_000, LAUNCHER)
     assert blame(path, trace) == [("runnable", "hog", 9000)]
+
+
+def test_reclaim_compaction_and_the_reason_for_a_sleep_are_causes(path):
+    trace = machine()
+    cpu = trace.cpu(0).trap(1000).reclaim(1000, tracegen.CGROUP).reclaim_exit(4000)
+    cpu.compaction(4000).compaction_exit(6000).trap_exit(6000).call(6000, tracegen.READ)
+    cpu.schedule(6000, 6000, 6000, 0, awaits=tracegen.PIPE).wakeup(10_000, LAUNCHER)
+    switch(cpu, 10_000, LAUNCHER).ret(10_000)
+    assert blame(path, trace) == [
+        ("blocked", "read", 4000),
+        ("reclaim", "cgroup reclaim", 3000),
+        ("compaction", None, 2000),
+    ]
+    assert report(path)["gaps"][0]["causes"][0]["reason"] == "pipe"
+    assert all(s in text(path) for s in ("in read (pipe)", "in cgroup reclaim", "compacting"))
 
 
 def test_faults_calls_and_ioctls_go_by_name(path, monkeypatch):
