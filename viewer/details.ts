@@ -4,17 +4,15 @@ import type { App } from "./app";
 import { button, type Fact, factElements, make, swatch } from "./dom";
 import { printable } from "./format";
 import { describeAt, type Hover } from "./hover";
-import type { Row } from "./layout";
 import { type Jump, type Leads, leadsOf } from "./leads";
 import type { Manifest } from "./manifest";
 import { spanAt } from "./query";
-import { isGap } from "./span-names";
 import { framesOf, type StackFrame } from "./stacks";
 import "./details.css";
 
 const NS_PER_MS = 1_000_000;
 const HINT =
-	"Click a span to see its details. Then J and K step along its row, and G goes to its waker.";
+	"Click a span to see its details. Then comma and full stop step along its row, and G goes to its waker.";
 
 function wallClock({ wallMs, wallNs }: Manifest, timeNs: number): string {
 	if (wallMs === undefined) return "unknown";
@@ -56,11 +54,11 @@ class Details {
 		this.body = panel.add("details", update);
 		app.on("select", update);
 		app.on("theme", update);
-		const add = (key: string, title: string, run: () => Promise<void>): void =>
-			commands.add({ keys: [key], title, run: () => void run().catch(fail) });
-		add("j", "Select the span before the selected one", () => this.step(-1));
-		add("k", "Select the span after the selected one", () => this.step(1));
-		add("g", "Go to the selected span's waker or launch", () => this.follow());
+		commands.add({
+			keys: ["g"],
+			title: "Go to the selected span's waker or launch",
+			run: () => this.follow().catch(fail),
+		});
 	}
 
 	private account(): Promise<Account | undefined> {
@@ -110,31 +108,13 @@ class Details {
 			: [summary];
 	}
 
-	private async selectAt(row: Row, timeNs: number): Promise<void> {
+	private async go({ row, timeNs }: Jump): Promise<void> {
 		const { app } = this;
-		const span = await app.exactly(() => spanAt(app.scene.store, row.data, timeNs));
+		const atNs = Math.max(0, Math.min(timeNs, app.scene.manifest.durationNs - 1));
+		const span = await app.exactly(() => spanAt(app.scene.store, row.data, atNs));
 		if (!span) return;
 		app.select({ row, startNs: span.startNs, endNs: span.endNs });
-		app.reveal({ row, startNs: timeNs, endNs: timeNs }, false);
-	}
-
-	private go({ row, timeNs }: Jump): Promise<void> {
-		return this.selectAt(
-			row,
-			Math.max(0, Math.min(timeNs, this.app.scene.manifest.durationNs - 1)),
-		);
-	}
-
-	/** A lane's gaps are stepped over. */
-	private async step(direction: -1 | 1): Promise<void> {
-		const { scene, selected } = this.app;
-		const row = selected?.row;
-		if (!row) return;
-		const timeNs = direction > 0 ? selected.endNs : selected.startNs - 1;
-		const next = await this.app.exactly(() => spanAt(scene.store, row.data, timeNs));
-		if (!next) return;
-		const beyondNs = direction > 0 ? next.endNs : next.startNs - 1;
-		await this.selectAt(row, isGap(next.label) ? beyondNs : timeNs);
+		app.reveal({ row, startNs: atNs, endNs: atNs }, false);
 	}
 
 	private async follow(): Promise<void> {

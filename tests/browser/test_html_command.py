@@ -114,3 +114,14 @@ def test_builds_without_esbuild_or_zlib_and_picks_them_up(driver, tmp_path):
     make()
     assert make_page() == b""
     assert html.stat().st_size < stored_bytes
+
+
+def test_a_page_too_large_to_open_is_refused_with_what_to_do(tmp_path):
+    trace, page = ping_pong(20_000).write(tmp_path / "run.trace"), tmp_path / "run.html"
+    run("kutrace", "html", trace)
+    whole = page.read_bytes()
+    said = run("kutrace", "html", trace, "--max-size", len(whole) - 1000, status=1).stderr
+    assert all(word in said for word in (b"too large", b"--from", b"--to", b"kutrace view"))
+    assert page.read_bytes() == whole
+    run("kutrace", "html", trace, "--max-size", len(whole))
+    assert b"takes a size" in run("kutrace", "html", trace, "--max-size", "big", status=2).stderr

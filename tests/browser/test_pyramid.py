@@ -1,5 +1,7 @@
 """Traces large enough for several levels of tiles."""
 
+import random
+import re
 from collections import Counter
 
 import pytest
@@ -7,6 +9,8 @@ from pytest import approx
 
 from browser.page import BAND_HEIGHT
 from browser.traces import PERIOD_NS, calls, ping_pong
+from spans import Dump
+from tracegen import READ, Trace
 
 CALLS = 200_000  # about 100 tiles of spans, under two more levels
 TURNS = 150_000
@@ -89,3 +93,36 @@ def test_brief_work_shows_on_a_quiet_row(open_trace):
     page = open_trace(trace)
     assert page.kinds_in_column("CPU 0", 500_400_000)[-1] == "Interrupt"
     assert set(page.kinds_in_column("CPU 0", 498_000_000)) == {"Idle"}
+
+
+def test_times_stored_in_ticks_come_back_exact(open_trace):
+    """Random calls, on a clock whose tick is no whole number of nanoseconds."""
+    choose, time = random.Random(1), 0
+    trace = Trace(cpus=1, end=0)
+    trace.tick_ns = 12.3077
+    trace.thread(7, "caller", cpu=0)
+    for _ in range(6000):
+        time += int(2 ** choose.uniform(1, 18))
+        trace.cpu(0).call(time, READ)
+        time += int(2 ** choose.uniform(1, 12))
+        trace.cpu(0).ret(time)
+    trace.end = time + 10
+    page = open_trace(trace)
+    spans = Dump(page.path.with_suffix(".trace")).spans
+    for span in [*choose.sample(spans, 6), *spans[4095:4097], spans[-1]]:
+        page.show(span.start, span.end)
+        hover = page.hover(page.place("caller", (span.start + span.end) / 2))
+        shown = [int(re.sub(r"\D", "", hover[term])) for term in ("Start", "Duration")]
+        assert [hover["title"], *shown] == [span.label, span.start, span.end - span.start]
+
+
+def test_a_folded_process_shows_the_sum_of_its_threads(open_trace):
+    trace = Trace(cpus=2, end=1000)
+    trace.thread(1, "pool", cpu=0)
+    trace.thread(2, "second", cpu=1, pid=1)
+    trace.cpu(1).schedule(498, 500, 502, 0, blocked=True)
+    page = open_trace(trace)
+    page.click_on(".row", "pool")
+    assert "second" not in page.row_names()
+    assert shares(page, "pool", 250) == {"User": 1}
+    assert shares(page, "pool", 750) == {"User": 0.5, "Blocked": 0.5}
