@@ -1,8 +1,10 @@
 """A small service whose trace has something of every sort."""
 
+import pytest
+
 import tracegen as t
 
-FRONT, WORKER, HOG = 11, 12, 30
+SHOP, FRONT, WORKER, HOG = 10, 11, 12, 30
 REQUEST = 2**63 + 5
 TABLE = 0x7F00_1234_5678
 
@@ -14,9 +16,10 @@ def shop():
     trace = t.Trace(cpus=2, end=20_000)
     trace.cgroup(7, "/shop.service")
     trace.idle_state(2, "C6")
-    trace.thread(FRONT, "front", cpu=0, cgroup=7, ns=(1, 1, 99))
-    trace.thread(WORKER, "worker", call=t.READ, pid=FRONT, cgroup=7, ns=(2, 1, 99))
-    trace.thread(HOG, "hog", cpu=1, pid=FRONT)
+    trace.thread(SHOP, "shop", call=t.FUTEX)
+    trace.thread(FRONT, "front", cpu=0, pid=SHOP, cgroup=7, ns=(2, 1, 99))
+    trace.thread(WORKER, "worker", call=t.READ, pid=SHOP, cgroup=7, ns=(3, 1, 99))
+    trace.thread(HOG, "hog", cpu=1, pid=SHOP)
 
     cpu = trace.cpu(0).frequency(100, 0, 1000).mark(400, "serve")
     cpu.request(600, t.BEGIN, REQUEST, "GET").request(1500, t.ENQUEUE, REQUEST, "jobs")
@@ -43,3 +46,14 @@ def shop():
     cpu.throttle(17_000, 1, 7).schedule(17_100, 17_200, 17_300, 0).unthrottle(18_800, 1, 7)
     cpu.schedule(19_400, 19_500, 19_600, WORKER)
     return trace
+
+
+@pytest.fixture(name="page")
+def shop_page(driver, open_trace):
+    """In a window that has room for all its rows above an open tab."""
+    size = {"width": 1400, "height": 1150, "deviceScaleFactor": 1, "mobile": False}
+    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    try:
+        yield open_trace(shop())
+    finally:
+        driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

@@ -14,18 +14,18 @@ def test_without_stacks_time_goes_by_span_and_by_reason(open_trace):
     tabs.open_tab(page, "flame")
     assert page.texts("#tab-flame .heading button") == ["On CPU", "Off CPU"]
     on = tabs.flames(page)
-    assert on["front (11);front;user"] == "5.10 µs"
-    assert on["front (11);worker;direct reclaim"] == "500 ns"
+    assert on["shop (10);front;user"] == "5.10 µs"
+    assert on["shop (10);worker;direct reclaim"] == "500 ns"
     tabs.press(page, "flame", "Off CPU")
     off = tabs.flames(page)
-    assert off["front (11);front;blocked in read (pipe)"] == "13.3 µs"
-    assert off["front (11);worker;runnable (throttled)"] == "1.60 µs"
+    assert off["shop (10);front;blocked in read (pipe)"] == "13.3 µs"
+    assert off["shop (10);worker;runnable (throttled)"] == "1.60 µs"
     assert "--stacks" in page.texts("#tab-flame .hint")[0]
 
     tabs.press(page, "flame", "worker", ".graph button")
     assert not [path for path in tabs.flames(page) if ";front" in path]
     page.show(0, 3000)
-    assert tabs.flames(page)["front (11);front;blocked in read (pipe)"] == "300 ns"
+    assert tabs.flames(page)["shop (10);front;blocked in read (pipe)"] == "300 ns"
 
 
 def test_a_selection_takes_its_rows_and_its_time_through_many_tiles(open_trace):

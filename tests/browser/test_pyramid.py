@@ -1,13 +1,12 @@
 """Traces large enough for several levels of tiles."""
 
 import random
-import re
 from collections import Counter
 
 import pytest
 from pytest import approx
 
-from browser.page import BAND_HEIGHT
+from browser.page import BAND_HEIGHT, nanoseconds
 from browser.traces import PERIOD_NS, calls, ping_pong
 from spans import Dump
 from tracegen import READ, Trace
@@ -112,7 +111,7 @@ def test_times_stored_in_ticks_come_back_exact(open_trace):
     for span in [*choose.sample(spans, 6), *spans[4095:4097], spans[-1]]:
         page.show(span.start, span.end)
         hover = page.hover(page.place("caller", (span.start + span.end) / 2))
-        shown = [int(re.sub(r"\D", "", hover[term])) for term in ("Start", "Duration")]
+        shown = [nanoseconds(hover[term]) for term in ("Start", "Duration")]
         assert [hover["title"], *shown] == [span.label, span.start, span.end - span.start]
 
 

@@ -5,12 +5,7 @@ import pytest
 import tracegen as t
 from browser import tabs
 from browser.page import BAND_HEIGHT
-from browser.shop import REQUEST, shop
-
-
-@pytest.fixture
-def page(open_trace):
-    return open_trace(shop())
+from browser.shop import REQUEST, shop_page  # noqa: F401
 
 
 def height(page, row, time_ns):
@@ -37,7 +32,7 @@ def test_a_request_shows_its_phases(page):
 
 
 def test_a_marked_interval_lies_under_its_thread(page):
-    x, y = page.place("front 11", 9000)
+    x, y = page.place("front", 9000)
     assert page.hover((x, y + BAND_HEIGHT)) == {
         "title": "serve",
         "Kind": "Marked",

@@ -1,19 +1,12 @@
 """Why each thread waited, and what a click on a span tells and leads to."""
 
-import pytest
-
 import gpugen
 import tracegen as t
 from browser import tabs
 from browser.gpu_traces import US, kernel_side, trainer
-from browser.shop import shop
+from browser.shop import shop_page  # noqa: F401
 from browser.traces import story
 from stackgen import Stacks
-
-
-@pytest.fixture
-def page(open_trace):
-    return open_trace(shop())
 
 
 def test_each_reason_has_its_colour_and_its_words(page):
@@ -85,8 +78,8 @@ def test_details_of_a_call_that_blocks(page):
         "Returns": "after this part of the call",
         "Wall clock": "2023-11-14 22:13:20.000002500 UTC",
         "Call returns": "42 at 17.000 µs",
-        "Process": "11",
-        "In its container": "thread 1 of process 1",
+        "Process": "10",
+        "In its container": "thread 2 of process 1",
         "Cgroup": "/shop.service",
         "Frequency": "1,000 MHz",
     }
