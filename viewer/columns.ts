@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The frame that every tile has: a header, then columns of LEB128 numbers.
 
-const PS_PER_NS = 1000;
+const TICK_UNITS_PER_NS = 2 ** 32;
 const TIMES_PARTS = 3;
 
 export class Column {
@@ -69,12 +69,12 @@ export function readFrame(bytes: Uint8Array): Frame {
 	const startNs = all.next();
 	const count = all.next();
 	const shapes = Array.from({ length: all.next() }, () => {
-		const tickPs = all.next();
-		return { tickPs, lengths: Array.from({ length: tickPs ? TIMES_PARTS : 1 }, () => all.next()) };
+		const tick = all.next();
+		return { tick, lengths: Array.from({ length: tick ? TIMES_PARTS : 1 }, () => all.next()) };
 	});
-	const columns = shapes.map(({ tickPs, lengths }) => {
+	const columns = shapes.map(({ tick, lengths }) => {
 		const parts = lengths.map((length) => all.take(length));
-		return tickPs ? new TimesColumn(tickPs / PS_PER_NS, parts) : parts[0];
+		return tick ? new TimesColumn(tick / TICK_UNITS_PER_NS, parts) : parts[0];
 	});
 	return { startNs, count, columns };
 }

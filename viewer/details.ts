@@ -82,8 +82,8 @@ class Details {
 	}
 
 	private elements({ hover, leads, frames }: Account): HTMLElement[] {
-		const { scene, selected, fail } = this.app;
-		const startNs = hover.place?.startNs ?? selected?.startNs ?? 0;
+		const { scene, fail } = this.app;
+		const startNs = hover.timeNs ?? hover.place?.startNs ?? 0;
 		const facts: Fact[] = [
 			...hover.facts,
 			["Wall clock", wallClock(scene.manifest, startNs)],

@@ -76,7 +76,7 @@ async function addSamples({ source }: Store, scope: Scope, add: Add): Promise<vo
 		if (endNs < scope.startNs || startNs >= scope.endNs || scope.signal.aborted) continue;
 		for (const { timeNs, cpu, who, stack } of decodeSamples(await source.read(tile))) {
 			const isInside = timeNs >= scope.startNs && timeNs < scope.endNs;
-			if (!isInside || !who || !covers(manifest, scope, cpu, who)) continue;
+			if (!isInside || !covers(manifest, scope, cpu, who)) continue;
 			add(who, NO_LABEL, stack, manifest.stacks.sampleNs);
 		}
 	}

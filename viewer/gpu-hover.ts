@@ -183,6 +183,7 @@ export function describeHang({ manifest: { gpu } }: Scene, hang: Hang): Hover {
 			["Stuck since", exactTime(hang.sinceNs)],
 			["Noticed after", exactTime(hang.noticedNs - hang.sinceNs)],
 		],
+		timeNs: hang.sinceNs,
 		remark: hang.started ? "" : "The stream had not reached the suspect.",
 	};
 }

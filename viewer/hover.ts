@@ -35,6 +35,8 @@ export interface Hover {
 	fullName?: string;
 	arrows?: Arrow[];
 	span?: Span;
+	/** Of a mark, which has no place on a row. */
+	timeNs?: number;
 	stack?: number;
 	/** The stretch of a row that it speaks of. */
 	place?: { row: PlacedRow; startNs: number; endNs: number };
@@ -131,7 +133,7 @@ function describeSample({ store, manifest }: Scene, row: PlacedRow, sample: Samp
 		facts: [
 			["Kind", "PC sample"],
 			["In", frame?.kernel ? "the kernel" : printable(frame?.file ?? "unknown")],
-			["Thread", who ? whoTitle(manifest, who) : "none"],
+			["Thread", whoTitle(manifest, who)],
 			["CPU", String(cpu)],
 			["Time", exactTime(timeNs)],
 		],
@@ -173,6 +175,7 @@ function describeRange({ manifest, layout }: Scene, range: Range): Hover {
 			["Time", exactTime(timeNs)],
 			["Duration", exactTime(lengthNs)],
 		],
+		timeNs,
 		place: row?.top === undefined ? undefined : { row, startNs: timeNs, endNs: timeNs + lengthNs },
 	};
 }
@@ -187,6 +190,7 @@ function describeFlag(scene: Scene, { marks }: Flag): Hover {
 				.slice(0, MOST_MARKS_LISTED)
 				.map((mark) => [exactTime(mark.timeNs), printable(mark.text)]),
 			remark: "Zoom in to see each.",
+			timeNs: marks[0].timeNs,
 		};
 	}
 	const [mark] = marks;
@@ -203,6 +207,7 @@ function describeFlag(scene: Scene, { marks }: Flag): Hover {
 			["CPU", String(cpu)],
 			["Time", exactTime(timeNs)],
 		],
+		timeNs,
 	};
 }
 

@@ -23,9 +23,9 @@ uint64_t kt_tiles_put(struct kt_tiles *tiles, const struct kt_extent *extent,
 		bool splits = columns[i].is_times && columns[i].len >= LEAST_SPLIT_BYTES;
 		const struct kt_column *own = splits ? tiles->times[i] : &columns[i];
 
-		next = kt_varint_put(
-			next,
-			splits ? kt_times_split(&columns[i], tiles->tick_ps, tiles->times[i]) : 0);
+		next = kt_varint_put(next, splits ? kt_times_split(&columns[i], tiles->tick_ns_q32,
+								   tiles->times[i]) :
+						    0);
 		for (int part = 0; part < (splits ? KT_TIMES_PARTS : 1); part++) {
 			next = kt_varint_put(next, own[part].len);
 			parts[part_count++] = own[part];

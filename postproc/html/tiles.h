@@ -55,7 +55,7 @@ struct kt_listed_tile {
 struct kt_tiles {
 	struct kt_tile_sink *sink;
 	struct kt_packer *packer;
-	uint64_t tick_ps;
+	uint64_t tick_ns_q32;
 	struct kt_column times[KT_TILE_MAX_COLUMNS][KT_TIMES_PARTS];
 	uint64_t count;
 	struct kt_listed_tile *listed;

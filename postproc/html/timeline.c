@@ -283,7 +283,7 @@ static void take_event(struct kt_sink *sink, const struct kt_event *event, struc
 	/* The machine's time, unlike a faulty event's, never goes backward. */
 	here = (struct kt_point){ timeline->machine->now - timeline->begin_ns, event->cpu,
 				  kt_who_is(thread) };
-	if (sample)
+	if (sample && here.who)
 		kt_points_add_sample(&timeline->samples, &timeline->output.tiles, &here, sample);
 	else if (event->type == KT_WAKEUP)
 		note_wakeup(timeline, event, &here);
@@ -313,7 +313,7 @@ struct kt_timeline *kt_timeline_new(struct kt_trace *trace, struct kt_tile_sink 
 		.begin_ns = kt_trace_info(trace)->begin_ns,
 		.output.tiles = { .sink = tile_sink,
 				  .packer = kt_packer_new(),
-				  .tick_ps = kt_trace_info(trace)->tick_ps },
+				  .tick_ns_q32 = kt_trace_info(trace)->tick_ns_q32 },
 		.cpus = calloc(machine->cpu_count + 1, sizeof(*timeline->cpus)),
 		.marks.extent.list = KT_LIST_MARKS,
 		.wakeups.extent.list = KT_LIST_WAKEUPS,

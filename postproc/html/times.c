@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/html/times.h"
 
-#define LEAST_TICK_PS 4000
+#define ONE_NS_Q32 (1ULL << 32)
+#define LEAST_TICK_Q32 (4 * ONE_NS_Q32)
+#define MOST_TICK_Q32 (1ULL << 52)
 #define TRIED 32
 #define NEAR_NS 2
 /* A double holds any time below this exactly. */
@@ -36,12 +38,13 @@ static bool keeps_to(const struct kt_column *times, const struct clock *clock)
 	return 4 * near > 3 * tried;
 }
 
-uint64_t kt_times_split(const struct kt_column *times, uint64_t tick_ps,
+uint64_t kt_times_split(const struct kt_column *times, uint64_t tick_ns_q32,
 			struct kt_column parts[KT_TIMES_PARTS])
 {
-	struct clock clock = { (double)tick_ps / KT_PS_PER_NS,
-			       KT_PS_PER_NS / (double)(tick_ps ?: 1) };
-	bool in_ticks = tick_ps >= LEAST_TICK_PS && keeps_to(times, &clock);
+	struct clock clock = { (double)tick_ns_q32 / ONE_NS_Q32,
+			       ONE_NS_Q32 / (double)(tick_ns_q32 ?: 1) };
+	bool in_ticks = tick_ns_q32 >= LEAST_TICK_Q32 && tick_ns_q32 < MOST_TICK_Q32 &&
+			keeps_to(times, &clock);
 	uint8_t *ends[KT_TIMES_PARTS];
 
 	/* Neither the ticks nor the remainder is more than a byte longer than the time. */
@@ -51,7 +54,7 @@ uint64_t kt_times_split(const struct kt_column *times, uint64_t tick_ps,
 		parts[i].out_of_memory = times->out_of_memory ||
 					 !kt_reserve(parts[i].bytes, parts[i].room, 2 * times->len);
 		if (parts[i].out_of_memory)
-			return KT_PS_PER_NS;
+			return ONE_NS_Q32;
 		ends[i] = parts[i].bytes;
 	}
 	for (const uint8_t *next = times->bytes; next < times->bytes + times->len;) {
@@ -70,5 +73,5 @@ uint64_t kt_times_split(const struct kt_column *times, uint64_t tick_ps,
 	}
 	for (int i = 0; i < KT_TIMES_PARTS; i++)
 		parts[i].len = ends[i] - parts[i].bytes;
-	return in_ticks ? tick_ps : KT_PS_PER_NS;
+	return in_ticks ? tick_ns_q32 : ONE_NS_Q32;
 }

@@ -8,8 +8,6 @@
 
 #include "postproc/html/column.h"
 
-#define KT_PS_PER_NS 1000
-
 /* Each gets a Huffman code of its own. */
 enum kt_times_part {
 	KT_TIMES_FIRST_BYTES, /* of each number of ticks */
@@ -18,8 +16,8 @@ enum kt_times_part {
 	KT_TIMES_PARTS,
 };
 
-/* Returns the tick that it used: @tick_ps if @times keep to that, and else a nanosecond. */
-uint64_t kt_times_split(const struct kt_column *times, uint64_t tick_ps,
+/* Returns the tick that it used: @tick_ns_q32 if @times keep to that, and else a nanosecond. */
+uint64_t kt_times_split(const struct kt_column *times, uint64_t tick_ns_q32,
 			struct kt_column parts[KT_TIMES_PARTS]);
 
 #endif
