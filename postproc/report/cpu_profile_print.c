@@ -28,6 +28,7 @@ struct printer {
 	struct kt_map functions_by_name;
 	uint64_t ns;
 	uint64_t user_ns;
+	uint64_t unknown_ns;
 	uint64_t unsampled_ns;
 	uint64_t samples;
 };
@@ -159,7 +160,7 @@ static void print_functions(const struct printer *printer, FILE *out)
 	bool all = printer->report.view->all;
 	bool has_callers = kt_stacks_recorded(printer->report.scope->stacks);
 
-	fprintf(out, "\nFunctions, estimated from %s sample%s; %s has none\n %10s %8s",
+	fprintf(out, "\nFunctions, estimated from %s sample%s; %s lies where none fell\n %10s %8s",
 		KT_COUNT(printer->samples), printer->samples == 1 ? "" : "s",
 		KT_DURATION(printer->unsampled_ns), "own time", "share");
 	if (has_callers)
@@ -189,6 +190,8 @@ static bool print_text(struct kt_stack_report *report, FILE *out)
 	fprintf(out, "\nOn a CPU in %s thread%s: %s user, %s kernel\n", KT_COUNT(count),
 		count == 1 ? "" : "s", KT_DURATION(printer->user_ns),
 		KT_DURATION(printer->ns - printer->user_ns));
+	if (printer->unknown_ns)
+		fprintf(out, "Who used another %s is unknown.\n", KT_DURATION(printer->unknown_ns));
 	if (!count)
 		return true;
 	fprintf(out, "\n %10s %8s  %s\n", "time", "share", "in");
@@ -252,6 +255,7 @@ static bool print_json(struct kt_stack_report *report, struct kt_json *json)
 		return false;
 	kt_json_count(json, "user_ns", printer->user_ns);
 	kt_json_count(json, "kernel_ns", printer->ns - printer->user_ns);
+	kt_json_count(json, "unknown_ns", printer->unknown_ns);
 	kt_json_count(json, "samples", printer->samples);
 	kt_json_count(json, "unsampled_ns", printer->unsampled_ns);
 	put_json_functions(printer, json);
@@ -314,6 +318,7 @@ int kt_cpu_profile_write(const struct kt_cpu_profile *profile, const struct kt_s
 		.report = { profile->scope, view, "Time on a CPU", .print_text = print_text,
 			    .print_json = print_json },
 		.trace = profile->scope->trace,
+		.unknown_ns = profile->unknown_ns,
 		.threads = calloc(profile->threads.room + 1, sizeof(void *)),
 	};
 	int status;

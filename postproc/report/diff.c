@@ -165,6 +165,14 @@ static void add_wait(struct tally *tally, const struct kt_offcpu_row *row)
 			->whole = whole;
 }
 
+static void add_figure(struct tally *tally, struct entry *entry, enum kt_latency_kind kind,
+		       const struct kt_latency_row *row)
+{
+	add(tally, entry, entry->kind == KT_CHANGE_RATE ? row->times.count : row->times.total_ns);
+	entry->change.group = kind;
+	entry->change.times[tally->side] = &row->times;
+}
+
 static void add_latencies(struct tally *tally, enum kt_latency_kind kind)
 {
 	const struct kt_latency_group *group = &side_of(tally)->latency.groups[kind];
@@ -176,16 +184,16 @@ static void add_latencies(struct tally *tally, enum kt_latency_kind kind)
 	for (size_t i = 0; i < group->count; i++) {
 		const struct kt_latency_row *row = group->rows[i];
 
-		for (int change = KT_CHANGE_LATENCY; row->times.count && change <= KT_CHANGE_RATE;
-		     change++) {
-			struct entry *entry =
-				entry_of(tally, change, words->key, row->name, "", "");
-
-			add(tally, entry,
-			    change == KT_CHANGE_RATE ? row->times.count : row->times.total_ns);
-			entry->change.group = kind;
-			entry->change.times[tally->side] = &row->times;
-		}
+		if (!row->times.count)
+			continue;
+		for (int change = KT_CHANGE_LATENCY; change <= KT_CHANGE_RATE; change++)
+			add_figure(tally, entry_of(tally, change, words->key, row->name, "", ""),
+				   kind, row);
+		if (kind == KT_OF_GPU_WORK)
+			add_figure(tally,
+				   entry_of(tally, KT_CHANGE_TIME, "(GPU)",
+					    kt_cause_name(KT_CAUSE_RUNNING), row->name, ""),
+				   kind, row);
 	}
 }
 

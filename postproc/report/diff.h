@@ -28,7 +28,7 @@ struct kt_side {
 };
 
 enum kt_change_kind {
-	KT_CHANGE_TIME, /* who: a thread's name; what: a cause; where: a call, or empty */
+	KT_CHANGE_TIME, /* who: a thread's name, or (GPU); what: a cause; where: a call, or empty */
 	KT_CHANGE_FUNCTION, /* who: a thread's name; what: a function */
 	KT_CHANGE_LATENCY, /* who: a group's key; what: a row's name */
 	KT_CHANGE_RATE, /* likewise */

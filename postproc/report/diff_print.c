@@ -33,10 +33,14 @@ static void print_time(const struct kt_change *change, FILE *out)
 	kt_put_duration_cell(whole(change->amounts[KT_BAD]), out);
 	fputs("  ", out);
 	kt_put_padded(change->who, strlen(change->who), NAME_COLUMNS - 1, out);
-	fputs(change->waits ? " blocked: " : " ", out);
-	put_text(change->what, out);
+	fputc(' ', out);
+	put_text(change->waits ? "blocked" : change->what, out);
 	fputs(*change->where ? " in " : "", out);
-	put_text(change->where, out);
+	kt_put_latency_name(change->group, change->where, false, out);
+	if (change->waits)
+		fprintf(out, " (%s)", change->what);
+	else if (!strcmp(change->where, "user"))
+		fputs(" mode", out);
 	if (change->by) {
 		fputs(change->waits ? ", woken mostly by " : ", the CPU held mostly by ", out);
 		put_text(change->by, out);

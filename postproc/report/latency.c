@@ -2,8 +2,6 @@
 /* Finds the things that took time. */
 #include "postproc/report/latency.h"
 
-#include <inttypes.h>
-
 #include "postproc/model/cause.h"
 #include "postproc/select/task_name.h"
 
@@ -191,17 +189,11 @@ static void count_interval(struct kt_interval_sink *sink, const struct kt_interv
 	struct kt_latencies *latency = container_of(sink, struct kt_latencies, interval_sink);
 	const struct kt_selection *selection = latency->scope->selection;
 	struct kt_case one = case_of(interval->start, interval->end, interval->thread);
-	bool is_lock = kind == KT_OF_LOCKS || kind == KT_OF_HOLDS;
 	const char *name = *interval->label ? interval->label : "(unnamed)";
-	char address[KT_LABEL_BYTES];
 
 	if (!(kt_selects(selection, interval->thread) || kt_selects(selection, interval->opener)) ||
 	    !is_in_time(latency, &one))
 		return;
-	if (is_lock && !*interval->label) {
-		snprintf(address, sizeof(address), "%#" PRIx64, interval->id);
-		name = address;
-	}
 	one.request = kind == KT_OF_REQUESTS || kind == KT_OF_QUEUES ? interval->id : 0;
 	kt_latencies_count(latency, kt_latency_row(latency, kind, name), &one,
 			   interval->flags & (KT_INTERVAL_UNFINISHED | KT_INTERVAL_UNBEGUN));

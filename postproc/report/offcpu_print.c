@@ -186,6 +186,8 @@ static void print_reasons(const struct printer *printer, FILE *out)
 			ns[row->key.cause] += row->ns;
 		whole_ns += off_ns(own);
 	}
+	if (!whole_ns)
+		return;
 	fprintf(out, "\n %10s %8s  reason", "time", "share");
 	if (count < printer->thread_count)
 		fprintf(out, ", in the %s (%s)", counted[level], KT_COUNT(count));
@@ -211,9 +213,8 @@ static bool print_text(struct kt_stack_report *report, FILE *out)
 
 	fprintf(out, "\nOff the CPU in %s thread%s: ", KT_COUNT(count), count == 1 ? "" : "s");
 	put_times(printer->blocked_ns, printer->runnable_ns, printer->unknown_ns, out);
-	if (!printer->blocked_ns && !printer->runnable_ns)
+	if (!count)
 		return true;
-	kt_sort(printer->threads, count, liveliest_first);
 	print_reasons(printer, out);
 	if (count > 1)
 		fputs("\nBy thread, with those that waited most often first", out);
@@ -328,8 +329,22 @@ static void take_thread(struct printer *printer, const struct kt_offcpu_thread *
 	printer->blocked_ns += own->blocked_ns;
 	printer->runnable_ns += own->runnable_ns;
 	printer->unknown_ns += own->unknown_ns;
-	for (const struct kt_offcpu_row *row = own->rows; row; row = row->sibling)
-		add_to_flame(&printer->report, row);
+}
+
+/* The text's few stacks would otherwise be those of kernel threads with nothing to do. */
+static void fill_flame(struct printer *printer)
+{
+	const struct kt_stack_view *view = printer->report.view;
+	bool liveliest_only = view->format == KT_AS_TEXT && !view->all;
+
+	for (size_t i = 0; i < printer->thread_count; i++) {
+		const struct kt_offcpu_thread *own = printer->threads[i];
+
+		if (liveliest_only && dullness(own) != dullness(printer->threads[0]))
+			return;
+		for (const struct kt_offcpu_row *row = own->rows; row; row = row->sibling)
+			add_to_flame(&printer->report, row);
+	}
 }
 
 static void say_why_empty(const struct printer *printer)
@@ -363,6 +378,8 @@ int kt_offcpu_write(const struct kt_offcpu *offcpu, const struct kt_stack_view *
 	printer.report.flame.out_of_memory = !printer.threads;
 	for (size_t i = 0; printer.threads && i < offcpu->threads.room; i++)
 		take_thread(&printer, &offcpu->threads.items[i]);
+	kt_sort(printer.threads, printer.thread_count, liveliest_first);
+	fill_flame(&printer);
 	status = kt_stack_report_write(&printer.report);
 	if (printer.threads && !printer.blocked_ns && !printer.runnable_ns)
 		say_why_empty(&printer);

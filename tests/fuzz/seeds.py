@@ -10,6 +10,7 @@ from pathlib import Path
 
 import gpugen
 import tracegen
+from stackgen import Stacks
 from tools import TOP, run
 from tracegen import FUTEX, GETPID, READ, Trace
 
@@ -48,6 +49,36 @@ def drivers():
     return trace
 
 
+def service():
+    """A request that passes a queue and a lock, in a container whose memory and CPU are short."""
+    trace = Trace(cpus=2, end=3_000_000)
+    trace.cgroup(2, f"/pod/docker-{'ab' * 32}.scope")
+    trace.thread(7, "worker", cpu=0, cgroup=2, ns=(1, 1, 5), rank=0)
+    trace.thread(8, "waiter", call=READ, pid=7, cgroup=2, ns=(7, 1, 5))
+    a, b = trace.cpu(0), trace.cpu(1)
+    a.request(10, tracegen.BEGIN, 1, "get").mark(15, "x").lock(20, tracegen.ACQUIRE, 64)
+    a.request(30, tracegen.ENQUEUE, 1, "inbox").wakeup(40, 8).migrate(45, 8, 0, 1)
+    b.throttle(41, 1, 2).unthrottle(50, 1, 2).schedule(60, 61, 62, 8).ret(63).frequency(64, 1, 900)
+    b.request(70, tracegen.DEQUEUE, 1, "inbox").lock(80, tracegen.WAIT, 64, 7, "table")
+    b.call(81, FUTEX).schedule(82, 83, 84, 0, blocked=True).steal(90, 5)
+    a.trap(100).reclaim(101).reclaim_exit(110).compaction(111).compaction_exit(120)
+    a.trap_exit(130, major=True).lock(140, tracegen.RELEASE, 64).wakeup(141, 8).mark(150, "/x")
+    b.schedule(160, 161, 162, 8).ret(163).lock(164, tracegen.ACQUIRE, 64)
+    b.request(170, tracegen.END_REQUEST, 1).call(180, READ)
+    b.schedule(181, 182, 183, 0, awaits=tracegen.PIPE).wakeup(2_000_000, 8, 2, timer=True)
+    return trace
+
+
+def with_stacks():
+    trace = Trace(cpus=1, end=3_000_000)
+    trace.thread(7, "worker", cpu=0)
+    stacks = Stacks(trace)
+    stacks.sample(0, 10, ["main", "_Z4workv", ("/no/such/lib.so", 64)]).call(20, READ).irq(30)
+    stacks.sample(0, 31, "main", "ksys_read").irq_exit(32)
+    stacks.schedule(0, 40, 50, 60, 0, "main;load", "ksys_read;schedule", blocked=True)
+    return trace
+
+
 def trainer(pid=7, rank=0):
     process = gpugen.Process(pid=pid, rank=rank)
     process.device()
@@ -69,6 +100,7 @@ def traces():
     trigger = tracegen.chunk(10, struct.pack("<QQII488s", 80, 130, 7, 0, b"why"))
     clocks = tracegen.chunk(9, struct.pack("<QQqQ", tracegen.ORIGIN_TICKS + 9, 9, 1 << 60, 9))
     yield from (first.encode(), drivers().encode(), live.encode())
+    yield from (service().encode(), with_stacks().encode())
     for begin in (3_000_000, 4_000_000):
         slices = [first.slice(), threads(begin).slice(2)]
         yield tracegen.assemble(first.head() + trigger + clocks, slices)

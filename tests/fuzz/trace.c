@@ -27,10 +27,20 @@ static int rawtoevent(int argc, char **argv)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
 	static char *const ranges[] = { "--from=55ns", "--to=-1ms", "--from=22:13:20.001Z", "--" };
+	static char *const selectors[] = { "-p7",	   "-t8,9",	     "--name=w*",
+					   "--cgroup=pod", "--container=ab", "--rank=0",
+					   "--at=1ms",	   "--from=-1ms" };
+	static char *const drawings[] = { "--json", "--folded", "--svg", "--all" };
+	static char *const subjects[] = { "--mark=*", "--request=*", "-t7", "--path" };
+	static char *const formats[] = { "--format=perfetto", "--format=systrace",
+					 "--format=systrace-pb" };
 	uint32_t choice = kt_crc32c(data, bytes);
 	char *path = fuzz_file(data, bytes);
 	/* An input takes one of the two forms of each report, which makes it half as dear. */
 	char *form = choice & 1 ? "--json" : "--";
+	char *selector = choice >> 10 & 1 ? selectors[(choice >> 11) % ARRAY_SIZE(selectors)] :
+					    "--";
+	char *drawing = drawings[(choice >> 16) % ARRAY_SIZE(drawings)];
 
 	FUZZ_RUN(kt_cmd_summary, form, path);
 	FUZZ_RUN(kt_cmd_check, form, path);
@@ -38,6 +48,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 	FUZZ_RUN(kt_cmd_html, "-o-", choice >> 8 & 3 ? "--" : "--around-trigger", path);
 	FUZZ_RUN(kt_cmd_merge, "-o-", path);
 	FUZZ_RUN(kt_cmd_cut, "-o-", ranges[choice / 2 % ARRAY_SIZE(ranges)], path);
+	FUZZ_RUN(kt_cmd_why, subjects[(choice >> 18) % ARRAY_SIZE(subjects)], form, path);
+	FUZZ_RUN(kt_cmd_offcpu, drawing, selector, path);
+	FUZZ_RUN(kt_cmd_profile, drawing, selector, path);
+	FUZZ_RUN(kt_cmd_latency, choice & 1 ? "--json" : "--all", selector, path);
+	FUZZ_RUN(kt_cmd_diff, choice & 1 ? "--from=1us" : "--json", path, path);
+	FUZZ_RUN(kt_cmd_export, formats[(choice >> 20) % ARRAY_SIZE(formats)], selector, path);
 	FUZZ_RUN(rawtoevent, path);
 	return 0;
 }

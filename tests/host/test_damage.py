@@ -8,6 +8,7 @@ import struct
 import pytest
 
 import tracegen
+from reports import READERS
 from spans import Dump
 from tools import SAMPLES, run, summary
 from tracegen import GETPID, Trace
@@ -100,7 +101,16 @@ def test_two_files_in_one_are_not_mixed(small, path):
     assert summary(path, status=1)["syscalls"] == {"getpid": 1}
 
 
-@pytest.mark.parametrize("command", ["summary", "check", "html"])
+@pytest.mark.parametrize("words", READERS.values(), ids=READERS)
+def test_every_reader_uses_what_is_whole_and_names_the_damage_once(whole, path, words):
+    bad = blocks(whole)[1]
+    path.write_bytes(flip(whole, bad.offset + 500))
+    done = run("kutrace", *words, path, status=1)
+    assert b"caller0" in done.stdout or b"getpid" in done.stdout
+    assert done.stderr.decode().count(f"{path}: the block chunk at byte {bad.offset}") == 1
+
+
+@pytest.mark.parametrize("command", ["check", "html", "view", *READERS])
 @pytest.mark.parametrize(
     "content, words",
     [
@@ -115,7 +125,8 @@ def test_two_files_in_one_are_not_mixed(small, path):
 )
 def test_a_foreign_file_is_named_for_what_it_is(path, command, content, words):
     path.write_bytes(content)
-    assert words in run("kutrace", command, path, status=1).stderr.decode()
+    done = run("kutrace", *READERS.get(command, [command]), path, status=1)
+    assert words in done.stderr.decode()
     assert list(path.parent.iterdir()) == [path]
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import gpugen
 import tracegen
+from reports import READERS
 from tools import run
 from tracegen import BLOCK, GPU, NAMES, THREADS, Trace
 
@@ -26,7 +27,8 @@ def cap():
 def said(command, data, status):
     """All that the command prints."""
     words = ["-o", "/dev/null"] if command in ("html", "merge", "cut") else []
-    done = run("kutrace", command, *words, "/dev/stdin", input=data, status=status, preexec_fn=cap)
+    words = [*READERS.get(command, [command]), *words]
+    done = run("kutrace", *words, "/dev/stdin", input=data, status=status, preexec_fn=cap)
     return " ".join((done.stderr + done.stdout).decode(errors="replace").split())
 
 
@@ -56,7 +58,7 @@ def of_process(process, **options):
     return with_packets(process.packets(0), **options)
 
 
-@pytest.mark.parametrize("command", ["summary", "check", "gpu", "html", "merge"])
+@pytest.mark.parametrize("command", ["check", "gpu", "html", "merge", *READERS])
 def test_zstd_s_expansion(command):
     trace = Trace(cpus=1, end=1000)
     threads = tracegen.chunk(THREADS, tracegen.zstd_frame(b"", run=MIB), 1, encoding=1)
@@ -81,14 +83,15 @@ def test_cpus():
         return trace.encode()
 
     said("html", of(8192), 0)
-    assert "limit of 8,192 CPUs" in said("summary", of(8193), 1)
+    assert all("limit of 8,192 CPUs" in said(name, of(8193), 1) for name in [*READERS, "view"])
 
 
-def test_threads():
+@pytest.mark.parametrize("command", ["summary", "offcpu", "latency", "why"])
+def test_threads(command):
     trace = Trace(cpus=1, end=1000)
     for _ in range(1000):
         trace.cpu(0).task(0, tracegen.BIRTH, 7, "again")
-    assert "limit of 2,097,152 threads" in said("summary", with_blocks(trace, 2200), 1)
+    assert "limit of 2,097,152 threads" in said(command, with_blocks(trace, 2200), 1)
 
 
 def test_a_slice_that_memory_cannot_hold():
@@ -114,6 +117,18 @@ def test_frames():
         trace.cpu(0).irq(time)
     done = run("kutrace", "check", "--json", "-", input=trace.encode(), status=1, preexec_fn=cap)
     assert json.loads(done.stdout)["missing_returns"] == 5000 - 11
+
+
+def test_names_of_latencies():
+    trace = Trace(cpus=1, end=10**6)
+    trace.thread(7, "caller", cpu=0)
+    for number in range(1000, 3000):
+        trace.cpu(0).call(10 * number, number).ret(10 * number + 5)
+    assert "limit of 1,024 names" in said("latency", trace.encode(), 0)
+    words = ["latency", "--json", "-", "--of", "calls,syscall_2999"]
+    calls = json.loads(run("kutrace", *words, input=trace.encode()).stdout)["calls"]
+    assert sum(row["count"] for row in calls) == 2000 and len(calls) == 1026
+    assert "syscall_2999" in (row["name"] for row in calls)
 
 
 def test_events_that_each_touch_every_thread():

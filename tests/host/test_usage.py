@@ -1,24 +1,16 @@
 """Command lines. None of these reaches the module."""
 
+import re
 import subprocess
 
 import pytest
 
-from tools import BUILD, TOP, run
+from reports import READERS, RECORDING
+from tools import BUILD, run
 
-COMMANDS = [
-    "record",
-    "mark",
-    "summary",
-    "gpu",
-    "check",
-    "html",
-    "merge",
-    "snapshot",
-    "stream",
-    "events",
-]
-COMMANDS += ["status", "doctor", "daemon"]
+COMMANDS = ["record", "snapshot", "stream", "daemon", "events", "mark", "status", "doctor"]
+COMMANDS += ["summary", "why", "offcpu", "profile", "latency", "diff", "gpu", "html", "view"]
+COMMANDS += ["export", "cut", "merge", "check"]
 
 
 @pytest.mark.parametrize(
@@ -26,6 +18,11 @@ COMMANDS += ["status", "doctor", "daemon"]
 )
 def test_help(words):
     assert run(*words, "--help").stdout.startswith(f"Usage: {' '.join(words)} ".encode())
+
+
+def test_no_command_is_left_out_of_that():
+    listed = re.findall(r"^  (\w+) ", run("kutrace", "--help").stdout.decode(), re.MULTILINE)
+    assert sorted(listed) == sorted(COMMANDS)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +34,29 @@ def test_help(words):
         ("kutrace summary a b", "'b'"),
         ("kutrace check --jsno a", "'--jsno'"),
         ("kutrace gpu --gaps -1 a", "a whole number"),
+        ("kutrace why --mark a", "missing TRACE"),
+        ("kutrace why --from soon a", "'soon'"),
+        ("kutrace offcpu", "missing TRACE"),
+        ("kutrace offcpu -p redis a", "'redis'"),
+        ("kutrace offcpu -p 0 a", "above 0"),
+        ("kutrace offcpu -t 1,2x a", "'1,2x'"),
+        ("kutrace offcpu -p 99999999999999999999 a", "such as 17"),
+        (f"kutrace offcpu -p {'1,' * 257} a", "at most 256"),
+        ("kutrace offcpu -m -1 a", "microseconds"),
+        ("kutrace offcpu -m 5 -M 4 a", "-m is more than -M"),
+        ("kutrace offcpu --json --folded a", "choose one"),
+        ("kutrace offcpu -u -k a", "choose one"),
+        ("kutrace offcpu --svg a b", "'b'"),
+        ("kutrace profile -U -K a", "choose one"),
+        ("kutrace profile --name= a", "not empty"),
+        ("kutrace profile --at 1s --from 0 a", "--at"),
+        ("kutrace latency --rank -1 a", "'-1'"),
+        ("kutrace latency --of read, a", "empty"),
+        ("kutrace diff a", "missing BAD"),
+        ("kutrace diff a b c", "'c'"),
+        ("kutrace diff - -", "only one"),
+        ("kutrace export --format csv a", "'csv'"),
+        ("kutrace view", "missing TRACE"),
         ("kutrace record", "missing COMMAND"),
         ("kutrace record -o", "needs a value"),
         ("kutrace record --buffer lots -- true", "'lots'"),
@@ -59,13 +79,15 @@ def test_wrong_usage_is_status_2(line, complaint):
     assert complaint in run(*line.split(), status=2).stderr.decode()
 
 
-def test_a_missing_file_or_a_folder_is_status_1(tmp_path):
-    assert b"No such file" in run("kutrace", "summary", tmp_path / "absent", status=1).stderr
-    assert b"Is a directory" in run("kutrace", "summary", tmp_path, status=1).stderr
+@pytest.mark.parametrize("words", READERS.values(), ids=READERS)
+def test_a_missing_file_or_a_folder_is_status_1(tmp_path, words):
+    assert b"No such file" in run("kutrace", *words, tmp_path / "absent", status=1).stderr
+    assert b"Is a directory" in run("kutrace", *words, tmp_path, status=1).stderr
 
 
-def test_a_failed_write_is_status_1():
-    command = [BUILD / "bin/kutrace", "summary", TOP / "tests/recordings/version-1.trace"]
+@pytest.mark.parametrize("words", READERS.values(), ids=READERS)
+def test_a_failed_write_is_status_1(words):
+    command = [BUILD / "bin/kutrace", *words, RECORDING]
     with open("/dev/full", "wb") as full:
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, check=False)
     assert done.returncode == 1 and b"No space" in done.stderr
