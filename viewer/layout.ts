@@ -17,7 +17,7 @@ const HEADING_HEIGHT = 18;
 const ARROW_ROOM = 22;
 
 const SIZES = {
-	normal: { band: BAND_HEIGHT, strip: STRIP_HEIGHT, gap: 2, cpuGap: 5 },
+	normal: { band: BAND_HEIGHT, strip: STRIP_HEIGHT, gap: 2, cpuGap: 6 },
 	compact: { band: 13, strip: 4, gap: 1, cpuGap: 2 },
 	tiny: { band: 3, strip: 0, gap: 0, cpuGap: 0 },
 };
@@ -242,11 +242,15 @@ export class Layout extends RowSet {
 		list.push(
 			Object.assign(row, { top, bandTop: top + stripHeight, bandHeight, stripHeight, depth }),
 		);
-		this.height += stripHeight + bandHeight + (isCpu ? size.cpuGap : size.gap);
+		this.height += stripHeight + bandHeight + size.gap;
 
 		for (const follower of row.followers ?? []) this.placeRow(follower, depth, list, true);
-		if (!row.children || !arrangement.isOpen(row)) return;
-		const all = wanted || arrangement.matches(row);
-		for (const child of arrangement.shownRows(row, all)) this.placeRow(child, depth + 1, list, all);
+		if (row.children && arrangement.isOpen(row)) {
+			const all = wanted || arrangement.matches(row);
+			for (const child of arrangement.shownRows(row, all))
+				this.placeRow(child, depth + 1, list, all);
+		}
+		// A CPU's own tracks stay closer to it than the next CPU is.
+		if (isCpu) this.height += size.cpuGap - size.gap;
 	}
 }

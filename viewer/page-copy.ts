@@ -14,10 +14,7 @@ export class PageCopy {
 
 	/** False for a page that a server gives its tiles. */
 	get hasData(): boolean {
-		return (
-			document.querySelector('script[type="kutrace/tile"]') !== null ||
-			location.protocol === "file:"
-		);
+		return byId("manifest").dataset.served === undefined;
 	}
 
 	with(state: string): Blob {

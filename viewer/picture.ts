@@ -39,7 +39,7 @@ function drawNames({ scene, timeline }: App, context: Context, gutter: number): 
 	const { layout, manifest } = scene;
 	const isClear = (y: number): boolean => y > scene.headHeight;
 	for (const row of namedRows(timeline.rowsInView())) {
-		const { name, id, aside, figure = "" } = rowTitle(manifest, row);
+		const { name, id, aside, figure = "" } = rowTitle(manifest, row, layout.hasBand(row));
 		const x = MARGIN + INDENT * (row.depth + 1);
 		const y = canvasY(scene, row.bandTop + Math.max(row.bandHeight, LABEL_HEIGHT) / 2);
 		if (!isClear(y)) continue;

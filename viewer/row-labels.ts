@@ -25,6 +25,15 @@ export function namedRows(rows: PlacedRow[]): PlacedRow[] {
 	});
 }
 
+/** Like replaceChildren, but leaves alone those that stay, which spares the browser their layout. */
+function keepOnly(parent: HTMLElement, wanted: HTMLElement[]): void {
+	const staying = new Set<Element>(wanted);
+	for (const child of [...parent.children]) if (!staying.has(child)) child.remove();
+	for (const [i, child] of wanted.entries()) {
+		if (parent.children[i] !== child) parent.insertBefore(child, parent.children[i] ?? null);
+	}
+}
+
 class RowLabels {
 	private labels = new Map<Row, HTMLElement>();
 	private titles = new Map<Section, HTMLElement>();
@@ -55,7 +64,7 @@ class RowLabels {
 			const { bandTop, bandHeight } = row as PlacedRow;
 			this.place(label, bandTop, Math.max(bandHeight, LABEL_HEIGHT));
 		}
-		byId("row-names").replaceChildren(...this.labels.values());
+		keepOnly(byId("row-names"), [...this.labels.values()]);
 		byId("pin-edge").hidden = !layout.stuckHeight;
 		this.place(byId("pin-edge"), scrollTop + layout.stuckHeight - 3, 0);
 		if (focused) byId(focused)?.focus({ preventScroll: true });
@@ -124,7 +133,7 @@ class RowLabels {
 
 	private label(row: PlacedRow): HTMLElement {
 		const { layout, manifest, view } = this.app.scene;
-		const { name, id, aside, figure, tip } = rowTitle(manifest, row);
+		const { name, id, aside, figure, tip } = rowTitle(manifest, row, layout.hasBand(row));
 		const fullName = rowName(manifest, row);
 		const color = row.thread && (layout.threadColors.get(row.thread) ?? THEME.rule);
 		const fold = row.children && this.foldButton(row, fullName);
@@ -139,7 +148,7 @@ class RowLabels {
 			color === undefined ? "" : swatch({ color }),
 			name && make("span", row.stream || row.caller ? "name whole" : "name", name),
 			id === undefined ? "" : make("span", row.group ? "pid" : "tid", String(id)),
-			aside ? make("span", row.group ? "aside whole" : "aside", aside) : "",
+			aside ? make("span", "aside", aside) : "",
 			figure ? make("span", "busy", figure) : "",
 		);
 

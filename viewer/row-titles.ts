@@ -79,7 +79,8 @@ function ofTrack(manifest: Manifest, { name, kind, peak, busyNs }: Track): RowTi
 }
 
 /** The figure of some CPUs is their mean, and that of a process is in CPUs: 200% is two. */
-function ofGroup(manifest: Manifest, { group, data, children = [], members = [] }: Row): RowTitle {
+function ofGroup(manifest: Manifest, row: Row, folded: boolean): RowTitle {
+	const { group, data, children = [], members = [] } = row;
 	const { name = "", pid } = group ?? {};
 	const ofCpus = children[0].cpu !== undefined;
 	const size = `${count(children.length)} ${ofCpus ? "CPUs" : "threads"}`;
@@ -90,18 +91,19 @@ function ofGroup(manifest: Manifest, { group, data, children = [], members = [] 
 	return {
 		name,
 		id: pid,
-		aside: ofCpus ? "" : `×${count(children.length)}`,
+		aside:
+			partly && folded ? `top ${members.length} of ${count(children.length)}` : ofCpus ? "" : size,
 		figure: shareOfTrace(manifest, ofCpus ? data.busyNs / children.length : data.busyNs),
 		tip,
 	};
 }
 
-export function rowTitle(manifest: Manifest, row: Row): RowTitle {
+export function rowTitle(manifest: Manifest, row: Row, folded = false): RowTitle {
 	if (row.lane) {
 		const aside = row.stream ? "overlapping" : row.track && FURTHER_LANES[row.track.kind];
 		return { name: "", aside: aside ?? "nested" };
 	}
-	if (row.group) return ofGroup(manifest, row);
+	if (row.group) return ofGroup(manifest, row, folded);
 	if (row.track) return ofTrack(manifest, row.track);
 	if (row.stream) return ofStream(manifest, row.stream);
 	if (row.caller) return ofCaller(manifest, row.caller);

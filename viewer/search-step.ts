@@ -101,7 +101,8 @@ class Step {
 			const tile = this.tileOfRow(row);
 			serial++;
 			if (drawnNs !== undefined) this.moved.add(`${tile} ${drawnNs}`);
-			if (accepts(this.query, name, ns)) this.consider({ startNs, endNs: startNs + ns, tile, serial, name });
+			if (accepts(this.query, name, ns))
+				this.consider({ startNs, endNs: startNs + ns, tile, serial, name });
 		}
 	}
 

@@ -7,6 +7,7 @@ import { drawHoveredLinks, drawLinks } from "./draw-links";
 import { drawMarks, type Flag, hasMarks, MARKS_HEIGHT } from "./draw-marks";
 import { RowPainter } from "./draw-rows";
 import { roughTime } from "./format";
+import { GroupBands } from "./group-bands";
 import { type Hover, hoverAt } from "./hover";
 import { bandHeightOf, Layout, type PlacedRow, type Row } from "./layout";
 import { focusOf } from "./opening";
@@ -45,7 +46,7 @@ export class Timeline {
 	readonly topOverlays: Overlay[] = [];
 	private readonly frameListeners: ((rows: PlacedRow[]) => void)[] = [];
 	private flags: Flag[] = [];
-	private painter?: RowPainter;
+	private painter?: GroupBands;
 	private scheduled = false;
 
 	constructor(
@@ -159,7 +160,7 @@ export class Timeline {
 		this.redraw();
 	}
 
-	private fitWindow(): RowPainter {
+	private fitWindow(): GroupBands {
 		const { canvas, scene, scroller } = this;
 		const contentHeight = scene.headHeight + scene.layout.height + BOTTOM_MARGIN;
 		// The client height is rounded, and a fraction too much would bring a scroll bar.
@@ -185,11 +186,11 @@ export class Timeline {
 		scene.context.scale(ratio, ratio);
 		scene.context.font = FONT;
 		scene.context.textBaseline = "middle";
-		this.painter = new RowPainter(scene);
+		this.painter = new GroupBands(scene, new RowPainter(scene));
 		return this.painter;
 	}
 
-	private paint(painter: RowPainter): PlacedRow[] {
+	private paint(painter: RowPainter | GroupBands): PlacedRow[] {
 		const { scene } = this;
 		const { view, layout, manifest } = scene;
 		const ticks = ticksOf(view);
@@ -209,11 +210,12 @@ export class Timeline {
 		return rows;
 	}
 
-	/** Draws from the tiles at hand. False if it had to ask for more. */
+	/** Draws from the tiles at hand. False if another frame is needed. */
 	private draw(): boolean {
 		const { canvas, scene, pointer } = this;
 		const { store, view } = scene;
-		const rows = this.paint(this.fitWindow());
+		const painter = this.fitWindow();
+		const rows = this.paint(painter);
 
 		setText(byId("scale"), `Showing ${roughTime(Math.min(view.lengthNs, view.durationNs))}`);
 		for (const listener of this.frameListeners) listener(rows);
@@ -229,7 +231,8 @@ export class Timeline {
 		canvas.dataset.fromNs = String(view.startNs);
 		canvas.dataset.toNs = String(view.endNs);
 		canvas.dataset.tilesRead = String(store.reads);
-		canvas.setAttribute("aria-busy", String(store.waiting || this.scheduled));
-		return !store.waiting;
+		const complete = !store.waiting && !painter.behind;
+		canvas.setAttribute("aria-busy", String(!complete || this.scheduled));
+		return complete;
 	}
 }
