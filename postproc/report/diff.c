@@ -17,6 +17,7 @@ struct entry {
 	struct entry *whole; /* for ENTRY_BY */
 	bool present[KT_SIDES]; /* these two for ENTRY_NAME */
 	bool ran;
+	bool lingers[KT_SIDES]; /* a call, such as wait4, whose length follows the trace's */
 	struct entry *next;
 };
 
@@ -171,6 +172,9 @@ static void add_figure(struct tally *tally, struct entry *entry, enum kt_latency
 	add(tally, entry, entry->kind == KT_CHANGE_RATE ? row->times.count : row->times.total_ns);
 	entry->change.group = kind;
 	entry->change.times[tally->side] = &row->times;
+	entry->lingers[tally->side] = kind == KT_OF_CALLS &&
+				      kt_later(row->times.max_ns, row->longest_partial.ns) >
+					      kt_scope_ns(&side_of(tally)->scope) / 4;
 }
 
 static void add_latencies(struct tally *tally, enum kt_latency_kind kind)
@@ -257,6 +261,8 @@ static bool matters(struct tally *tally, struct entry *entry)
 	    (entry->kind == KT_CHANGE_TIME && is_idle_time(tally, change)) ||
 	    (entry->kind == KT_CHANGE_FUNCTION &&
 	     !(sides[KT_GOOD].has_samples && sides[KT_BAD].has_samples)))
+		return false;
+	if (entry->kind == KT_CHANGE_LATENCY && entry->lingers[KT_GOOD] && entry->lingers[KT_BAD])
 		return false;
 	if (entry->kind == KT_CHANGE_LATENCY)
 		larger = weigh_latency(change);

@@ -39,7 +39,7 @@ def measure(trace: str, server: int) -> dict[str, float]:
 
 def run() -> list[Target]:
     with tempfile.TemporaryDirectory() as folder:
-        count_in_guest(folder, "record-mixed", str(EVENTS), "mixed.trace", icount=False)
+        count_in_guest(folder, "record-mixed", str(EVENTS), "mixed.trace")
         trace = Path(folder, "mixed.trace")
         report = summary(trace)
         server = next(t["pid"] for t in report["threads"] if t["name"] == "redis-server")

@@ -27,6 +27,7 @@ def test_zoom_and_search(driver, tmp_path):
     assert box(HOSTILE[3]).value_of_css_property("display") == "none"
 
     search = driver.find_element("id", "search")
+    search.click()
     search.send_keys("runnable|a;b", ESCAPE)
     assert percent(HOSTILE[0]) == pytest.approx(100 * 900 / 4100, abs=0.01)
     assert "hit" in box(HOSTILE[3]).get_dom_attribute("class")

@@ -24,7 +24,7 @@ SCRIPT = f"""
     contain first "echo 0 >$box/cgroup.procs; scenario read first; :"
     contain second 'exec scenario read second'
     for name in left right; do
-        taskset 1 scenario spin $name 900000 &
+        scenario spin $name 900000 &
         eval $name=$!
         until grep -qx $name /proc/$!/comm; do sleep 0.05; done
     done
@@ -41,7 +41,7 @@ SCRIPT = f"""
 @pytest.fixture(scope="module")
 def recorded(module_guest):
     guest = module_guest("reports")
-    guest(SCRIPT)
+    guest(SCRIPT, "--cpus", 1)
     return guest
 
 

@@ -62,6 +62,16 @@ def test_other_ids_and_another_length_are_no_change(pair):
     assert "Nothing that can be compared changed" in text("diff", *paths)
 
 
+def test_a_call_that_lasts_as_long_as_the_trace_is_no_slower_in_a_longer_one(pair):
+    def waiting(end):
+        trace = Trace(cpus=1, end=end)
+        trace.thread(7, "parent", cpu=0)
+        trace.cpu(0).call(10, READ).ret(end - 10)
+        return trace
+
+    assert not report("diff", *pair(waiting(MS), waiting(5 * MS)))["latencies"]
+
+
 def test_a_slower_call(pair):
     paths = pair(server(), server(rounds=25, tid=99, write_ms=4))
     found = report("diff", *paths)
