@@ -12,6 +12,8 @@ import type { Stretch } from "./view";
 const LINE_WIDTH = 3;
 const LINK_WIDTH = 1.5;
 const HALO = 2;
+/** Between shorter legs, the links would fill the rows that they cross. */
+const LINKED_PIXELS = 8;
 
 export interface Step extends Stretch {
 	/** An index into the finding's causes, which may lack it. */
@@ -77,6 +79,7 @@ export function drawPath(scene: Scene, finding: Finding): void {
 			context.fillRect(left, Math.round(y - line / 2), Math.max(1, right - left), line);
 			const last = legs[i - 1];
 			if (last?.right !== left) continue;
+			if (Math.max(right - left, last.right - last.left) < LINKED_PIXELS) continue;
 			context.fillRect(left - link / 2, Math.min(y, last.y), link, Math.abs(y - last.y));
 		}
 	}

@@ -88,7 +88,7 @@ export const LOOK_TABLE: Record<string, Record<string, Entry>> = {
 			color: [0xb79f0a, 0xfff0a0],
 		},
 		lockWait: {
-			title: "Lock",
+			title: "Lock or futex",
 			meaning: "A thread that waits for a lock or a futex",
 			color: [0xf6b6b7, 0x804450],
 		},
@@ -103,7 +103,7 @@ export const LOOK_TABLE: Record<string, Record<string, Entry>> = {
 			color: [0xcac9ff, 0x403480],
 		},
 		peerWait: {
-			title: "Pipe or network",
+			title: "Pipe, network or child",
 			meaning: "A thread that waits for a pipe, a socket or a child process",
 			color: [0xc8e8ff, 0x194469],
 		},

@@ -5,8 +5,7 @@
 
 #include "postproc/html/pyramid.h"
 
-/* A span is rare if fewer than this many of its category are half as long. */
-#define KT_RARE_COUNT 64
+#define KT_MOST_STALLS 256 /* of a category */
 
 struct kt_stall {
 	uint64_t start_ns;
@@ -17,12 +16,13 @@ struct kt_stall {
 };
 
 struct kt_longest {
-	struct kt_stall items[KT_RARE_COUNT]; /* longest first */
+	struct kt_stall items[KT_MOST_STALLS]; /* longest first */
 	size_t count;
 };
 
 struct kt_stalls {
 	uint64_t bar_ns[KT_CATEGORIES]; /* a span must be longer to be kept */
+	uint64_t spans[KT_CATEGORIES];
 	struct kt_longest longest[KT_CATEGORIES];
 };
 
@@ -35,6 +35,7 @@ static inline void kt_stalls_note(struct kt_stalls *stalls, enum kt_category cat
 {
 	uint64_t ns = span->end_ns - span->start_ns;
 
+	stalls->spans[category]++;
 	if (ns > stalls->bar_ns[category])
 		kt_stalls_keep(stalls, category,
 			       (struct kt_stall){ span->start_ns, ns, span->what - KT_ITEM_SPAN,

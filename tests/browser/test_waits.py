@@ -11,10 +11,10 @@ from stackgen import Stacks
 
 def test_each_reason_has_its_colour_and_its_words(page):
     expected = {
-        ("front", 9000): "Pipe or network",
+        ("front", 9000): "Pipe, network or child",
         ("worker", 900): "Blocked",
         ("worker", 3000): "Runnable",
-        ("worker", 6000): "Lock",
+        ("worker", 6000): "Lock or futex",
         ("worker", 8100): "Fault",
         ("worker", 8500): "Memory stall",
         ("worker", 12_000): "Disk or memory",
