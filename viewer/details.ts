@@ -84,11 +84,9 @@ class Details {
 	private elements({ hover, leads, frames }: Account): HTMLElement[] {
 		const { scene, fail } = this.app;
 		const startNs = hover.timeNs ?? hover.place?.startNs ?? 0;
-		const facts: Fact[] = [
-			...hover.facts,
-			["Wall clock", wallClock(scene.manifest, startNs)],
-			...leads.facts,
-		];
+		const clock: Fact = ["Wall clock", wallClock(scene.manifest, startNs)];
+		// Where the leads know better than the tooltip, they take its place.
+		const facts = [...new Map([...hover.facts, clock, ...leads.facts])];
 		const buttons = leads.jumps.map((jump) => button(jump.title, () => this.go(jump).catch(fail)));
 		const summary = make(
 			"div",

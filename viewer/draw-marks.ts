@@ -19,6 +19,8 @@ const TICK_HEIGHT = 5;
 const PIN_SIZE = 4;
 /** With more tiles than this in view, the lane shows only where they are. */
 const MOST_TILES = 24;
+/** Likewise with more marks than this in the tiles that are all in view. */
+const MOST_MARKS = 10_000;
 
 type AnyMark = Mark | Range | { timeNs: number; text: string; hang: Hang };
 
@@ -151,7 +153,10 @@ export function drawMarks(scene: Scene): Flag[] {
 
 	for (const hang of hangs) frameHang(scene, hang);
 	context.fillStyle = css(MARK_COLOR);
-	if (points.length + ranges.length > MOST_TILES) {
+	const surelyInView = [...points, ...ranges]
+		.filter(({ startNs, endNs }) => view.contains(startNs) && view.contains(endNs))
+		.reduce((sum, extent) => sum + extent.count, 0);
+	if (points.length + ranges.length > MOST_TILES || surelyInView > MOST_MARKS) {
 		drawCrowd(
 			scene,
 			[...points, ...ranges].sort((a, b) => a.startNs - b.startNs),

@@ -136,7 +136,8 @@ export class RowPainter {
 				visit: (tile, item, fromNs, toNs) => this.raster.add(tile, item, fromNs, toNs),
 			});
 		}
-		this.raster.pool(Math.min(members.length, manifest.cpus.length || members.length));
+		this.raster.blend();
+		if (!manifest.cpus.includes(members[0])) this.raster.poolThreads();
 		this.raster.paint(this.pixels, ...this.bandLines(row));
 	}
 

@@ -50,7 +50,7 @@ function laterResult({ store, manifest }: Scene, thread: Thread, span: Span): Fa
 		const { label, endNs }: Span = next;
 		if (["user", "unknown", "inferred"].includes(manifest.categories[label.category].name)) break;
 		if (label.returns && (label.name !== name || next === span)) break;
-		if (label.returns) return [["Call returns", `${resultText(next)} at ${exactTime(endNs)}`]];
+		if (label.returns) return [["Returns", `${resultText(next)} at ${exactTime(endNs)}`]];
 		next = spanAt(store, thread, endNs);
 	}
 	return [];

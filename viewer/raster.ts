@@ -12,6 +12,8 @@ const LEAST_BUSY_SHARE = 0.15;
 /** Likewise for lost time, which must never pass for measured. */
 const LEAST_UNKNOWN_SHARE = 0.4;
 
+const HOLDING_UP = ["runnable", "throttled", "diskWait", "gpuWait", "unknown"];
+
 /** As a word of ImageData, on a little-endian machine. */
 export function pixel(color: number): number {
 	return 0xff000000 | ((color & 255) << 16) | (color & 0xff00) | (color >> 16);
@@ -20,6 +22,7 @@ export function pixel(color: number): number {
 /** One category's time in each column. */
 interface Layer {
 	category: number;
+	name: string;
 	shares: Float32Array;
 	busy: boolean;
 	unknown: boolean;
@@ -56,6 +59,7 @@ export class Raster {
 		this.stack = new Float64Array(categories.length);
 		this.layers = categories.map(({ name, busy }, category) => ({
 			category,
+			name,
 			shares: new Float32Array(width),
 			busy,
 			unknown: name === "unknown",
@@ -87,12 +91,10 @@ export class Raster {
 		let busy = 0;
 
 		for (let i = first; i < end; i++) {
-			const layer = this.layers[tile.shareCategory[i]];
+			const category = tile.shareCategory[i];
 			const share = tile.shareNs[i] / durationNs;
-			const { shares } = layer;
-			if (!layer.used) this.used.push(layer);
-			layer.used = true;
-			if (layer.busy) busy += share;
+			const shares = this.use(category);
+			if (this.layers[category].busy) busy += share;
 			for (let x = Math.floor(left); x < right; x++) {
 				shares[x] += share * (Math.min(right, x + 1) - Math.max(left, x));
 			}
@@ -104,19 +106,32 @@ export class Raster {
 		}
 	}
 
-	/** After adding several rows: a full band stands for `capacity` of them at work. */
-	pool(capacity: number): void {
-		this.mixed.fill(1);
+	/**
+	 * After adding several threads: a full band is the most of them at work in any column.
+	 * Above the work come the waits that may hold it up, as far as there is room.
+	 */
+	poolThreads(): void {
+		const sum = (layers: Layer[], x: number): number =>
+			layers.reduce((total, { shares }) => total + shares[x], 0);
+		const working = this.used.filter(({ busy }) => busy);
+		const held = this.used.filter(({ name }) => HOLDING_UP.includes(name));
+		const resting = this.used.filter((layer) => !layer.busy && !held.includes(layer));
+		const busy = Array.from({ length: this.width }, (_, x) => sum(working, x));
+		const capacity = Math.max(1, ...busy);
+		const blank = this.use(this.layers.findIndex(({ name }) => name === "blank"));
+
 		for (let x = 0; x < this.width; x++) {
-			let [busy, rest] = [0, 0];
-			for (const layer of this.used) {
-				if (layer.busy) busy += layer.shares[x];
-				else rest += layer.shares[x];
-			}
-			if (!rest) continue;
-			const factor = Math.max(0, capacity - busy) / rest;
-			for (const layer of this.used) if (!layer.busy) layer.shares[x] *= factor;
+			const waiting = sum(held, x);
+			const shown = Math.min(waiting, capacity - busy[x]);
+			if (busy[x] + waiting + sum(resting, x)) blank[x] = capacity - busy[x] - shown;
+			if (waiting) for (const { shares } of held) shares[x] *= shown / waiting;
 		}
+		for (const { shares } of resting) shares.fill(0);
+	}
+
+	/** After adding several rows, of which each column has a mix. */
+	blend(): void {
+		this.mixed.fill(1);
 	}
 
 	/**
@@ -150,6 +165,13 @@ export class Raster {
 				y = until;
 			}
 		}
+	}
+
+	private use(category: number): Float32Array {
+		const layer = this.layers[category];
+		if (!layer.used) this.used.push(layer);
+		layer.used = true;
+		return layer.shares;
 	}
 
 	/** Fills the stack with the shares to paint in a column, and returns their sum. */

@@ -99,7 +99,7 @@ def test_a_gpu_driver_has_its_own_colour_and_names(open_trace, monkeypatch):
     page = open_trace(trace)
     assert page.row_names() == ["CPU 0", "worker", "UVM deferred release queue"]
     assert page.kind_at("worker", 200) == "GPU driver"
-    assert page.hover(page.place("worker", 400))["title"] == "blocked in nvidia RM_FREE"
+    assert page.hover(page.place("worker", 400))["title"] == "blocked in nvidia RM_FREE (gpu)"
     assert page.hover(page.place("worker", 700))["Returns"] == "-5 EIO"
     assert page.hover_on_mark(850)["title"] == "Xid 79 on 0000:3b:00.0: fell off"
 
@@ -162,6 +162,9 @@ def test_hover_on_a_wait(page):
         "Thread": "server (4000001)",
         "Start": "1.500 µs",
         "Duration": "1.200 µs",
+        "Reason": "waiting for a CPU",
+        "Waited for": "CPU 1",
+        "Held by": "no thread",
     }
     assert page.hover((5, 5)) is None
 

@@ -172,7 +172,7 @@ def test_runs_that_find_no_lane_are_counted(open_gpu):
     for i in range(11):
         process.run(0, 100 + i, 900 - i, f"k{i}")
     page = open_gpu(process, end=1000)
-    assert page.texts(".lane") == ["overlapping"] * 7
+    assert page.texts(".aside")[1:] == ["overlapping"] * 7
     assert any(note.startswith("3 GPU runs or calls are not") for note in page.texts("#notes li"))
     assert page.hover(page.place(FIRST, 500))["Launch latency"].startswith("unknown")
 
