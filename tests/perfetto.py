@@ -78,7 +78,11 @@ def confined_browser(host=None, patience_s=300):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     rules = [f"MAP {host} {host}"] * bool(host) + ["MAP * ~NOTFOUND"]
-    for flag in [*chromium_flags(), "--no-proxy-server", f"--host-resolver-rules={','.join(rules)}"]:
+    for flag in [
+        *chromium_flags(),
+        "--no-proxy-server",
+        f"--host-resolver-rules={','.join(rules)}",
+    ]:
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     service = webdriver.chrome.service.Service(shutil.which("chromedriver"), log_path=os.devnull)

@@ -1,5 +1,6 @@
 """What the benchmark's parts share."""
 
+import math
 import subprocess
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -27,9 +28,13 @@ def count_in_guest(
     return [line.split() for line in output.splitlines()]
 
 
-def print_table(title: str, columns: Iterable[str], rows: dict[str, list[float]]) -> None:
+def print_table(
+    title: str, columns: Iterable[str], rows: dict[str, list[float]], decimals: int = 1
+) -> None:
+    """A figure that is NaN was not measured."""
     width = max(map(len, rows))
     print(title)
     print(" " * width + "".join(f"{column:>13}" for column in columns))
     for name, figures in rows.items():
-        print(f"{name:{width}}" + "".join(f"{figure:13,.1f}" for figure in figures))
+        cells = ("-" if math.isnan(figure) else f"{figure:,.{decimals}f}" for figure in figures)
+        print(f"{name:{width}}" + "".join(f"{cell:>13}" for cell in cells))
