@@ -63,8 +63,10 @@ static size_t pieces_of(const char *path)
 static bool add(struct cgroup *cgroup, const char *path, bool is_change)
 {
 	size_t pieces = pieces_of(path);
+	unsigned long flags;
+	bool is_time;
 
-	guard(raw_spinlock_irqsave)(&lock);
+	raw_spin_lock_irqsave(&lock, flags);
 	for (size_t i = 0; i < pieces; i++) {
 		struct kt_name *piece = &ring[added++ & (room - 1)];
 		const char *text = path + i * KT_NAME_BYTES;
@@ -74,10 +76,11 @@ static bool add(struct cgroup *cgroup, const char *path, bool is_change)
 		memcpy_and_pad(piece->text, KT_NAME_BYTES, text, strnlen(text, KT_NAME_BYTES), 0);
 	}
 	changed += is_change ? pieces : 0;
-	if (changed < room / SHARES)
-		return false;
-	changed = 0;
-	return true;
+	is_time = changed >= room / SHARES;
+	if (is_time)
+		changed = 0;
+	raw_spin_unlock_irqrestore(&lock, flags);
+	return is_time;
 }
 
 /* Returns how many pieces the living take. One walk runs at a time. */
@@ -125,13 +128,16 @@ void kt_cgroups_free(void)
 /* Takes the piece at *@position or else the oldest, and moves past it. */
 static bool take(u64 *position, struct kt_name *piece)
 {
-	guard(raw_spinlock_irqsave)(&lock);
-	if (*position >= added)
-		return false;
-	if (added - *position > room)
-		*position = added - room;
-	*piece = ring[(*position)++ & (room - 1)];
-	return true;
+	bool has_more;
+
+	raw_spin_lock_irq(&lock);
+	has_more = *position < added;
+	if (has_more) {
+		*position = added - min_t(u64, added - *position, room);
+		*piece = ring[(*position)++ & (room - 1)];
+	}
+	raw_spin_unlock_irq(&lock);
+	return has_more;
 }
 
 int kt_cgroups_copy(struct kt_read *request)

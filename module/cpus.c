@@ -31,13 +31,14 @@ static bool counts_cycles(void)
 /* The mean since the last time, while the CPU was not idle; or 0. */
 static u64 measure_khz(struct condition *cpu)
 {
-	u64 actual, nominal, khz = 0;
+	u64 actual, nominal, cycles, khz = 0;
 
 	if (rdmsrl_safe(MSR_IA32_APERF, &actual) || rdmsrl_safe(MSR_IA32_MPERF, &nominal))
 		return 0;
-	if (cpu->nominal_cycles && nominal > cpu->nominal_cycles && actual > cpu->actual_cycles)
-		khz = mul_u64_u64_div_u64(actual - cpu->actual_cycles, cpu_khz,
-					  nominal - cpu->nominal_cycles);
+	/* Firmware may reset the counters, and a hypervisor may leave them at 0. */
+	if (cpu->nominal_cycles && nominal > cpu->nominal_cycles &&
+	    !check_mul_overflow(actual - cpu->actual_cycles, (u64)cpu_khz, &cycles))
+		khz = div64_u64(cycles, nominal - cpu->nominal_cycles);
 	cpu->actual_cycles = actual;
 	cpu->nominal_cycles = nominal;
 	return khz;
@@ -91,12 +92,13 @@ static void poll_steal(struct condition *cpu)
 void kt_cpus_poll(void)
 {
 	struct condition *cpu = this_cpu_ptr(&conditions);
+	unsigned long now = jiffies;
 
 	guard(irqsave)();
 	poll_steal(cpu);
-	if (cpu->polled_jiffies == jiffies || !is_on())
+	if (cpu->polled_jiffies == now || !is_on())
 		return;
-	cpu->polled_jiffies = jiffies;
+	cpu->polled_jiffies = now;
 	record_frequency(smp_processor_id(),
 			 counts_cycles() ? measure_khz(cpu) : READ_ONCE(cpu->requested_khz));
 }
@@ -105,8 +107,8 @@ static void name_idle_states(void)
 {
 	const struct cpuidle_driver *driver;
 
-	/* A driver's removal waits for every CPU to answer an interrupt. */
-	guard(irqsave)();
+	/* A driver's module is freed only after a grace period. */
+	guard(rcu)();
 	driver = cpuidle_get_driver();
 	for (int i = 0; driver && i < driver->state_count; i++)
 		kt_lexicon_add_idle_state(i, driver->states[i].name);

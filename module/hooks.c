@@ -115,7 +115,7 @@ static bool sched_enter_is_set;
 
 static void on_sched_enter_with_extra(void)
 {
-	void (*extra)(void) = READ_ONCE(sched_enter_extra);
+	typeof(sched_enter_extra) extra = READ_ONCE(sched_enter_extra);
 
 	on_sched_enter();
 	if (extra)

@@ -205,25 +205,17 @@ static struct class_probe *const all_probes[] = {
 	own_probes, kt_cgroup_probes, kt_cpu_probes, kt_memory_probes, kt_wait_probes,
 };
 
-#define for_each_probe(each)                                      \
-	for (size_t set = 0; set < ARRAY_SIZE(all_probes); set++) \
-		for ((each) = all_probes[set]; (each)->probe.name; (each)++)
-
 static void match_tracepoint(struct tracepoint *tracepoint, void *data)
 {
-	struct class_probe *each;
-
-	for_each_probe(each) if (!strcmp(tracepoint->name, each->probe.name))
-		each->probe.tracepoint = tracepoint;
+	for (struct class_probe *each = data; each->probe.name; each++)
+		if (!strcmp(tracepoint->name, each->probe.name))
+			each->probe.tracepoint = tracepoint;
 }
 
-int kt_probes_find(void)
+static int find(struct class_probe *probes)
 {
-	const struct class_probe *each;
-
-	for_each_kernel_tracepoint(match_tracepoint, NULL);
-	for_each_probe(each)
-	{
+	for_each_kernel_tracepoint(match_tracepoint, probes);
+	for (const struct class_probe *each = probes; each->probe.name; each++) {
 		if (!each->probe.tracepoint) {
 			pr_err("kutrace: this kernel has no tracepoint %s\n", each->probe.name);
 			return -ENOENT;
@@ -232,13 +224,19 @@ int kt_probes_find(void)
 	return 0;
 }
 
-/* Only attaching can fail. */
-int kt_probes_set(struct kt_sources on)
+int kt_probes_find(void)
 {
-	struct class_probe *each;
+	int err = 0;
 
-	for_each_probe(each)
-	{
+	for (size_t i = 0; !err && i < ARRAY_SIZE(all_probes); i++)
+		err = find(all_probes[i]);
+	return err;
+}
+
+/* Only attaching can fail. */
+static int set(struct class_probe *probes, struct kt_sources on)
+{
+	for (struct class_probe *each = probes; each->probe.name; each++) {
 		const struct probe *probe = &each->probe;
 		bool wanted = each->class & (each->is_exit ? on.exits : on.entries);
 		int err = 0;
@@ -252,4 +250,13 @@ int kt_probes_set(struct kt_sources on)
 		each->attached = wanted;
 	}
 	return 0;
+}
+
+int kt_probes_set(struct kt_sources on)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(all_probes); i++)
+		err = set(all_probes[i], on);
+	return err;
 }

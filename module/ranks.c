@@ -60,14 +60,16 @@ static u64 *place_for(pid_t pid)
 
 static void set_flags(const struct task_struct *task, u32 flags)
 {
+	unsigned long irq_flags;
 	u64 *place;
 
 	if (flags == kt_rank_flags(task))
 		return;
-	guard(raw_spinlock_irqsave)(&lock);
+	raw_spin_lock_irqsave(&lock, irq_flags);
 	place = place_for(task->tgid);
 	if (place)
 		WRITE_ONCE(*place, flags ? (u64)flags << 32 | (u32)task->tgid : 0);
+	raw_spin_unlock_irqrestore(&lock, irq_flags);
 }
 
 void kt_ranks_inherit(const struct task_struct *child)

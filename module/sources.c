@@ -63,7 +63,8 @@ int kt_sources_change(u32 classes_off)
 	if (after & ~before & KT_CLASS_IDLE)
 		kt_cpus_start();
 	WRITE_ONCE(kt_classes_off, ~after);
-	scoped_guard(irqsave) kt_record_slow(KT_EV_CLASSES, ~after);
+	scoped_guard(irqsave)
+		kt_record_slow(KT_EV_CLASSES, ~after);
 	kt_cpus_announce();
 	return err;
 }

@@ -21,10 +21,67 @@ DEFINE_PER_CPU(struct task_struct *, kt_timer_hosts[KT_WAKEUP_LEVEL_MASK + 1]);
 /* By tid: that tid, below the low half of the lock that it waits for. The later of two wins. */
 static u64 contenders[CONTENDERS];
 
+/* Which arguments of a call are descriptors that it may wait on. */
+enum descriptors {
+	NONE,
+	FIRST,
+	FIRST_AND_SECOND,
+	FIRST_AND_THIRD
+};
+
+static const struct {
+	u16 native;
+	u16 compat;
+	enum descriptors which;
+} calls[] = {
+	{ __NR_read, __NR_ia32_read, FIRST },
+	{ __NR_readv, __NR_ia32_readv, FIRST },
+	{ __NR_pread64, __NR_ia32_pread64, FIRST },
+	{ __NR_preadv, __NR_ia32_preadv, FIRST },
+	{ __NR_preadv2, __NR_ia32_preadv2, FIRST },
+	{ __NR_write, __NR_ia32_write, FIRST },
+	{ __NR_writev, __NR_ia32_writev, FIRST },
+	{ __NR_pwrite64, __NR_ia32_pwrite64, FIRST },
+	{ __NR_pwritev, __NR_ia32_pwritev, FIRST },
+	{ __NR_pwritev2, __NR_ia32_pwritev2, FIRST },
+	{ __NR_vmsplice, __NR_ia32_vmsplice, FIRST },
+	{ __NR_getdents, __NR_ia32_getdents, FIRST },
+	{ __NR_getdents64, __NR_ia32_getdents64, FIRST },
+	{ __NR_readahead, __NR_ia32_readahead, FIRST },
+	{ __NR_fadvise64, __NR_ia32_fadvise64, FIRST },
+	{ __NR_fallocate, __NR_ia32_fallocate, FIRST },
+	{ __NR_ftruncate, __NR_ia32_ftruncate, FIRST },
+	{ __NR_fsync, __NR_ia32_fsync, FIRST },
+	{ __NR_fdatasync, __NR_ia32_fdatasync, FIRST },
+	{ __NR_syncfs, __NR_ia32_syncfs, FIRST },
+	{ __NR_sync_file_range, __NR_ia32_sync_file_range, FIRST },
+	{ __NR_connect, __NR_ia32_connect, FIRST },
+	{ __NR_accept4, __NR_ia32_accept4, FIRST },
+	{ __NR_recvfrom, __NR_ia32_recvfrom, FIRST },
+	{ __NR_recvmsg, __NR_ia32_recvmsg, FIRST },
+	{ __NR_recvmmsg, __NR_ia32_recvmmsg, FIRST },
+	{ __NR_sendto, __NR_ia32_sendto, FIRST },
+	{ __NR_sendmsg, __NR_ia32_sendmsg, FIRST },
+	{ __NR_sendmmsg, __NR_ia32_sendmmsg, FIRST },
+	{ __NR_tee, __NR_ia32_tee, FIRST_AND_SECOND },
+	{ __NR_sendfile, __NR_ia32_sendfile, FIRST_AND_SECOND },
+	{ __NR_splice, __NR_ia32_splice, FIRST_AND_THIRD },
+	{ __NR_copy_file_range, __NR_ia32_copy_file_range, FIRST_AND_THIRD },
+	/* Each of these has a second number in just one of the tables. */
+	{ __NR_accept, __NR_ia32_accept4, FIRST },
+	{ __NR_sendfile, __NR_ia32_sendfile64, FIRST_AND_SECOND },
+};
+
+static u8 descriptors_of[2][KT_CALL_NUMBERS] __read_mostly; /* by whether compat, and number */
+
 void kt_waits_reset(void)
 {
 	unsigned int cpu;
 
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
+		descriptors_of[false][calls[i].native] = calls[i].which;
+		descriptors_of[true][calls[i].compat] = calls[i].which;
+	}
 	memset(contenders, 0, sizeof(contenders));
 	for_each_possible_cpu(cpu)
 		memset(per_cpu_ptr(&kt_timer_hosts, cpu), 0, sizeof(kt_timer_hosts));
@@ -137,54 +194,6 @@ static enum kt_awaited kind_of_descriptor(unsigned int fd)
 								      KT_AWAITS_FILE;
 	}
 }
-
-/* Which arguments of a call are descriptors that it may wait on. */
-enum descriptors {
-	NONE,
-	FIRST,
-	FIRST_AND_SECOND,
-	FIRST_AND_THIRD
-};
-
-#define CALL(name, which) [0][__NR_##name] = (which), [1][__NR_ia32_##name] = (which)
-
-static const u8 descriptors_of[2][KT_CALL_NUMBERS] = {
-	CALL(read, FIRST),
-	CALL(readv, FIRST),
-	CALL(pread64, FIRST),
-	CALL(preadv, FIRST),
-	CALL(preadv2, FIRST),
-	CALL(write, FIRST),
-	CALL(writev, FIRST),
-	CALL(pwrite64, FIRST),
-	CALL(pwritev, FIRST),
-	CALL(pwritev2, FIRST),
-	CALL(vmsplice, FIRST),
-	CALL(getdents, FIRST),
-	CALL(getdents64, FIRST),
-	CALL(readahead, FIRST),
-	CALL(fadvise64, FIRST),
-	CALL(fallocate, FIRST),
-	CALL(ftruncate, FIRST),
-	CALL(fsync, FIRST),
-	CALL(fdatasync, FIRST),
-	CALL(syncfs, FIRST),
-	CALL(sync_file_range, FIRST),
-	CALL(connect, FIRST),
-	CALL(accept4, FIRST),
-	CALL(recvfrom, FIRST),
-	CALL(recvmsg, FIRST),
-	CALL(recvmmsg, FIRST),
-	CALL(sendto, FIRST),
-	CALL(sendmsg, FIRST),
-	CALL(sendmmsg, FIRST),
-	CALL(tee, FIRST_AND_SECOND),
-	CALL(sendfile, FIRST_AND_SECOND),
-	CALL(splice, FIRST_AND_THIRD),
-	CALL(copy_file_range, FIRST_AND_THIRD),
-	[0][__NR_accept] = FIRST,
-	[1][__NR_ia32_sendfile64] = FIRST_AND_SECOND,
-};
 
 /* Only storage is waited for uninterruptibly. Such a wait in a read of a pipe is for memory. */
 static enum kt_awaited choose(enum kt_awaited one, enum kt_awaited other, bool interruptible)

@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 
+import reports
 from fakecuda import FAKE, SHIM, gpu_report
 from spans import INFERRED, LAST, UNFINISHED, Dump
 from tools import run, thread_named, threads_named
@@ -328,7 +329,33 @@ def test_every_command_reads_a_trace_of_over_1000_seconds(lengthy, name, tmp_pat
     assert b"999 s" in refusal.stderr and b"kutrace html" in refusal.stderr and not refusal.stdout
 
 
+def test_the_reports_read_a_trace_of_over_1000_seconds(lengthy):
+    trace, nap = lengthy.folder / "stop.trace", pytest.approx(int(lengthy.text("nap")), abs=10**6)
+    napper = thread_named(lengthy.summary("stop.trace"), "napper")
+    select = [trace, "-t", f"host:{napper['tid']}"]
+    assert reports.folded("offcpu", *select)["napper;nanosleep;[blocked: sleep]"] * 1000 == nap
+    assert reports.report("profile", *select)["user_ns"] == napper["time_ns"]["user"]
+    assert (
+        reports.row_named(reports.report("latency", trace)["calls"], "nanosleep")["max_ns"] == nap
+    )
+    assert reports.report("why", *select)["causes"][0]["ns"] == nap
+    late = reports.report("latency", trace, "--from", "1050s")["gpu_work"][0]["worst"][0]
+    assert late["start_ns"] > 1100 * SECOND
+    compared = reports.report("diff", trace, lengthy.folder / "last.trace")
+    assert compared["good"]["duration_ns"] > 1100 * SECOND
+    assert b"napper" in run("kutrace", "export", "--format", "perfetto", trace).stdout
+
+
 def test_no_command_is_left_out_of_that():
     listed = re.findall(r"^  (\w+) ", run("kutrace", "--help").stdout.decode(), re.MULTILINE)
     no_readers = {"record", "snapshot", "stream", "events", "mark", "status", "doctor", "daemon"}
-    assert set(listed) - no_readers == {"summary", "check", "gpu", "html", "merge", "cut"}
+    assert set(listed) - no_readers == {
+        "summary",
+        "check",
+        "gpu",
+        "html",
+        "merge",
+        "cut",
+        "view",
+        *reports.READERS,
+    }

@@ -18,6 +18,11 @@ def statuses(module_guest):
         brief="kutrace status --interval 20ms"
         show() { $brief >$1.txt; $brief --json >$1; }
         show idle
+        printf '[ring]\\nstacks = dwarf\\n[snapshots]\\nfolder = /tmp/saved\\n' >/tmp/conf
+        kutrace daemon --config /tmp/conf 2>/tmp/log &
+        until grep -qs ready /tmp/log; do kill -0 $!; sleep 0.1; done
+        show daemon
+        kill $!; wait $!
         scenario calls load 1000000000 &
         until grep -q load /proc/$!/comm; do sleep 0.01; done
 
@@ -200,3 +205,8 @@ def test_an_untrusted_counter_and_no_pressure(guest):
         edit = check["fix"].removeprefix("sudo ").split(" /etc/default/grub ")[0]
         subprocess.run(f"{edit} grub", shell=True, cwd=guest.folder, check=True)
     assert grub.read_text().split() == ['GRUB_CMDLINE_LINUX="ro', 'psi=1"']
+
+
+def test_it_says_whether_stacks_are_taken(statuses):
+    kinds = [status_in(statuses, name)["stacks"] for name in ("idle", "ring", "daemon")]
+    assert kinds == [None, "no", "dwarf"] and "stacks:      dwarf" in statuses.text("daemon.txt")
