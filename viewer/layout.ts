@@ -230,7 +230,9 @@ export class Layout extends RowSet {
 	/** With `wanted`, it or a row that it is in has passed the filter by itself. */
 	private placeRow(row: Row, depth: number, list: PlacedRow[], wanted = false): void {
 		const { arrangement } = this;
-		const size = SIZES[arrangement.size];
+		// A pinned row needs room for its name.
+		const size =
+			SIZES[list === this.pinned && arrangement.size === "tiny" ? "compact" : arrangement.size];
 		const isCpu = row.cpu !== undefined;
 		if (row.caller && list[list.length - 1]?.stream)
 			this.height += Math.min(ARROW_ROOM, 2 * size.band);

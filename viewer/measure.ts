@@ -12,7 +12,7 @@ import { accent } from "./theme";
 import type { Stretch } from "./view";
 
 const SHADE_OPACITY = 0.12;
-const LABEL = { top: 3, height: 17, padding: 6 };
+const LABEL = { top: 4, height: AXIS_HEIGHT - 4, padding: 6 };
 
 /** A group counts as its rows, and a row that shows twice counts once. */
 function rowsMeant(layout: Layout, picked: Row[] | undefined): Row[] {
@@ -45,7 +45,7 @@ function drawLength({ context, view }: Scene, stretch: Stretch): void {
 	const text = exactTime(stretch.endNs - stretch.startNs);
 	const width = context.measureText(text).width + 2 * LABEL.padding;
 	const x = Math.round(Math.max(0, Math.min((left + right - width) / 2, view.width - width)));
-	context.fillRect(left, AXIS_HEIGHT - 3, right - left, 3);
+	context.fillRect(left, LABEL.top, right - left + 1, LABEL.height);
 	context.fillRect(x, LABEL.top, width, LABEL.height);
 	context.fillStyle = css(THEME.paper);
 	context.fillText(text, x + LABEL.padding, LABEL.top + LABEL.height / 2 + 1);
@@ -92,27 +92,37 @@ export class Ruler {
 	}
 
 	private draw(scene: Scene): void {
-		const { context, view, height, headHeight } = scene;
+		const { context, view, height } = scene;
 		const measured = this.draft ?? this.app.measured;
 		if (!measured || !view.overlaps(measured)) return;
 		const [left, right] = edgesOf(view, measured);
 
-		context.fillStyle = accent();
+		context.fillStyle = context.strokeStyle = accent();
+		context.lineWidth = 2;
 		for (const x of [left, right]) context.fillRect(x, AXIS_HEIGHT, 1, height);
-		context.globalAlpha = SHADE_OPACITY;
-		if (!measured.picked) context.fillRect(left, headHeight, right - left, height);
-		for (const row of this.app.timeline.rowsInView()) {
-			if (!measured.picked?.some(({ key }) => key === row.key)) continue;
-			const top = Math.max(headHeight, canvasY(scene, row.top) - 1);
-			context.fillRect(
-				left,
-				top,
-				right - left,
-				canvasY(scene, row.bandTop) + row.bandHeight + 1 - top,
-			);
+		for (const [top, bottom] of this.boxesOf(measured)) {
+			if (measured.picked) context.strokeRect(left, top, right - left + 1, bottom - top);
+			context.globalAlpha = SHADE_OPACITY;
+			context.fillRect(left, top, right - left, bottom - top);
+			context.globalAlpha = 1;
 		}
-		context.globalAlpha = 1;
 		drawLength(scene, measured);
+	}
+
+	/** One for each run of its rows, since a sort or a pin may have put others between them. */
+	private boxesOf({ picked }: Measured): [top: number, bottom: number][] {
+		const { scene, timeline } = this.app;
+		if (!picked) return [[scene.headHeight, scene.height]];
+		const keys = new Set(picked.map(({ key }) => key));
+		const rows = timeline.rowsInView();
+		const boxes: [number, number][] = [];
+		for (const [i, row] of rows.entries()) {
+			if (!keys.has(row.key)) continue;
+			if (!keys.has(rows[i - 1]?.key))
+				boxes.push([Math.max(scene.headHeight, canvasY(scene, row.top) - 1), 0]);
+			boxes[boxes.length - 1][1] = canvasY(scene, row.bandTop + row.bandHeight) + 1;
+		}
+		return boxes;
 	}
 }
 

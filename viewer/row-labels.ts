@@ -47,17 +47,15 @@ class RowLabels {
 	}
 
 	show(rows: PlacedRow[]): void {
-		const { layout, scrollTop, height } = this.app.scene;
+		const { layout, scrollTop, height, headHeight } = this.app.scene;
 		const state = `${scrollTop} ${height}`;
 		if (layout.version === this.version && state === this.shown) return;
 		const focused = document.activeElement?.closest("#rows [id]")?.id;
 		if (layout.version !== this.version) this.startAnew();
 		this.shown = state;
 
-		for (const [{ top = 0 }, title] of this.titles) {
-			const covered = layout.stuckHeight && top < scrollTop + layout.stuckHeight;
-			this.place(title, covered ? top - layout.stuckHeight - SECTION_HEIGHT : top, SECTION_HEIGHT);
-		}
+		for (const [{ top = 0 }, title] of this.titles) this.place(title, top, SECTION_HEIGHT);
+		byId("section-titles").style.clipPath = `inset(${headHeight + layout.stuckHeight}px 0 0)`;
 		const kept = this.labels;
 		this.labels = new Map(namedRows(rows).map((row) => [row, kept.get(row) ?? this.label(row)]));
 		for (const [row, label] of this.labels) {

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The selected span: picking it, stepping from it, its outline, and its field in the address.
 import type { App, Place } from "./app";
+import { gaugeOf } from "./gauge";
 import { bandHeightOf, type Row } from "./layout";
 import { css, THEME } from "./palette";
 import { placeIn, placeText } from "./place-text";
 import { spanAt } from "./query";
 import { bandMiddle, edgesOf, type Position, type Scene } from "./scene";
+import { isGap } from "./span-names";
 
 function showDetails(app: App): void {
 	app.panel.show("details");
@@ -22,14 +24,19 @@ export async function selectAt(app: App, position: Position): Promise<void> {
 
 /** With no span selected, starts in the middle of the view, on the measured row or the first. */
 async function step(app: App, forward: boolean): Promise<void> {
-	const { store, view } = app.scene;
+	const { store, view, manifest } = app.scene;
 	const { selected, measured } = app;
 	const hasSpans = (row: Row): boolean => row.data.tile !== undefined;
 	const row = selected?.row ?? (measured?.picked ?? app.timeline.rowsInView()).find(hasSpans);
 	if (!row) return;
 	let timeNs = view.timeAt(view.width / 2);
 	if (selected?.row) timeNs = forward ? selected.endNs : selected.startNs - 1;
-	const span = await app.exactly(() => spanAt(store, row.data, timeNs));
+	const span = await app.exactly(() => {
+		const next = spanAt(store, row.data, timeNs);
+		if (!next || row.lane === undefined || !isGap(next.label) || gaugeOf(manifest, row))
+			return next;
+		return spanAt(store, row.data, forward ? next.endNs : next.startNs - 1);
+	});
 	if (!span) return;
 	const place = { row, startNs: span.startNs, endNs: span.endNs };
 	app.select(place);

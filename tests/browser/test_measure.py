@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl
 import pytest
 from pytest import approx
 
+import gpugen
 from browser.page import nanoseconds, wait_until
 from browser.traces import story
 from spans import Dump
@@ -76,6 +77,18 @@ def test_a_row_s_name_breaks_down_its_time_on_show(page):
     page.click_on(".face", "server")
     kinds = times(page, ".kinds")
     assert (kinds["Runnable"], kinds["System call"], kinds["User"]) == (700, 500, 3600)
+
+
+def test_a_stream_s_breakdown_has_its_kernels(open_trace, tmp_path):
+    process = gpugen.Process()
+    process.device()
+    for i, name in enumerate(["gemm", "relu", "gemm"]):
+        start = 10_000 * i
+        process.kernel(name, start + 100, start + 500, start + 1000, start + 3000 + 1000 * i)
+    page = open_trace(gpugen.write(tmp_path / "gpu", [process], end=30_000))
+    page.click_on(".face", "GPU 0 stream")
+    names = times(page, ".names", 1)
+    assert (names["gemm"], names["relu"]) == (6000, 3000)
 
 
 NAMES = {1: "one", 2: "two", 3: "three", 4: "four"}

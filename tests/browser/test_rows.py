@@ -2,6 +2,7 @@
 
 import pytest
 
+from browser.shop import shop
 from browser.traces import story
 from tracegen import READ, Trace
 
@@ -94,6 +95,20 @@ def test_lower_rows_show_the_same_spans(page, size, height):
     assert page.hover((page.x_of(3550), top + 1))["Duration"] == "500 ns"
 
 
+def test_requests_queues_locks_and_counters_have_their_places(open_trace):
+    page = open_trace(shop())
+    sections = ["Requests", "CPUs (2)", "Queues (1)", "Locks (1)", "Threads (3)"]
+    assert page.texts(".section") == sections
+    assert page.row_names()[:3] == ["Requests", "CPU 0", "Frequency"]
+    page.click_on_label("Fold or unfold CPU 0")
+    assert page.row_names()[:5] == ["Requests", "CPU 0", "CPU 1", "jobs", "table"]
+    filter_by(page, "table")
+    assert page.row_names() == ["table"]
+    assert page.hover(page.place("table", 3000))["Duration"] == "6.000 µs"
+    filter_by(page, "shop.service")
+    assert page.texts(".tid") == ["12", "11"]
+
+
 def crowd():
     """Of 10,000 threads in 100 processes, "t5000" alone runs, on the last of 256 CPUs."""
     trace = Trace(cpus=256, end=1000)
@@ -108,6 +123,13 @@ def test_256_cpus_and_10000_threads(open_trace):
     assert page.row_names() == [*(f"CPUs {n}–{n + 15}" for n in range(0, 256, 16)), "t5000"]
     assert "System call" in page.kinds_in_column("CPUs 240", 500)
     assert "System call" not in page.kinds_in_column("CPUs 224", 500)
+    # A stretched copy of the band as it was would not tell these apart.
+    page.show(395, 405)
+    assert ["User" in page.kinds_in_column("CPUs 240", ns) for ns in (399.9, 400.1)] == [
+        True,
+        False,
+    ]
+    page.press("0")
 
     page.click_on(".group .face", shift=True)
     assert page.row_names()[:3] == ["CPUs 0–15", "CPU 0", "CPU 1"]

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from browser.page import BAND_HEIGHT, wait_until
+from browser.shop import shop
 from browser.traces import story
 from tracegen import Trace
 
@@ -158,6 +159,24 @@ def test_a_picture_has_the_spans_in_their_colours(page, tmp_path, kind):
             svg_texts(path)
         )
         assert b"<image" not in path.read_bytes()
+
+
+def test_a_picture_has_arrows_and_the_critical_path(open_trace, tmp_path):
+    page = open_trace(shop())
+    page.reopen("path=0&q=read&measure=1000,9000,c0")
+    path = page.download("Save as SVG", tmp_path / "saved")
+    assert set(page.captions()) - {""} <= set(svg_texts(path))
+    plot = page.box("#plot")
+    left, top = int(plot["left"]), int(plot["top"])
+    places = [(x, top + y) for x in range(left + 7, left + 1100, 23) for y in range(70, 400, 11)]
+    shown = page.pixels(left, top, 1100, 400)
+    drawn = colors_in_picture(page, path, places)
+    same = [
+        shown[(y - top) * 1100 + x - left] == color
+        for (x, y), color in zip(places, drawn, strict=True)
+    ]
+    # Text, slanted lines and shades may round otherwise.
+    assert sum(same) > 0.9 * len(same)
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(page):
