@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from browser.page import Page, chromium_flags
+from browser.page import Page, chromium_flags, wait_until
 from browser.traces import calls, story
 from tools import run
 from tracegen import Trace
@@ -66,9 +66,9 @@ def test_nonsense_in_the_address_is_harmless(open_trace):
     page = open_trace(story())
     rows = page.row_names()
     for text in NONSENSE:
-        page.reopen(urlencode(dict.fromkeys(FIELDS, text)))
+        page.script("location.hash = arguments[0]", urlencode(dict.fromkeys(FIELDS, text)))
+        wait_until(lambda: page.address() == {"from": "0", "to": "10000"})
         assert (page.view(), page.row_names()) == ((0, 10_000), rows)
-        assert page.link() == "from=0&to=10000"
     page.reopen(urlencode({"filter": NONSENSE[0]}) + "&%=%zz&=")
     assert page.script("return [filter.value, document.images.length]") == [NONSENSE[0], 0]
     assert [url.partition("#")[0] for url in page.requests()] == [page.path.as_uri()]
