@@ -17,6 +17,7 @@ struct entry {
 	struct entry *whole; /* for ENTRY_BY */
 	bool present[KT_SIDES]; /* these two for ENTRY_NAME */
 	bool ran;
+	bool off_cpu;
 	bool lingers[KT_SIDES]; /* a call, such as wait4, whose length follows the trace's */
 	struct entry *next;
 };
@@ -159,7 +160,8 @@ static void add_wait(struct tally *tally, const struct kt_offcpu_row *row)
 	if (!blocked || !kt_is_place(key->place) || !is_comparable(tally, key->place))
 		where = "";
 	whole = add(tally, entry_of(tally, KT_CHANGE_TIME, name, what, where, ""), row->ns);
-	whole->change.waits |= blocked;
+	whole->change.blocked |= blocked;
+	whole->off_cpu = true;
 	if (key->by)
 		add(tally, entry_of(tally, ENTRY_BY, name, what, where, NAME_OF(tally, key->by)),
 		    row->ns)
@@ -243,12 +245,12 @@ static double weigh_latency(struct kt_change *change)
 	return change->amounts[slower];
 }
 
-/* A sleeper that one trace lacks, or that runs in neither, would outrank all that matters. */
-static bool is_idle_time(struct tally *tally, const struct kt_change *change)
+/* The waits of a thread that one trace lacks, or that runs in neither, would outrank all that matters. */
+static bool is_idle_time(struct tally *tally, const struct entry *entry)
 {
-	const struct entry *known = entry_of(tally, ENTRY_NAME, change->who, "", "", "");
+	const struct entry *known = entry_of(tally, ENTRY_NAME, entry->change.who, "", "", "");
 
-	return change->waits && !(known->present[KT_GOOD] && known->present[KT_BAD] && known->ran);
+	return entry->off_cpu && !(known->present[KT_GOOD] && known->present[KT_BAD] && known->ran);
 }
 
 static bool matters(struct tally *tally, struct entry *entry)
@@ -258,7 +260,7 @@ static bool matters(struct tally *tally, struct entry *entry)
 	double larger = change->amounts[change->change > 0 ? KT_BAD : KT_GOOD];
 
 	if (entry->kind >= KT_CHANGE_KINDS ||
-	    (entry->kind == KT_CHANGE_TIME && is_idle_time(tally, change)) ||
+	    (entry->kind == KT_CHANGE_TIME && is_idle_time(tally, entry)) ||
 	    (entry->kind == KT_CHANGE_FUNCTION &&
 	     !(sides[KT_GOOD].has_samples && sides[KT_BAD].has_samples)))
 		return false;

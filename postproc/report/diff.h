@@ -42,7 +42,7 @@ struct kt_change {
 	double amounts[KT_SIDES]; /* nanoseconds in a second; for a rate, cases in one */
 	double change; /* for a latency, what the slower cases cost in a second */
 
-	bool waits; /* its time is off the CPU */
+	bool blocked;
 	const char *by; /* the waker or holder with most of the change, or NULL */
 	double by_change;
 	enum kt_latency_kind group;

@@ -34,15 +34,15 @@ static void print_time(const struct kt_change *change, FILE *out)
 	fputs("  ", out);
 	kt_put_padded(change->who, strlen(change->who), NAME_COLUMNS - 1, out);
 	fputc(' ', out);
-	put_text(change->waits ? "blocked" : change->what, out);
+	put_text(change->blocked ? "blocked" : change->what, out);
 	fputs(*change->where ? " in " : "", out);
 	kt_put_latency_name(change->group, change->where, false, out);
-	if (change->waits)
+	if (change->blocked)
 		fprintf(out, " (%s)", change->what);
 	else if (!strcmp(change->where, "user"))
 		fputs(" mode", out);
 	if (change->by) {
-		fputs(change->waits ? ", woken mostly by " : ", the CPU held mostly by ", out);
+		fputs(change->blocked ? ", woken mostly by " : ", the CPU held mostly by ", out);
 		put_text(change->by, out);
 	}
 	fputc('\n', out);

@@ -9,7 +9,7 @@ from harness import Target, count_in_guest, print_table
 
 from tools import BUILD, summary
 
-EVENTS = 2_000_000
+EVENTS = 1_000_000
 ROUNDS = 15
 MOST_TIMES_SUMMARY = 3
 
