@@ -105,7 +105,7 @@ export class RowPainter {
 		const seams: number[] = [];
 		let lastEndNs = -Infinity;
 
-		this.raster.clear();
+		this.raster.clear(row.stripHeight > 0 || row.stream !== undefined);
 		walk(store, row.data, view.startNs, view.endNs, {
 			opens: (grainNs) => grainNs > blurNs,
 			visit: (tile, item, fromNs, toNs): void => {
@@ -212,7 +212,7 @@ export class RowPainter {
 		const top = canvasY(this.scene, row.bandTop - stripHeight);
 		const { owners, quiet, width } = this.raster;
 		const { layout } = this.scene;
-		const endLine = this.line(top + stripHeight - 1);
+		const endLine = Math.min(this.line(top + stripHeight - 1), this.image.height);
 
 		for (let left = 0, right = 0; left < width; left = right) {
 			while (right < width && owners[right] === owners[left] && quiet[right] === quiet[left])
@@ -224,7 +224,7 @@ export class RowPainter {
 				quiet[left] ? top + Math.max(0, stripHeight - QUIET_STRIP_HEIGHT) : top,
 			);
 			for (let line = Math.max(0, firstLine); line < endLine; line++) {
-				this.pixels.fill(color, line * width + left, line * width + right);
+				for (let x = left; x < right; x++) this.pixels[line * width + x] = color;
 			}
 			if (stripHeight < LEAST_CAPTIONED_HEIGHT) continue;
 			if (quiet[left] || right - left < NAMED_PIXELS * this.ratio) continue;

@@ -45,6 +45,7 @@ export class Raster {
 	/** A row has few of the categories. */
 	private used: Layer[] = [];
 	private readonly stack: Float64Array;
+	private needsOwners = false;
 
 	constructor(
 		readonly width: number,
@@ -70,7 +71,8 @@ export class Raster {
 		}));
 	}
 
-	clear(): void {
+	clear(needsOwners = false): void {
+		this.needsOwners = needsOwners;
 		for (const array of [this.owners, this.leads, this.mixed]) array.fill(0);
 		for (const layer of this.used) {
 			layer.shares.fill(0);
@@ -87,22 +89,27 @@ export class Raster {
 		const first = tile.firstShare[item];
 		const end = tile.firstShare[item + 1];
 		const mixed = end - first > 1 || durationNs * scale < 1;
-		const who = tile.who[item];
+		const who = this.needsOwners ? tile.who[item] : 0;
+		// Columns between the first and the last are covered whole.
+		const firstX = left | 0;
+		const lastX = Math.max(firstX, (Math.ceil(right) | 0) - 1);
+		const firstPart = Math.min(right, firstX + 1) - left;
+		const lastPart = lastX > firstX ? right - lastX : 0;
 		let busy = 0;
 
+		if (firstX >= this.width) return;
 		for (let i = first; i < end; i++) {
 			const category = tile.shareCategory[i];
 			const share = tile.shareNs[i] / durationNs;
 			const shares = this.use(category);
 			if (this.layers[category].busy) busy += share;
-			for (let x = Math.floor(left); x < right; x++) {
-				shares[x] += share * (Math.min(right, x + 1) - Math.max(left, x));
-			}
+			shares[firstX] += share * firstPart;
+			for (let x = firstX + 1; x < lastX; x++) shares[x] += share;
+			shares[lastX] += share * lastPart;
 		}
-		if (!mixed && !who) return;
-		for (let x = Math.floor(left); x < right; x++) {
-			if (mixed) this.mixed[x] = 1;
-			if (who) this.vote(x, who, busy * (Math.min(right, x + 1) - Math.max(left, x)));
+		if (mixed) for (let x = firstX; x <= lastX; x++) this.mixed[x] = 1;
+		for (let x = firstX; who && x <= lastX; x++) {
+			this.vote(x, who, busy * (x === firstX ? firstPart : x === lastX ? lastPart : 1));
 		}
 	}
 
@@ -111,20 +118,22 @@ export class Raster {
 	 * Above the work come the waits that may hold it up, as far as there is room.
 	 */
 	poolThreads(): void {
-		const sum = (layers: Layer[], x: number): number =>
-			layers.reduce((total, { shares }) => total + shares[x], 0);
+		const sum = (layers: Layer[]): Float32Array => {
+			const sums = new Float32Array(this.width);
+			for (const { shares } of layers) for (let x = 0; x < sums.length; x++) sums[x] += shares[x];
+			return sums;
+		};
 		const working = this.used.filter(({ busy }) => busy);
 		const held = this.used.filter(({ name }) => HOLDING_UP.includes(name));
 		const resting = this.used.filter((layer) => !layer.busy && !held.includes(layer));
-		const busy = Array.from({ length: this.width }, (_, x) => sum(working, x));
-		const capacity = Math.max(1, ...busy);
+		const [busy, waiting, alive] = [sum(working), sum(held), sum(this.used)];
+		const capacity = busy.reduce((most, each) => Math.max(most, each), 1);
 		const blank = this.use(this.layers.findIndex(({ name }) => name === "blank"));
 
 		for (let x = 0; x < this.width; x++) {
-			const waiting = sum(held, x);
-			const shown = Math.min(waiting, capacity - busy[x]);
-			if (busy[x] + waiting + sum(resting, x)) blank[x] = capacity - busy[x] - shown;
-			if (waiting) for (const { shares } of held) shares[x] *= shown / waiting;
+			const shown = Math.min(waiting[x], capacity - busy[x]);
+			if (alive[x]) blank[x] = capacity - busy[x] - shown;
+			if (shown < waiting[x]) for (const { shares } of held) shares[x] *= shown / waiting[x];
 		}
 		for (const { shares } of resting) shares.fill(0);
 	}
@@ -146,21 +155,23 @@ export class Raster {
 	): void {
 		const { width, used } = this;
 		const stack = this.stack;
-		const lines = pixels.length / width;
+		const lines = (pixels.length / width) | 0;
 		used.sort((a, b) => a.order - b.order);
 		for (let x = 0; x < width; x++) {
-			const total = this.stackUp(x);
-			for (let i = 0, sum = 0, y = bottom; i < used.length; i++) {
-				if (!stack[i]) continue;
+			const linesPerShare = (bottom - top) / this.stackUp(x);
+			for (let i = 0, sum = 0, y = bottom; y > top && i < used.length; i++) {
+				if (stack[i] === 0) continue;
 				sum += stack[i];
-				const until = bottom - Math.round(((bottom - top) * sum) / total);
+				const until = bottom - ((sum * linesPerShare + 0.5) | 0);
 				if (until === y) continue;
 				const look = lookOf?.(used[i].category, this.owners[x]);
 				const color = look ? pixel(look.color) : used[i].color;
 				const stripe = look ? pixel(look.stripes ?? look.color) : used[i].stripe;
-				for (let line = Math.max(until, 0), end = Math.min(y, lines); line < end; line++) {
-					const striped = stripe !== color && (x + line) % STRIPE_PERIOD < STRIPE_WIDTH;
-					pixels[line * width + x] = striped ? stripe : color;
+				const first = Math.max(until, 0);
+				const end = Math.min(y, lines);
+				for (let at = first * width + x; at < end * width; at += width) pixels[at] = color;
+				for (let line = first; stripe !== color && line < end; line++) {
+					if ((x + line) % STRIPE_PERIOD < STRIPE_WIDTH) pixels[line * width + x] = stripe;
 				}
 				y = until;
 			}
@@ -182,13 +193,16 @@ export class Raster {
 		let largest = 0;
 		let unknown = -1;
 		for (let i = 0; i < used.length; i++) {
-			stack[i] = used[i].shares[x];
-			total += stack[i];
-			if (used[i].busy) busy += stack[i];
-			if (used[i].unknown && stack[i]) unknown = i;
-			if (stack[i] > stack[largest]) largest = i;
+			const layer = used[i];
+			const share = layer.shares[x];
+			stack[i] = share;
+			if (share === 0) continue;
+			total += share;
+			if (layer.busy) busy += share;
+			if (layer.unknown) unknown = i;
+			if (share > stack[largest]) largest = i;
 		}
-		this.quiet[x] = Number(busy < LEAST_BUSY_SHARE * total);
+		this.quiet[x] = busy < LEAST_BUSY_SHARE * total ? 1 : 0;
 		if (!this.mixed[x]) {
 			// Where two wide spans meet, a clean edge reads better than a notch.
 			for (let i = 0; i < used.length; i++) stack[i] = i === largest ? total : 0;
