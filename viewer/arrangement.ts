@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // What the user has done to the rows: folded, pinned, sorted, filtered, grouped and sized them.
 import type { Row, Section } from "./layout";
-import type { Manifest } from "./manifest";
+import type { Manifest, RowData } from "./manifest";
 import { rowTitle, searchText } from "./row-titles";
 
 export const SORTS = {
 	usual: "Usual order",
-	busy: "Busiest first",
+	busy: "Busiest overall",
+	view: "Busiest in view",
 	name: "By name",
 	id: "By number",
 };
@@ -42,6 +43,8 @@ export class Arrangement {
 	pins = new Set<string>();
 	/** By key: what the user has unfolded (true) or folded. */
 	readonly folds = new Map<string, boolean>();
+	/** Nanoseconds, of the CPUs and threads that have any. */
+	workInView = new Map<RowData, number>();
 	private filterText = "";
 	private pattern?: RegExp;
 	private readonly spared = new Set<Row>();
@@ -103,19 +106,23 @@ export class Arrangement {
 		);
 	}
 
-	/** A GPU's streams stay above the calls that feed them. */
+	private workOf(row: Row): number {
+		if (this.sort === "busy") return row.data.busyNs;
+		if (!row.group) return this.workInView.get(row.data) ?? 0;
+		return (row.children ?? []).reduce((sum, child) => sum + this.workOf(child), 0);
+	}
+
+	/** A GPU's streams stay above the calls that feed them. Rows that tie keep their usual order. */
 	private sorted(rows: Row[]): Row[] {
-		const nameOf = (row: Row): string =>
-			this.sort === "name" ? rowTitle(this.manifest, row).name : "";
+		const keyOf = (row: Row): string | number => {
+			if (this.sort === "name") return rowTitle(this.manifest, row).name;
+			return this.sort === "id" ? idOf(row) : -this.workOf(row);
+		};
+		const compare = (a: string | number, b: string | number): number =>
+			typeof a === "string" ? collator.compare(a, b as string) : a - (b as number);
 		return rows
-			.map((row) => ({ row, name: nameOf(row), id: idOf(row), calls: Number(!!row.caller) }))
-			.sort(
-				(a, b) =>
-					a.calls - b.calls ||
-					(this.sort === "busy" ? b.row.data.busyNs - a.row.data.busyNs : 0) ||
-					(this.sort === "name" ? collator.compare(a.name, b.name) : 0) ||
-					a.id - b.id,
-			)
+			.map((row) => ({ row, key: keyOf(row), calls: Number(!!row.caller) }))
+			.sort((a, b) => a.calls - b.calls || compare(a.key, b.key))
 			.map(({ row }) => row);
 	}
 }

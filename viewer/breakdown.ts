@@ -166,7 +166,11 @@ class Breakdown {
 		return table("threads", ["Thread", "Time", "Share"], sorted, ([who, ns]) => {
 			const thread: Thread = manifest.threads[who - 1];
 			const color = layout.threadColors.get(thread) ?? THEME.rule;
-			return [named(swatch({ color }), threadTitle(thread)), exactTime(ns), percent(ns, totalNs)];
+			const show = button(named(swatch({ color }), threadTitle(thread)), () =>
+				this.app.timeline.scrollToRow(layout.threads[who - 1]),
+			);
+			show.className = "link";
+			return [show, exactTime(ns), percent(ns, totalNs)];
 		});
 	}
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // How busy the whole machine was, over the whole trace.
 import type { Manifest, RowData } from "./manifest";
-import { settled } from "./query";
+import { busyShare, settled } from "./query";
 import type { Store } from "./store";
 import { walk } from "./walk";
 
@@ -17,19 +17,16 @@ export interface Overview {
 }
 
 function addRow(store: Store, row: RowData, work: Float64Array): void {
-	const { durationNs, categories } = store.source.manifest;
+	const { manifest } = store.source;
+	const { durationNs } = manifest;
 	const stepNs = durationNs / OVERVIEW_STEPS;
 	walk(store, row, 0, durationNs, {
 		opens: (grainNs) => grainNs > BLUR_STEPS * stepNs,
 		visit(tile, item, fromNs, toNs): void {
-			let busyNs = 0;
-			for (let i = tile.firstShare[item]; i < tile.firstShare[item + 1]; i++) {
-				if (categories[tile.shareCategory[i]].busy) busyNs += tile.shareNs[i];
-			}
+			const share = busyShare(manifest, tile, item);
 			const [left, right] = [fromNs / stepNs, Math.min(toNs / stepNs, OVERVIEW_STEPS)];
-			for (let step = Math.floor(left); busyNs && step < right; step++) {
-				work[step] +=
-					((Math.min(right, step + 1) - Math.max(left, step)) * busyNs) / tile.durationNs(item);
+			for (let step = Math.floor(left); share && step < right; step++) {
+				work[step] += share * (Math.min(right, step + 1) - Math.max(left, step));
 			}
 		},
 	});

@@ -63,7 +63,11 @@ function drawLegend(context: Context, width: number): number {
 	let [x, y] = [MARGIN, LEGEND_LINE / 2];
 	for (const item of byId("legend").querySelectorAll("li")) {
 		const color = item.querySelector<HTMLElement>(".swatch")?.style.backgroundColor;
-		const text = item.textContent ?? "";
+		const text = [...item.childNodes]
+			.map((node) => node.textContent)
+			.join(" ")
+			.trim();
+		context.font = item.classList.contains("title") ? `600 ${FONT}` : FONT;
 		const indent = color ? SWATCH + 4 : 0;
 		const room = indent + context.measureText(text).width + MARGIN;
 		if (x + room > width) [x, y] = [MARGIN, y + LEGEND_LINE];

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Exact answers about a row. They hold once the store is no longer waiting.
+
+import type { Label, Manifest, RowData } from "./manifest";
 import { ITEM_RUN, ITEM_SPAN, type RowTile } from "./row-tile";
-import type { Label, RowData } from "./source";
 import type { Store } from "./store";
 import { walk } from "./walk";
 
@@ -61,6 +62,15 @@ export function runStart(store: Store, thread: RowData, timeNs: number): number 
 		},
 	});
 	return startNs;
+}
+
+/** How much of an item's time is work, from 0 to 1. */
+export function busyShare({ categories }: Manifest, tile: RowTile, item: number): number {
+	let busyNs = 0;
+	for (let i = tile.firstShare[item]; i < tile.firstShare[item + 1]; i++) {
+		if (categories[tile.shareCategory[i]].busy) busyNs += tile.shareNs[i];
+	}
+	return busyNs && busyNs / tile.durationNs(item);
 }
 
 /** Nanoseconds in each category. Only the tiles at the two ends of the range are opened. */

@@ -85,14 +85,14 @@ function ofGroup(manifest: Manifest, row: Row, folded: boolean): RowTitle {
 	const ofCpus = children[0].cpu !== undefined;
 	const size = `${count(children.length)} ${ofCpus ? "CPUs" : "threads"}`;
 	const partly = members.length < children.length;
+	const part = partly && folded && `top ${members.length} of ${count(children.length)}`;
 	let tip = `${name}${pid === undefined ? "" : `, process ${pid}`}: ${size}, `;
 	tip += `which ran for ${roughTime(data.busyNs)} in all`;
 	if (partly) tip += `. Folded, it shows the ${members.length} busiest`;
 	return {
 		name,
 		id: pid,
-		aside:
-			partly && folded ? `top ${members.length} of ${count(children.length)}` : ofCpus ? "" : size,
+		aside: ofCpus && !part ? "" : `· ${part || size}`,
 		figure: shareOfTrace(manifest, ofCpus ? data.busyNs / children.length : data.busyNs),
 		tip,
 	};

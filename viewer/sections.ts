@@ -11,8 +11,9 @@ import type { RowSet } from "./row-set";
 const MOST_SINGLE_CPUS = 64;
 const LEAST_CPUS_IN_GROUP = 16;
 const MOST_CPU_GROUPS = 32;
-/** With more threads than this, processes start folded. */
+/** With more threads than this, processes start folded, unless they are small. */
 const MOST_OPEN_THREADS = 40;
+const SMALL_PROCESS = 4;
 const MOST_OPEN_TRACKS = 6;
 /** A folded group draws only its busiest rows, since each costs as much as a row on show. */
 const MOST_MEMBERS = 32;
@@ -55,7 +56,8 @@ function processRows(set: RowSet, keyPrefix: string, threads: Row[]): Row[] {
 				typeof id === "number"
 					? { name: nameOf(id, rows[0].thread as Thread), pid: id }
 					: { name: "Kernel threads" };
-			return groupRow(`${keyPrefix}${id}`, group, rows, threads.length <= MOST_OPEN_THREADS);
+			const open = threads.length <= MOST_OPEN_THREADS || rows.length <= SMALL_PROCESS;
+			return groupRow(`${keyPrefix}${id}`, group, rows, open);
 		})
 		.sort((a, b) => b.data.busyNs - a.data.busyNs);
 }

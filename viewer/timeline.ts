@@ -146,6 +146,7 @@ export class Timeline {
 		const { layout } = this.scene;
 		layout.reveal(row);
 		this.fitWindow();
+		this.redraw();
 		if (row.top === undefined || layout.isStuck(row)) return;
 		this.scrollToShow(row.top, (row.stripHeight ?? 0) + bandHeightOf(row));
 	}

@@ -64,6 +64,10 @@ def test_a_drag_on_the_axis_measures_all_cpus(page):
     assert page.texts(f"{TAB} h3") == ["3 CPUs"]
     assert sum(kinds.values()) == 3 * kinds["Offline"] == 3 * (end - start)
 
+    page.click_on(".section", "Threads")
+    page.click_on(f"{TAB} .threads button", "server")
+    assert "server" in page.row_names()
+
 
 def test_cpus_and_threads_are_added_up_apart(page):
     page.click_on("#drag-measures")

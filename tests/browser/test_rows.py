@@ -2,6 +2,7 @@
 
 import pytest
 
+from browser.page import wait_until
 from browser.shop import shop
 from browser.traces import story
 from tracegen import READ, Trace
@@ -59,8 +60,19 @@ def test_the_busiest_cpu_can_come_first(open_trace):
     trace = Trace(cpus=3, end=1000)
     trace.thread(1, "spin", cpu=2)
     page = open_trace(trace)
-    page.choose("#sort", "Busiest first")
+    page.choose("#sort", "Busiest overall")
     assert page.row_names() == ["CPU 2", "CPU 0", "CPU 1", "spin"]
+
+
+def test_threads_can_be_sorted_by_their_work_in_view(open_trace):
+    page = open_trace(shifts())
+    page.choose("#sort", "Busiest in view")
+    for view, tids in (
+        ((0, 1500), ["10", "11", "12", "5"]),
+        ((5500, 9000), ["5", "12", "11", "10"]),
+    ):
+        page.show(*view)
+        wait_until(lambda tids=tids: page.texts(".tid") == tids)
 
 
 def test_filters(page):
