@@ -23,6 +23,18 @@ function wakeupsInView({ store, view }: Scene): Wakeup[] | undefined {
 	return wakeups.length > most ? undefined : wakeups;
 }
 
+/** In a burst between two threads, the arrows would hide the spans. */
+function thinned({ view }: Scene, wakeups: Wakeup[]): Wakeup[] {
+	const lastNs = new Map<string, number>();
+	return wakeups.filter(({ from, to }) => {
+		const pair = `${from.who} ${to.who}`;
+		const apartNs = from.timeNs - (lastNs.get(pair) ?? -Infinity);
+		if (apartNs < PIXELS_PER_ARROW * view.nsPerPixel) return false;
+		lastNs.set(pair, from.timeNs);
+		return true;
+	});
+}
+
 function route(from: Position, to: Position, width: number, bandHeight: number): Position[] {
 	const clip = ({ x, y }: Position): Position => {
 		const inside = Math.max(-OUTSIDE, Math.min(x, width + OUTSIDE));
@@ -53,11 +65,14 @@ export function drawArrows(scene: Scene): string {
 	const wakeups = wakeupsInView(scene);
 
 	if (!wakeups) return "Zoom in to see wakeup arrows";
-	for (const wakeup of wakeups) {
+	const drawn = thinned(scene, wakeups);
+	for (const wakeup of drawn) {
 		const { from, to } = wakeup;
 		drawBetween(scene, wakeup, layout.cpus[from.cpu], layout.cpus[to.cpu]);
 		drawBetween(scene, wakeup, layout.threadRow(from.who), layout.threadRow(to.who));
 	}
 	if (!wakeups.length) return "No wakeups in view";
-	return `Arrows lead from a wakeup to the woken thread's start: ${count(wakeups.length)} in view`;
+	const more = wakeups.length - drawn.length;
+	if (more) return `${count(drawn.length)} wakeup arrows; zoom in for ${count(more)} more`;
+	return `Arrows lead from a wakeup to the woken thread's start: ${count(drawn.length)} in view`;
 }

@@ -97,15 +97,13 @@ async function addOffCpu(store: Store, scope: Scope, add: Add): Promise<void> {
 
 type Level = Pick<Flame, "name" | "look">;
 
-/** A process goes by its leader's name, and its threads of one name are one. */
+/** Processes of one name are one, and so are their threads of one name. */
 function threadLevels(leaders: Map<number, Thread>, thread: Thread | undefined): Level[] {
 	if (!thread) return [{ name: "interrupts and scheduling while idle" }];
-	const pid = thread.pid ?? thread.tid;
-	if (thread.kthread) return [{ name: "kernel threads" }, { name: threadName(thread) }];
-	return [
-		{ name: `${threadName(leaders.get(pid) ?? thread)} (${pid})` },
-		{ name: threadName(thread) },
-	];
+	const own = threadName(thread);
+	const leader = leaders.get(thread.pid ?? thread.tid) ?? thread;
+	const process = thread.kthread ? "kernel threads" : threadName(leader);
+	return own === process ? [{ name: own }] : [{ name: process }, { name: own }];
 }
 
 function frameLevels(frames: StackFrame[]): Level[] {

@@ -10,6 +10,7 @@ import "./flame.css";
 const LEVEL_HEIGHT = 18;
 /** Narrower frames are left out until their parent is clicked. */
 const LEAST_SHARE = 0.001;
+const NAMED_SHARE = 0.015;
 /** How long the view must rest before the graph follows it. */
 const REST_MS = 250;
 
@@ -103,7 +104,7 @@ class FlameTab {
 		const { name, ns, look } = path[path.length - 1];
 		const color = look ? LOOKS[look].color : THEME.rule;
 		const text = `${name}: ${roughTime(ns)} (${percent(ns, path[0].ns)})`;
-		const element = button(text, () => {
+		const element = button(width < NAMED_SHARE ? "" : text, () => {
 			this.path = path;
 			this.draw();
 		});

@@ -5,7 +5,9 @@ from browser.page import wait_until
 
 def settle(page, tab):
     page.settle()
-    wait_until(lambda: page.script(f"return document.querySelector('#tab-{tab}').ariaBusy") != "true")
+    wait_until(
+        lambda: page.script(f"return document.querySelector('#tab-{tab}').ariaBusy") != "true"
+    )
     page.settle()
 
 

@@ -14,18 +14,18 @@ def test_without_stacks_time_goes_by_span_and_by_reason(open_trace):
     tabs.open_tab(page, "flame")
     assert page.texts("#tab-flame .heading button") == ["On CPU", "Off CPU"]
     on = tabs.flames(page)
-    assert on["shop (10);front;user"] == "5.10 µs"
-    assert on["shop (10);worker;direct reclaim"] == "500 ns"
+    assert on["shop;front;user"] == "5.10 µs"
+    assert on["shop;worker;direct reclaim"] == "500 ns"
     tabs.press(page, "flame", "Off CPU")
     off = tabs.flames(page)
-    assert off["shop (10);front;blocked in read (pipe)"] == "13.3 µs"
-    assert off["shop (10);worker;runnable (throttled)"] == "1.60 µs"
+    assert off["shop;front;blocked in read (pipe)"] == "13.3 µs"
+    assert off["shop;worker;runnable (throttled)"] == "1.60 µs"
     assert "--stacks" in page.texts("#tab-flame .hint")[0]
 
     tabs.press(page, "flame", "worker", ".graph button")
     assert not [path for path in tabs.flames(page) if ";front" in path]
     page.show(0, 3000)
-    assert tabs.flames(page)["shop (10);front;blocked in read (pipe)"] == "300 ns"
+    assert tabs.flames(page)["shop;front;blocked in read (pipe)"] == "300 ns"
 
 
 def test_a_selection_takes_its_rows_and_its_time_through_many_tiles(open_trace):
@@ -37,7 +37,7 @@ def test_a_selection_takes_its_rows_and_its_time_through_many_tiles(open_trace):
     tabs.open_tab(page, "flame")
     graph = tabs.flames(page)
     assert not [path for path in graph if path.startswith("user")]
-    assert abs(float(graph["caller (2)"].removesuffix(" ms")) - 5) <= 0.02
+    assert abs(float(graph["caller"].removesuffix(" ms")) - 5) <= 0.02
 
 
 def test_with_stacks(open_trace):
@@ -51,13 +51,13 @@ def test_with_stacks(open_trace):
     page = open_trace(trace)
     tabs.open_tab(page, "flame")
     on = tabs.flames(page)
-    assert [on[f"app (7);app;{path}"] for path in ("main", "main;hash", "main;parse")] == [
+    assert [on[f"app;{path}"] for path in ("main", "main;hash", "main;parse")] == [
         "12.0 ms",
         "8.00 ms",
         "4.00 ms",
     ]
     tabs.press(page, "flame", "Off CPU")
-    assert tabs.flames(page)["app (7);app;blocked in futex;main;lock;schedule"] == "25.0 ms"
+    assert tabs.flames(page)["app;blocked in futex;main;lock;schedule"] == "25.0 ms"
     page.show(0, MS)
     assert tabs.flames(page) == {}
     assert page.texts("#tab-flame .hint") == ["No thread waited here."]

@@ -85,6 +85,13 @@ def test_arrows_wait_until_they_can_be_read(open_trace, many_turns):
     assert page.texts("#arrows-status")[0].endswith(": 10 in view")
 
 
+def test_a_burst_of_arrows_is_thinned_and_counted(open_trace):
+    trace = ping_pong(20)
+    trace.end = 10**7
+    page = open_trace(trace)
+    assert page.texts("#arrows-status") == ["2 wakeup arrows; zoom in for 18 more"]
+
+
 def test_brief_work_shows_on_a_quiet_row(open_trace):
     trace = ping_pong(0)
     trace.end = 10**9
