@@ -5,6 +5,7 @@ import type { Tick } from "./draw-axis";
 import type { RowPainter } from "./draw-rows";
 import { drawSigns } from "./draw-signs";
 import type { PlacedRow } from "./layout";
+import type { RowData } from "./manifest";
 import { canvasY, type Scene } from "./scene";
 import type { Stretch } from "./view";
 
@@ -14,6 +15,7 @@ interface Band extends Stretch {
 	image: HTMLCanvasElement;
 	/** It had all the tiles that it needed. */
 	whole: boolean;
+	members?: RowData[];
 	frame: number;
 }
 
@@ -38,8 +40,8 @@ export class GroupBands {
 		this.bands = new Map(kept);
 		this.frame++;
 
-		const waiting = this.notDue(kept.filter(([, band]) => !this.isExact(band)));
-		const copied = kept.filter(([row, band]) => this.isExact(band) || waiting.has(row));
+		const waiting = this.notDue(kept.filter(([row, band]) => !this.isExact(row, band)));
+		const copied = kept.filter(([row, band]) => this.isExact(row, band) || waiting.has(row));
 		const isCopied = new Set(copied.map(([row]) => row));
 		this.behind = waiting.size > 0;
 		this.painter.draw(
@@ -69,8 +71,9 @@ export class GroupBands {
 		return later;
 	}
 
-	private isExact({ startNs, endNs, whole }: Band): boolean {
-		return whole && startNs === this.scene.view.startNs && endNs === this.scene.view.endNs;
+	private isExact(row: PlacedRow, { startNs, endNs, whole, members }: Band): boolean {
+		const { view } = this.scene;
+		return whole && members === row.members && startNs === view.startNs && endNs === view.endNs;
 	}
 
 	private isOnCanvas({ bandTop, bandHeight }: PlacedRow): boolean {
@@ -96,8 +99,8 @@ export class GroupBands {
 		const image =
 			this.bands.get(row)?.image ?? Object.assign(document.createElement("canvas"), size);
 		image.getContext("2d")?.drawImage(context.canvas, 0, -first);
-		const { startNs, endNs } = view;
-		this.bands.set(row, { image, startNs, endNs, whole: !store.waiting, frame: this.frame });
+		const [{ startNs, endNs }, { members }, whole] = [view, row, !store.waiting];
+		this.bands.set(row, { image, startNs, endNs, whole, members, frame: this.frame });
 	}
 
 	private copy(row: PlacedRow, band: Band): void {

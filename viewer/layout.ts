@@ -60,6 +60,11 @@ export function bandHeightOf(row: Row): number {
 	return row.bandHeight ?? BAND_HEIGHT;
 }
 
+/** Whether it is a group with more rows than it draws. */
+export function isPartlyDrawn({ members, children = [] }: Row): boolean {
+	return members !== undefined && members.length < children.length;
+}
+
 export interface Section {
 	key: string;
 	title: string;

@@ -23,6 +23,7 @@ import { installSelection } from "./selection";
 import { installShare } from "./share";
 import { applyTheme, installTheme } from "./theme";
 import { hideTooltip } from "./tooltip";
+import { installWorkInView } from "./work-in-view";
 
 function showFailure(error: Error): void {
 	hideTooltip();
@@ -37,6 +38,7 @@ function installParts(app: App, copy: PageCopy): void {
 	installNavigation(app);
 	installRowTools(app);
 	installRowLabels(app);
+	installWorkInView(app);
 	installBreakdown(app);
 	installContent(app);
 	installSearch(app);

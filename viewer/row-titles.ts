@@ -88,7 +88,7 @@ function ofGroup(manifest: Manifest, row: Row, folded: boolean): RowTitle {
 	const part = partly && folded && `top ${members.length} of ${count(children.length)}`;
 	let tip = `${name}${pid === undefined ? "" : `, process ${pid}`}: ${size}, `;
 	tip += `which ran for ${roughTime(data.busyNs)} in all`;
-	if (partly) tip += `. Folded, it shows the ${members.length} busiest`;
+	if (partly) tip += `. Folded, it shows the ${members.length} that are busiest in view`;
 	return {
 		name,
 		id: pid,

@@ -3,7 +3,6 @@
 import type { App } from "./app";
 import { SIZES, SORTS } from "./arrangement";
 import { byId } from "./dom";
-import { followWorkInView } from "./work-in-view";
 
 const GROUPINGS = { process: "By process", none: "Single threads" };
 const LONGEST_FILTER = 500;
@@ -83,14 +82,12 @@ function keepFoldsAndPins(app: App): void {
 
 export function installRowTools(app: App): void {
 	const { layout, manifest } = app.scene;
-	const refreshWork = followWorkInView(app);
 	addChoice(app, "group", GROUPINGS, (grouping) => {
 		layout.arrangement.byProcess = grouping === "process";
 		layout.regroup();
 	});
 	addChoice(app, "sort", SORTS, (sort) => {
 		layout.arrangement.sort = sort;
-		refreshWork();
 	});
 	addChoice(app, "size", SIZES, (size) => {
 		layout.arrangement.size = size;

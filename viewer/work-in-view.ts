@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// For sorting: who is busiest in the time on show. It is found anew when the view has come to rest.
+// Who is busiest in the time on show: for sorting, and for what a large group draws.
+// It is found anew when the view has come to rest.
 import type { App } from "./app";
+import { isPartlyDrawn, type Row } from "./layout";
 import type { RowData } from "./manifest";
 import { busyShare } from "./query";
 import type { Scene } from "./scene";
@@ -27,18 +29,36 @@ function workInView({ manifest, store, view }: Scene): Map<RowData, number> {
 	return work;
 }
 
-/** Returns what to call when the sort has changed. */
-export function followWorkInView(app: App): () => void {
-	const { arrangement } = app.scene.layout;
+/** Of a large group's rows, those to draw: the busiest in view, and then overall. */
+function chooseMembers(group: Row, work: Map<RowData, number>): void {
+	const before = new Set(group.members);
+	const members = (group.children ?? [])
+		.map(({ data }) => data)
+		.sort((a, b) => (work.get(b) ?? 0) - (work.get(a) ?? 0) || b.busyNs - a.busyNs)
+		.slice(0, before.size);
+	if (!members.every((data) => before.has(data))) group.members = members;
+}
+
+export function installWorkInView(app: App): void {
+	const { layout, view } = app.scene;
+	const { arrangement } = layout;
 	let timer: number | undefined;
-	const update = async (): Promise<void> => {
-		arrangement.workInView = await app.exactly(() => workInView(app.scene));
-		app.rearrange();
+	let asked = "";
+
+	const update = async (large: Row[]): Promise<void> => {
+		const work = await app.exactly(() => workInView(app.scene));
+		for (const group of large) chooseMembers(group, work);
+		arrangement.workInView = work;
+		if (arrangement.sort === "view") app.rearrange();
+		else app.redraw();
 	};
-	const schedule = (): void => {
+	app.timeline.onFrame((rows) => {
+		const large = rows.filter((row) => isPartlyDrawn(row) && layout.hasBand(row));
+		const before = asked;
+		asked = [view.startNs, view.endNs, arrangement.sort, ...large.map(({ key }) => key)].join();
+		if (asked === before) return;
 		clearTimeout(timer);
-		if (arrangement.sort === "view") timer = setTimeout(() => update().catch(app.fail), REST_MS);
-	};
-	app.on("view", schedule);
-	return schedule;
+		if (arrangement.sort !== "view" && !large.length) return;
+		timer = setTimeout(() => update(large).catch(app.fail), REST_MS);
+	});
 }

@@ -161,6 +161,22 @@ def test_256_cpus_and_10000_threads(open_trace):
     assert page.row_names()[:3] == ["CPUs 16–31", "CPU 25", "t777"]
 
 
+def test_a_large_process_draws_the_threads_that_work_in_view(open_trace):
+    trace = Trace(cpus=1, end=50_000)
+    for tid in range(1, 51):
+        trace.thread(tid, "pool", cpu=0 if tid == 1 else None, pid=1)
+    for tid in range(2, 51):
+        start = 1000 * (tid - 1) + 600 * (tid == 50)
+        trace.cpu(0).wakeup(start - 20, tid).schedule(
+            start - 9, start, start + 9, tid, blocked=True
+        )
+    trace.cpu(0).call(49_700, READ).ret(49_900)
+    page = open_trace(trace)
+    assert page.texts(".group .aside") == ["· top 32 of 50"]
+    page.show(49_000, 50_000)
+    wait_until(lambda: "System call" in page.kinds_in_column("pool", 49_800))
+
+
 def test_a_pinned_row_stays_while_the_rest_scroll(open_trace):
     trace = Trace(cpus=60, end=1000)
     trace.thread(1, "spin", cpu=3)
