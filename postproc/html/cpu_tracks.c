@@ -22,6 +22,7 @@ struct cpu {
 };
 
 struct kt_cpu_tracks {
+	struct kt_trace *trace;
 	const struct kt_machine *machine;
 	struct kt_pyramid_output *output;
 	struct kt_stalls *stalls;
@@ -39,8 +40,9 @@ struct kt_cpu_tracks *kt_cpu_tracks_new(struct kt_trace *trace, struct kt_pyrami
 
 	if (!all)
 		return NULL;
-	*all = (struct kt_cpu_tracks){ machine, output, stalls, kt_trace_info(trace)->begin_ns,
-				       machine->cpu_count };
+	*all = (struct kt_cpu_tracks){
+		trace, machine, output, stalls, kt_trace_info(trace)->begin_ns, machine->cpu_count
+	};
 	for (struct cpu *cpu = all->cpus; cpu < all->cpus + all->count; cpu++) {
 		for (int i = 0; i < TRACKS; i++)
 			cpu->tracks[i].lanes.gap = KT_CATEGORY_BLANK;
@@ -80,6 +82,12 @@ static void end_idle_state(struct kt_cpu_tracks *all, struct cpu *cpu, uint64_t 
 	if (cpu->is_idle)
 		put_span(all, &cpu->tracks[IDLE_STATE], label, &span);
 	cpu->is_idle = false;
+}
+
+static void lose_sight(struct kt_cpu_tracks *all, struct cpu *cpu, uint64_t now_ns)
+{
+	end_idle_state(all, cpu, now_ns);
+	kt_track_clear(&cpu->tracks[FREQUENCY], all->output, now_ns);
 }
 
 /* The kernel learns only how much was taken since it last looked, and not when. */
@@ -130,8 +138,12 @@ static void take_point(struct kt_cpu_tracks *all, const struct kt_event *event, 
 		cpu->idle_since_ns = now_ns;
 		break;
 	case KT_EV_IDLE_EXIT:
-	case KT_EV_CLASSES:
 		end_idle_state(all, cpu, now_ns);
+		break;
+	case KT_EV_CLASSES:
+		if ((event->arg & KT_CLASS_IDLE) && kt_trace_may_visit(all->trace, all->count))
+			for (uint32_t i = 0; i < all->count; i++)
+				lose_sight(all, &all->cpus[i], now_ns);
 		break;
 	case KT_EV_STEAL:
 		add_steal(all, event, now_ns);
@@ -148,14 +160,13 @@ void kt_cpu_tracks_event(struct kt_cpu_tracks *all, const struct kt_event *event
 {
 	uint64_t now_ns = all->machine->now - all->begin_ns;
 	struct cpu *cpu = &all->cpus[event->cpu];
-	bool is_gone = event->type == KT_CPU_LOST || event->type == KT_CPU_OFFLINE;
 
 	if (event->type == KT_POINT)
 		take_point(all, event, now_ns);
-	if (is_gone || event->type == KT_SWITCH)
+	else if (event->type == KT_SWITCH)
 		end_idle_state(all, cpu, now_ns);
-	if (is_gone)
-		kt_track_clear(&cpu->tracks[FREQUENCY], all->output, now_ns);
+	else if (event->type == KT_CPU_LOST || event->type == KT_CPU_OFFLINE)
+		lose_sight(all, cpu, now_ns);
 }
 
 void kt_cpu_tracks_finish(struct kt_cpu_tracks *all, uint64_t end_ns)

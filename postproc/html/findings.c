@@ -79,10 +79,10 @@ void kt_findings_consider(struct kt_findings *findings, const struct kt_interval
 
 	if (interval->kind != KT_INTERVAL_MARKED && interval->kind != KT_INTERVAL_REQUEST)
 		return;
+	if (interval->end <= interval->start)
+		return;
 	if (!interval->flags)
 		tally(findings, interval);
-	if (!length_of(interval))
-		return;
 	rival = rival_of(findings, interval);
 	if (!rival)
 		findings->slowest[findings->count++] = *interval;

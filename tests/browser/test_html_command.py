@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 import gpugen
+import periodic
 from browser.gpu_traces import launcher
 from browser.page import Page
 from browser.traces import calls, ping_pong, story
@@ -64,7 +65,7 @@ def test_says_why_it_cannot_write(trace, tmp_path):
 
 
 def write_turns(path, size):
-    return ping_pong(20_000 * size).write(path)
+    return periodic.write_repeated(periodic.period(cpus=2, epochs=4), 50 * size, path)
 
 
 def write_launches(path, size):
@@ -73,7 +74,9 @@ def write_launches(path, size):
 
 @pytest.mark.parametrize(("write", "baseline"), [(write_turns, "summary"), (write_launches, "gpu")])
 def test_memory_does_not_grow_with_events(tmp_path, write, baseline):
-    """The reader holds a slice, and the GPU's model a few megabytes, as they do for a report."""
+    """The reader holds a slice, and the GPU's model a few megabytes, as they do for a report.
+    The search's index holds half a million spans, which the launches never fill.
+    """
     gnu_time = shutil.which("time") or pytest.skip("GNU time is not on PATH")
 
     def peak_kib(*args):
@@ -84,7 +87,7 @@ def test_memory_does_not_grow_with_events(tmp_path, write, baseline):
         trace = write(tmp_path / "run.trace", size)
         return peak_kib("html", trace) - peak_kib(baseline, trace)
 
-    assert extra_kib(10) < extra_kib(1) + 1024
+    assert extra_kib(10) < extra_kib(1) + 2560
 
 
 def test_builds_without_esbuild_or_zlib_and_picks_them_up(driver, tmp_path):

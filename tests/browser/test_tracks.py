@@ -87,6 +87,16 @@ def test_a_cpus_frequency_idle_states_steal_and_ipc(page):
     assert tabs.details_at(page, "CPU 0", 1900)[ipc] == "0.5"
 
 
+def test_nothing_is_said_of_a_cpu_once_its_events_are_off(open_trace):
+    trace = t.Trace(cpus=2, end=1000)
+    trace.cpu(0).frequency(100, 0, 2000).idle(200, 1)
+    trace.cpu(1).classes(600, t.IDLE)
+    page = open_trace(trace)
+    for row, duration in (("Frequency", "500 ns"), ("Idle state", "400 ns")):
+        assert page.hover(page.place(row, 400))["Duration"] == duration
+        assert page.hover(page.place(row, 800)) is None
+
+
 def test_zoomed_out_a_frequency_shows_its_mean_and_a_queue_its_peak(open_trace):
     trace = t.Trace(cpus=1, end=4_000_000)
     trace.thread(7, "app", cpu=0)
