@@ -323,13 +323,16 @@ int kt_cpu_profile_write(const struct kt_cpu_profile *profile, const struct kt_s
 	};
 	int status;
 
-	printer.report.flame.out_of_memory = !printer.threads;
-	for (size_t i = 0; printer.threads && i <= profile->threads.room; i++)
+	if (!printer.threads) {
+		kt_say("out of memory");
+		return KT_EXIT_FAILED;
+	}
+	for (size_t i = 0; i <= profile->threads.room; i++)
 		take_thread(&printer, i < profile->threads.room ? &profile->threads.items[i] :
 								  &profile->idle);
 	kt_sort(printer.threads, printer.thread_count, busiest_thread_first);
 	status = kt_stack_report_write(&printer.report);
-	if (printer.threads && !printer.ns)
+	if (!printer.ns)
 		kt_say("no selected thread is known to have run in that time; try 'kutrace offcpu'");
 	kt_map_clear(&printer.functions_by_name, free);
 	free(printer.functions);

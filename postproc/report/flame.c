@@ -37,32 +37,42 @@ void kt_flame_push(struct kt_flame *flame, enum kt_flame_kind kind, const char *
 		flame->out_of_memory = true;
 }
 
+/* The line that has the names pushed, or NULL if memory runs out. */
+static struct kt_flame_line *line_of(struct kt_flame *flame)
+{
+	void **slot = kt_map_slot(&flame->places, flame->path, flame->depth * sizeof(void *));
+	size_t *place = slot ? *slot : NULL;
+
+	if (place)
+		return &flame->lines[*place];
+	if (!slot || !kt_reserve(flame->lines, flame->line_room, flame->line_count + 1))
+		return NULL;
+	place = *slot = malloc(sizeof(*place));
+	if (!place)
+		return NULL;
+	*place = flame->line_count++;
+	flame->lines[*place] =
+		(struct kt_flame_line){ (const void *)kt_map_key(slot), flame->depth, 0 };
+	return &flame->lines[*place];
+}
+
 void kt_flame_add(struct kt_flame *flame, uint64_t ns)
 {
-	size_t depth = flame->depth;
-	void **slot;
+	if (ns && flame->depth) {
+		struct kt_flame_line *line = line_of(flame);
 
+		if (line)
+			line->ns += ns;
+		flame->total_ns += ns;
+		flame->out_of_memory |= !line;
+	}
 	flame->depth = 0;
-	if (!ns || !depth)
-		return;
-	slot = kt_map_slot(&flame->places, flame->path, depth * sizeof(void *));
-	if (!slot || !kt_reserve(flame->lines, flame->line_room, flame->line_count + 1)) {
-		flame->out_of_memory = true;
-		return;
-	}
-	if (!*slot) {
-		flame->lines[flame->line_count++] =
-			(struct kt_flame_line){ (const void *)kt_map_key(slot), depth, 0 };
-		*slot = (void *)flame->line_count;
-	}
-	flame->lines[(size_t)*slot - 1].ns += ns;
-	flame->total_ns += ns;
 }
 
 void kt_flame_free(struct kt_flame *flame)
 {
 	kt_map_clear(&flame->names, free);
-	kt_map_clear(&flame->places, NULL);
+	kt_map_clear(&flame->places, free);
 	free(flame->lines);
 	free(flame->path);
 	free(flame->key);

@@ -173,7 +173,7 @@ static bool print_thread(struct printer *printer, const struct kt_offcpu_thread 
 static void print_reasons(const struct printer *printer, FILE *out)
 {
 	static const char *const counted[] = { "user threads that ran", "kernel threads that ran",
-					       "user threads" };
+					       "user threads", "kernel threads" };
 	int level = dullness(printer->threads[0]);
 	uint64_t ns[KT_CAUSES] = { 0 }, whole_ns = 0;
 	size_t count = 0;
@@ -375,13 +375,16 @@ int kt_offcpu_write(const struct kt_offcpu *offcpu, const struct kt_stack_view *
 	};
 	int status;
 
-	printer.report.flame.out_of_memory = !printer.threads;
-	for (size_t i = 0; printer.threads && i < offcpu->threads.room; i++)
+	if (!printer.threads) {
+		kt_say("out of memory");
+		return KT_EXIT_FAILED;
+	}
+	for (size_t i = 0; i < offcpu->threads.room; i++)
 		take_thread(&printer, &offcpu->threads.items[i]);
 	kt_sort(printer.threads, printer.thread_count, liveliest_first);
 	fill_flame(&printer);
 	status = kt_stack_report_write(&printer.report);
-	if (printer.threads && !printer.blocked_ns && !printer.runnable_ns)
+	if (!printer.blocked_ns && !printer.runnable_ns)
 		say_why_empty(&printer);
 	free(printer.threads);
 	free(printer.rows);

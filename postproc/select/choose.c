@@ -27,8 +27,8 @@ struct holders {
 	bool several;
 };
 
-#define kt_for_each_member(member, roster)                 \
-	for (struct kt_member *member = (roster)->members; \
+#define kt_for_each_member(member, roster)                    \
+	for (struct kt_member * (member) = (roster)->members; \
 	     (size_t)((member) - (roster)->members) < (roster)->count; (member)++)
 
 static bool is_id(const struct kt_term *term)

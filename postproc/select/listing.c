@@ -16,8 +16,8 @@ struct line {
 };
 
 struct kt_census_row {
-	const char *text;
 	size_t threads;
+	char text[];
 };
 
 static void put_rest(size_t count)
@@ -121,21 +121,21 @@ void kt_list_members(const struct kt_listing *listing, bool by_process)
 /* If memory runs out, the list is merely shorter. */
 void kt_census_add(struct kt_census *census, struct kt_piece text)
 {
-	void **slot = text.len ? kt_map_slot(&census->places, text.text, text.len) : NULL;
+	struct kt_census_row *row;
 
-	if (!slot || !kt_reserve(census->rows, census->room, census->count + 1))
+	if (!text.len || !kt_reserve(census->rows, census->room, census->count + 1))
 		return;
-	if (!*slot) {
-		census->rows[census->count++] = (struct kt_census_row){ kt_map_key(slot), 0 };
-		*slot = (void *)census->count;
-	}
-	census->rows[(size_t)*slot - 1].threads++;
+	row = kt_map_obtain(&census->by_text, text.text, text.len, sizeof(*row) + text.len + 1);
+	if (!row || row->threads++)
+		return;
+	memcpy(row->text, text.text, text.len);
+	census->rows[census->count++] = row;
 }
 
 void kt_census_list(struct kt_census *census)
 {
 	for (size_t i = 0; i < census->count && i < MOST_LINES; i++) {
-		const struct kt_census_row *row = &census->rows[i];
+		const struct kt_census_row *row = census->rows[i];
 
 		fputs("  ", stderr);
 		kt_put_printable(stderr, row->text, strlen(row->text));
@@ -148,5 +148,5 @@ void kt_census_list(struct kt_census *census)
 void kt_census_free(struct kt_census *census)
 {
 	free(census->rows);
-	kt_map_clear(&census->places, NULL);
+	kt_map_clear(&census->by_text, free);
 }

@@ -26,10 +26,10 @@ void kt_list_members(const struct kt_listing *listing, bool by_process);
 
 /* Different texts, such as names or paths, each with its number of threads. Starts as zeros. */
 struct kt_census {
-	struct kt_census_row *rows;
+	struct kt_census_row **rows;
 	size_t count;
 	size_t room;
-	struct kt_map places;
+	struct kt_map by_text;
 };
 
 void kt_census_add(struct kt_census *census, struct kt_piece text);

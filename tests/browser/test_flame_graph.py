@@ -10,8 +10,9 @@ ESCAPE = "\ue00c"
 
 def test_zoom_and_search(driver, tmp_path):
     def box(name):
-        find = "return [...document.querySelectorAll('.box text')].find(t => t.textContent === arguments[0])"
-        return driver.execute_script(f"{find}.parentNode", name)
+        texts = "[...document.querySelectorAll('.box text')]"
+        find = f"return {texts}.find(text => text.textContent === arguments[0]).parentNode"
+        return driver.execute_script(find, name)
 
     def percent(name):
         return float(box(name).get_dom_attribute("width").rstrip("%"))

@@ -1,4 +1,4 @@
-"""The reports on one real recording: containers, a wait without end, and the kernel's own counts."""
+"""The reports on one real recording: containers, an endless wait, and the kernel's own counts."""
 
 import re
 
