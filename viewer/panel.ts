@@ -12,7 +12,7 @@ const TITLES = {
 	flame: "Flame graph",
 	notes: "Notes",
 };
-const HEIGHT = { least: 80, usual: 230, step: 30 };
+const HEIGHT = { least: 80, usualShare: 0.28, step: 30 };
 const LEAST_TIMELINE_HEIGHT = 220;
 
 export type TabName = keyof typeof TITLES;
@@ -27,7 +27,7 @@ export class Panel {
 	/** Undefined while the panel is closed. */
 	shown?: TabName;
 	private readonly tabs = new Map<TabName, Tab>();
-	private height = HEIGHT.usual;
+	private height = HEIGHT.usualShare * window.innerHeight;
 
 	constructor(private readonly address: Address) {
 		address.keep("tab", {

@@ -85,7 +85,7 @@ function ofGroup(manifest: Manifest, row: Row, folded: boolean): RowTitle {
 	const ofCpus = children[0].cpu !== undefined;
 	const size = `${count(children.length)} ${ofCpus ? "CPUs" : "threads"}`;
 	const partly = members.length < children.length;
-	const part = partly && folded && `top ${members.length} of ${count(children.length)}`;
+	const part = partly && folded && `${members.length} of ${count(children.length)}`;
 	let tip = `${name}${pid === undefined ? "" : `, process ${pid}`}: ${size}, `;
 	tip += `which ran for ${roughTime(data.busyNs)} in all`;
 	if (partly) tip += `. Folded, it shows the ${members.length} that are busiest in view`;

@@ -172,7 +172,7 @@ def test_a_large_process_draws_the_threads_that_work_in_view(open_trace):
         )
     trace.cpu(0).call(49_700, READ).ret(49_900)
     page = open_trace(trace)
-    assert page.texts(".group .aside") == ["· top 32 of 50"]
+    assert page.texts(".group .aside") == ["· 32 of 50"]
     page.show(49_000, 50_000)
     wait_until(lambda: "System call" in page.kinds_in_column("pool", 49_800))
 
