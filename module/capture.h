@@ -6,7 +6,13 @@
 #include "places.h"
 #include "recorder.h"
 
-#define KT_COPIED_SLOTS 64
+#define KT_SIFTED_SLOTS 64
+
+/* Of the user's stack. */
+struct kt_slot {
+	unsigned long address;
+	unsigned long value;
+};
 
 /* A CPU's own. */
 struct kt_capture {
@@ -14,7 +20,7 @@ struct kt_capture {
 	u32 piece;
 	u32 count;
 	u64 words[KT_STACK_PIECE_WORDS];
-	unsigned long slots[KT_COPIED_SLOTS]; /* of the user's stack */
+	struct kt_slot slots[KT_SIFTED_SLOTS];
 	struct kt_places places;
 };
 
@@ -23,7 +29,6 @@ static inline void kt_capture_begin(struct kt_capture *capture, u32 event)
 	capture->event = event;
 	capture->piece = 0;
 	capture->count = 0;
-	capture->places.count = 0;
 }
 
 static inline void kt_capture_flush(struct kt_capture *capture, u32 flags)
@@ -38,7 +43,7 @@ static inline bool kt_capture_is_full(const struct kt_capture *capture)
 	return capture->count == KT_STACK_PIECE_WORDS && capture->piece == KT_STACK_MAX_PIECES - 1;
 }
 
-static inline void kt_capture_add(struct kt_capture *capture, u64 word)
+static __always_inline void kt_capture_add(struct kt_capture *capture, u64 word)
 {
 	if (unlikely(capture->count == KT_STACK_PIECE_WORDS)) {
 		if (kt_capture_is_full(capture))

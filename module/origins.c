@@ -39,6 +39,7 @@ struct book {
 	char arena[ARENA_BYTES] __aligned(8);
 };
 
+atomic_t kt_origins_changes __read_mostly;
 bool kt_origins_hold_files __read_mostly;
 
 static DEFINE_MUTEX(lock); /* guards @books, and the taking away of a held file */
@@ -174,6 +175,7 @@ static int open_new_book(void)
 	memmove(books + 1, books, (BOOKS - 1) * sizeof(*books));
 	books[0] = book;
 	rcu_assign_pointer(open_book, book);
+	kt_origins_end_era();
 	if (oldest) {
 		synchronize_rcu();
 		free_book(oldest);
@@ -228,6 +230,7 @@ void kt_origins_set_holding(bool on)
 		return;
 	WRITE_ONCE(kt_origins_hold_files, on);
 	if (on) {
+		kt_origins_end_era();
 		tend_soon();
 		return;
 	}

@@ -6,6 +6,8 @@
 #ifndef KT_ORIGINS_H
 #define KT_ORIGINS_H
 
+#include <linux/atomic.h>
+
 #include "uapi/kutrace_ioctl.h"
 
 struct file;
@@ -26,6 +28,19 @@ void kt_origins_destroy(void);
 /* These two need interrupts off and no lock held. They return NULL if there is none, or no room. */
 struct kt_origin_entry *kt_origin_find(const struct kt_origin *origin);
 struct kt_origin_entry *kt_origin_add(const struct kt_origin *origin, const char *name);
+
+/* It goes up whenever an origin that was looked up before should be looked up again. */
+extern atomic_t kt_origins_changes;
+
+static inline u32 kt_origins_era(void)
+{
+	return atomic_read_acquire(&kt_origins_changes);
+}
+
+static inline void kt_origins_end_era(void)
+{
+	atomic_fetch_inc_release(&kt_origins_changes);
+}
 
 /* Whether files are held, so that they can be read after they are deleted or unmounted. */
 extern bool kt_origins_hold_files;

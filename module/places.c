@@ -13,6 +13,8 @@
 #include "origins.h"
 #include "places.h"
 
+/* Looking a file up again shows that it is still in use. */
+#define SPACE_LIFETIME HZ
 #define OFFSET_SPAN BIT_ULL(KT_WORD_ORIGIN_SHIFT)
 
 static_assert(KSYM_SYMBOL_LEN >= KT_ORIGIN_NAME_BYTES);
@@ -23,6 +25,7 @@ static atomic_t module_changes;
 static int on_module_change(struct notifier_block *notifier, unsigned long state, void *module)
 {
 	atomic_inc(&module_changes);
+	kt_origins_end_era();
 	return NOTIFY_DONE;
 }
 
@@ -71,7 +74,20 @@ static bool may_read_mappings(void)
 {
 	return true;
 }
+
+/* A number or a seqcount, by the kernel's release. Either changes when a writer unlocks. */
+static u32 version_of(const struct mm_struct *mm)
+{
+	return READ_ONCE(*(const u32 *)&mm->mm_lock_seq);
+}
 #else
+static u32 version_of(const struct mm_struct *mm)
+{
+	static u32 never_the_same;
+
+	return never_the_same++;
+}
+
 static bool is_still_mapped(const struct vm_area_struct *vma)
 {
 	return true;
@@ -126,12 +142,16 @@ static struct kt_file_identity identify_file(const struct inode *inode)
 }
 
 /* If the lock is busy, a later stack tries again. A file that is open to write could not be run. */
-static void hold_file(struct kt_origin_entry *entry, const struct vm_area_struct *vma)
+static void hold_file(struct kt_places *places, struct kt_origin_entry *entry, const struct vm_area_struct *vma)
 {
 	struct rw_semaphore *lock = &current->mm->mmap_lock;
 
-	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !down_read_trylock(lock))
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		return;
+	if (!down_read_trylock(lock)) {
+		places->space->id = 0;
+		return;
+	}
 	if (is_still_mapped(vma) && !(vma->vm_file->f_mode & FMODE_WRITE))
 		kt_origin_hold(entry, get_file(vma->vm_file));
 	up_read(lock);
@@ -154,7 +174,7 @@ static struct kt_origin_entry *file_entry(struct kt_places *places, struct kt_or
 		entry = is_still_mapped(vma) ? kt_origin_add(origin, path) : NULL;
 	}
 	if (entry && READ_ONCE(kt_origins_hold_files) && !READ_ONCE(entry->held))
-		hold_file(entry, vma);
+		hold_file(places, entry, vma);
 	return entry;
 }
 
@@ -207,41 +227,46 @@ static void describe_code(struct kt_places *places, const struct vm_area_struct 
 				    KT_WORD(KT_WORD_CODE, entry ? entry->id : 0, offset - before) };
 }
 
-static const struct vm_area_struct *look_up(unsigned long address, struct kt_range *range)
+static noinline const struct kt_range *look_up(struct kt_places *places, unsigned long address)
 {
+	struct kt_range *range = &places->space->ranges[places->space->count++ % KT_KEPT_RANGES];
+	const struct vm_area_struct *vma;
+
 	MA_STATE(mas, &current->mm->mm_mt, address, address);
-	const struct vm_area_struct *vma = may_read_mappings() ? mas_walk(&mas) : NULL;
 
+	vma = may_read_mappings() ? mas_walk(&mas) : NULL;
 	*range = (struct kt_range){ mas.index, mas.last - mas.index + 1 };
-	return vma;
-}
-
-static noinline const struct kt_range *remember_range(struct kt_places *places,
-						      unsigned long address)
-{
-	struct kt_range *range = &places->recent[places->count++ % KT_RECENT_RANGES];
-	const struct vm_area_struct *vma = look_up(address, range);
-
 	if (vma && vma->vm_flags & VM_EXEC)
 		describe_code(places, vma, address, range);
 	return range;
 }
 
-u64 kt_user_word(struct kt_places *places, unsigned long address)
+const struct kt_range *kt_range_at(struct kt_places *places, unsigned long address)
 {
-	const struct kt_range *range = places->recent;
-	const struct kt_range *end = range + min(places->count, KT_RECENT_RANGES);
+	const struct kt_range *range = places->space->ranges;
+	const struct kt_range *end = range + min(places->space->count, KT_KEPT_RANGES);
 
-	while (range < end && address - range->start >= range->bytes)
-		range++;
-	if (range == end)
-		range = remember_range(places, address);
-	return range->first_word ? range->first_word + (address - range->start) : 0;
+	for (; range < end; range++)
+		if (kt_range_has(range, address))
+			return range;
+	return look_up(places, address);
 }
 
-unsigned long kt_mapping_end(unsigned long address)
+/* While the lock is held, a writer may be changing the mappings under an unchanged version. */
+void kt_enter_space(struct kt_places *places)
 {
-	struct kt_range range;
+	struct mm_struct *mm = current->mm;
+	struct kt_space *space = &places->spaces[mm->context.ctx_id % KT_KEPT_SPACES];
+	u64 id = rwsem_is_locked(&mm->mmap_lock) ? 0 : mm->context.ctx_id;
+	u32 version = version_of(mm), era = kt_origins_era();
 
-	return look_up(address, &range) ? range.start + range.bytes : 0;
+	places->space = space;
+	if (id && space->id == id && space->version == version && space->era == era &&
+	    time_before(jiffies, space->expiry))
+		return;
+	space->id = id;
+	space->version = version;
+	space->era = era;
+	space->expiry = jiffies + SPACE_LIFETIME;
+	space->count = 0;
 }

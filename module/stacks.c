@@ -4,19 +4,17 @@
  * interrupts are off and no spinlock is held, not even the run queue's.
  */
 #include <linux/hrtimer.h>
-#include <linux/module.h>
 #include <linux/sched/task_stack.h>
 #include <trace/events/timer.h>
 #include <asm/irq_regs.h>
-#include <asm/unwind.h>
 
 #include "hooks.h"
+#include "kernel_stack.h"
 #include "probe.h"
 #include "stacks.h"
 #include "tasks.h"
 #include "user_stack.h"
 
-#define MAX_KERNEL_FRAMES 64
 #define TICK_FUNCTION "tick_nohz_handler"
 
 /* Enough to get from a library without frame pointers back to a caller that has them. */
@@ -36,26 +34,6 @@ static struct kt_capture *begin(u32 event)
 	return capture;
 }
 
-/* Without @regs, it starts at the caller of the hook. */
-static void add_kernel_stack(struct kt_capture *capture, struct pt_regs *regs)
-{
-	struct unwind_state state;
-	bool is_exact = regs;
-
-	unwind_start(&state, current, regs, NULL);
-	for (int i = 0; i < MAX_KERNEL_FRAMES && !unwind_done(&state); i++) {
-		unsigned long address = unwind_get_return_address(&state);
-
-		if (!address)
-			break;
-		if (regs || !within_module(address, THIS_MODULE))
-			kt_capture_add(capture,
-				       kt_kernel_word(&capture->places, address - !is_exact));
-		is_exact = false;
-		unwind_next_frame(&state);
-	}
-}
-
 /* During an exec, the registers are the old program's and the memory may be the new one's. */
 static void add_user_stack(struct kt_capture *capture, size_t bytes)
 {
@@ -72,7 +50,7 @@ static void take_stack(void)
 		return;
 	guard(rcu)();
 	capture = begin(KT_EV_STACK);
-	add_kernel_stack(capture, NULL);
+	kt_add_leaving_stack(capture);
 	add_user_stack(capture, bytes);
 	kt_capture_end(capture);
 }
@@ -84,7 +62,7 @@ static void take_sample(struct pt_regs *regs)
 
 	guard(rcu)();
 	if (!user_mode(regs) && bytes)
-		add_kernel_stack(capture, regs);
+		kt_add_interrupted_stack(capture, regs);
 	else if (!user_mode(regs))
 		kt_capture_add(capture, kt_kernel_word(&capture->places, regs->ip));
 	if (user_mode(regs) || bytes)
@@ -130,15 +108,18 @@ int kt_stacks_init(void)
 		return -ENOENT;
 	}
 	captures = alloc_percpu(struct kt_capture);
-	err = captures ? kt_places_init() : -ENOMEM;
-	if (err)
+	err = captures ? kt_kernel_stack_init() ?: kt_places_init() : -ENOMEM;
+	if (err) {
+		kt_kernel_stack_exit();
 		free_percpu(captures);
+	}
 	return err;
 }
 
 void kt_stacks_exit(void)
 {
 	kt_places_exit();
+	kt_kernel_stack_exit();
 	free_percpu(captures);
 }
 

@@ -21,6 +21,8 @@ struct walk {
 	unsigned long scan_end;
 	unsigned long next; /* the address after the last slot that was recorded */
 	unsigned long present_page;
+	struct kt_range code; /* the latest of each kind, which the next address is likely in */
+	struct kt_range data;
 
 	/* Any link that leads out of the scanned part may be the frame pointer. Highest first. */
 	unsigned long chains[MAX_CHAINS];
@@ -28,7 +30,7 @@ struct walk {
 };
 
 /* A fault would be harmless, but the trace would count it as the program's. */
-static bool is_present(unsigned long address)
+static noinline bool is_present(unsigned long address)
 {
 	pgd_t *pgdp = pgd_offset(current->mm, address), pgd = READ_ONCE(*pgdp);
 	p4d_t p4d;
@@ -50,7 +52,7 @@ static bool is_present(unsigned long address)
 	return pte_flags(ptep_get_lockless(pte_offset_kernel(&pmd, address))) & _PAGE_PRESENT;
 }
 
-static bool has_page(struct walk *walk, unsigned long address)
+static __always_inline bool has_page(struct walk *walk, unsigned long address)
 {
 	if ((address & PAGE_MASK) != walk->present_page && !is_present(address))
 		return false;
@@ -58,13 +60,48 @@ static bool has_page(struct walk *walk, unsigned long address)
 	return true;
 }
 
-static bool copy_slots(struct walk *walk, unsigned long address, size_t bytes)
+static __always_inline bool may_be_address(unsigned long value)
 {
-	return has_page(walk, address) && has_page(walk, address + bytes - 1) &&
-	       !copy_from_user_nofault(walk->capture->slots, (const void __user *)address, bytes);
+	return value - LOWEST_CODE < DEFAULT_MAP_WINDOW - LOWEST_CODE;
 }
 
-static void add_chain(struct walk *walk, unsigned long frame)
+/* Copies those slots of [@from, @to) that are worth a closer look, and returns the copy's end. */
+static struct kt_slot *sift(const struct walk *walk, unsigned long from, unsigned long to)
+{
+	struct kt_slot *slot = walk->capture->slots;
+	const struct kt_range data = walk->data;
+	unsigned long value;
+
+	if (!user_read_access_begin((const void __user *)from, to - from))
+		return slot;
+	for (; from < to; from += SLOT_BYTES) {
+		unsafe_get_user(value, (const unsigned long __user *)from, done);
+		if (may_be_address(value) && !kt_range_has(&data, value))
+			*slot++ = (struct kt_slot){ from, value };
+	}
+done:
+	user_read_access_end();
+	return slot;
+}
+
+static __always_inline bool read_frame(struct walk *walk, unsigned long frame, unsigned long *link,
+				       unsigned long *caller)
+{
+	const unsigned long __user *slots = (const unsigned long __user *)frame;
+	bool done = false;
+
+	if (frame + 2 * SLOT_BYTES > walk->top || !has_page(walk, frame) ||
+	    !has_page(walk, frame + SLOT_BYTES) || !user_read_access_begin(slots, 2 * SLOT_BYTES))
+		return false;
+	unsafe_get_user(*link, slots, fault);
+	unsafe_get_user(*caller, slots + 1, fault);
+	done = true;
+fault:
+	user_read_access_end();
+	return done;
+}
+
+static __always_inline void add_chain(struct walk *walk, unsigned long frame)
 {
 	unsigned long *chains = walk->chains;
 	unsigned int at = 0;
@@ -84,7 +121,7 @@ static void add_chain(struct walk *walk, unsigned long frame)
 	}
 }
 
-static void add_slot(struct walk *walk, unsigned long address, u64 word)
+static __always_inline void add_slot(struct walk *walk, unsigned long address, u64 word)
 {
 	u64 gap = (address - walk->next) / SLOT_BYTES;
 
@@ -98,7 +135,7 @@ static void add_slot(struct walk *walk, unsigned long address, u64 word)
 	walk->next = address + SLOT_BYTES;
 }
 
-static void add_link(struct walk *walk, unsigned long address, unsigned long value)
+static __always_inline void add_link(struct walk *walk, unsigned long address, unsigned long value)
 {
 	if (value <= address || value >= walk->top || value % SLOT_BYTES)
 		return;
@@ -107,87 +144,89 @@ static void add_link(struct walk *walk, unsigned long address, unsigned long val
 		add_chain(walk, value);
 }
 
-static __always_inline bool may_be_address(unsigned long value)
+/* Returns 0 unless there is code at @address. */
+static __always_inline u64 code_at(struct walk *walk, unsigned long address)
 {
-	return value - LOWEST_CODE < DEFAULT_MAP_WINDOW - LOWEST_CODE;
+	const struct kt_range *range;
+
+	if (kt_range_has(&walk->code, address))
+		return kt_code_word(&walk->code, address);
+	if (!may_be_address(address) || kt_range_has(&walk->data, address))
+		return 0;
+	range = kt_range_at(&walk->capture->places, address);
+	if (range->first_word) {
+		walk->code = *range;
+		return kt_code_word(range, address);
+	}
+	if (!kt_range_has(range, walk->sp))
+		walk->data = *range;
+	return 0;
 }
 
-static u64 caller_word(struct walk *walk, unsigned long value)
-{
-	return may_be_address(value) ? kt_user_word(&walk->capture->places, value - 1) : 0;
-}
-
-static void consider(struct walk *walk, unsigned long address, unsigned long value)
+static __always_inline void consider(struct walk *walk, const struct kt_slot *slot)
 {
 	u64 word;
 
-	if (value >= walk->sp && value < walk->top) {
-		add_link(walk, address, value);
+	if (slot->value >= walk->sp && slot->value < walk->top) {
+		add_link(walk, slot->address, slot->value);
 		return;
 	}
-	word = caller_word(walk, value);
+	word = code_at(walk, slot->value - 1);
 	if (word)
-		add_slot(walk, address, word);
+		add_slot(walk, slot->address, word);
 }
 
 static void scan(struct walk *walk)
 {
-	const unsigned long *slots = walk->capture->slots;
-	size_t bytes;
+	for (unsigned long from = walk->sp, to;
+	     from < walk->scan_end && !kt_capture_is_full(walk->capture); from = to) {
+		const struct kt_slot *slot = walk->capture->slots, *end;
 
-	for (unsigned long at = walk->sp; at < walk->scan_end && !kt_capture_is_full(walk->capture);
-	     at += bytes) {
-		bytes = min3(walk->scan_end - at, PAGE_SIZE - offset_in_page(at),
-			     sizeof(walk->capture->slots));
-		if (!copy_slots(walk, at, bytes))
-			continue;
-		for (size_t i = 0; i < bytes / SLOT_BYTES; i++)
-			if (may_be_address(slots[i]))
-				consider(walk, at + i * SLOT_BYTES, slots[i]);
+		to = min3(walk->scan_end, PAGE_ALIGN(from + 1), from + KT_SIFTED_SLOTS * SLOT_BYTES);
+		for (end = has_page(walk, from) ? sift(walk, from, to) : slot; slot < end; slot++)
+			consider(walk, slot);
 	}
 }
 
 /* The lowest frame comes first, so slots are in order, and chains that meet become one. */
 static void follow_chains(struct walk *walk)
 {
-	const unsigned long *slots = walk->capture->slots;
-
 	for (int i = 0; i < MAX_CHAINED_FRAMES && walk->chain_count; i++) {
-		unsigned long frame = walk->chains[--walk->chain_count];
-		u64 caller = frame + 2 * SLOT_BYTES <= walk->top &&
-					     copy_slots(walk, frame, 2 * SLOT_BYTES) ?
-				     caller_word(walk, slots[1]) :
-				     0;
+		unsigned long frame = walk->chains[--walk->chain_count], link, caller;
+		u64 word = read_frame(walk, frame, &link, &caller) ? code_at(walk, caller - 1) : 0;
 
-		if (caller) {
-			add_link(walk, frame, slots[0]);
-			add_slot(walk, frame + SLOT_BYTES, caller);
+		if (word) {
+			add_link(walk, frame, link);
+			add_slot(walk, frame + SLOT_BYTES, word);
 		}
 	}
 }
 
 /* Above the first thread's frames lie its arguments and environment. */
-static unsigned long top_of(unsigned long sp)
+static unsigned long top_of(struct kt_places *places, unsigned long sp)
 {
-	unsigned long top = min(kt_mapping_end(sp), sp + MAX_STACK_BYTES);
-	unsigned long start = round_down(READ_ONCE(current->mm->start_stack), SLOT_BYTES);
+	const struct kt_range *range = kt_range_at(places, sp);
+	unsigned long top = sp + min_t(u64, range->bytes - (sp - range->start), MAX_STACK_BYTES);
+	unsigned long start = READ_ONCE(current->mm->start_stack);
 
-	return start > sp ? min(start, top) : top;
+	return round_down(start > sp ? min(start, top) : top, SLOT_BYTES);
 }
 
 void kt_add_user_stack(struct kt_capture *capture, struct pt_regs *regs, size_t scanned_bytes)
 {
 	struct walk walk = { capture, regs->sp };
 
-	kt_capture_add(capture,
-		       kt_user_word(&capture->places, regs->ip) ?: KT_WORD(KT_WORD_CODE, 0, 0));
+	kt_enter_space(&capture->places);
+	kt_capture_add(capture, code_at(&walk, regs->ip) ?: KT_WORD(KT_WORD_CODE, 0, 0));
 	if (!scanned_bytes || !user_64bit_mode(regs) || !may_be_address(walk.sp) ||
 	    walk.sp % SLOT_BYTES)
 		return;
-	walk.top = top_of(walk.sp);
+	walk.top = top_of(&capture->places, walk.sp);
 	walk.scan_end = min(walk.top, walk.sp + scanned_bytes);
 	walk.next = walk.sp - SLOT_BYTES;
 	add_link(&walk, walk.next, regs->bp);
+	pagefault_disable();
 	scan(&walk);
 	follow_chains(&walk);
+	pagefault_enable();
 }

@@ -11,7 +11,7 @@
 #include "tests/programs/must.h"
 
 #define ROUNDS 1000
-#define SPINS 200000000
+#define SPINS 60000000
 #define FRAME_SLOTS 30
 
 static int there[2], back[2];
