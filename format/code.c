@@ -31,6 +31,33 @@ bool kt_code_add(struct kt_code *code, const struct kt_code_head *entry, const c
 	return true;
 }
 
+bool kt_code_add_wait(struct kt_code *code, const struct kt_task *task, const uint64_t *words,
+		      size_t count)
+{
+	size_t bytes = sizeof(struct kt_code_wait) + count * sizeof(*words);
+	struct kt_code_wait *wait;
+
+	if (!kt_reserve(code->data, code->room, code->bytes + bytes))
+		return false;
+	wait = (struct kt_code_wait *)(code->data + code->bytes);
+	*wait = (struct kt_code_wait){ { task->tid, bytes, KT_CODE_WAIT }, task->start_ns };
+	if (count)
+		memcpy(wait->words, words, count * sizeof(*words));
+	code->bytes += bytes;
+	return true;
+}
+
+void kt_write_code(struct kt_chunk_writer *writer, const struct kt_code *code)
+{
+	for (size_t begin = 0, end = 0; begin < code->bytes; begin = end) {
+		size_t limit = begin + KT_CHUNK_MAX_BYTES;
+
+		while (kt_code_next(code->data, limit < code->bytes ? limit : code->bytes, &end))
+			continue;
+		kt_write_chunk(writer, KT_CHUNK_CODE, code->data + begin, end - begin);
+	}
+}
+
 const struct kt_code_head *kt_code_next(const void *data, size_t bytes, size_t *at)
 {
 	const struct kt_code_head *entry;

@@ -6,10 +6,7 @@
 #ifndef KT_FORMAT_CODE_H
 #define KT_FORMAT_CODE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
+#include "format/chunk.h"
 #include "module/uapi/kutrace_stack.h"
 
 #define KT_CODE_NAME_BYTES 4096
@@ -18,9 +15,10 @@
 enum kt_code_type {
 	KT_CODE_ORIGIN, /* struct kt_code_origin; it replaces any earlier one, with its sites */
 	KT_CODE_SITE, /* struct kt_code_site */
+	KT_CODE_WAIT, /* struct kt_code_wait */
 };
 
-/* The structure of its type follows, and then a name, which is NUL terminated and padded. */
+/* The structure of its type follows and then, but for a wait, a name, NUL terminated and padded. */
 struct kt_code_head {
 	uint32_t origin;
 	uint16_t bytes; /* of the whole entry, a multiple of 8 */
@@ -66,6 +64,13 @@ struct kt_code_site {
 	struct kt_unwind_rule rule;
 };
 
+/* The stack with which a thread left its CPU before the file begins. A later one replaces it. */
+struct kt_code_wait {
+	struct kt_code_head head; /* with the tid for an origin */
+	uint64_t start_ns; /* the thread's */
+	uint64_t words[];
+};
+
 _Static_assert(sizeof(struct kt_code_origin) == 96, "stored layout");
 _Static_assert(sizeof(struct kt_code_site) == 32, "stored layout");
 
@@ -82,8 +87,13 @@ struct kt_code {
 	size_t room;
 };
 
-/* Adds an origin or a site, whose length need not be set. False if memory runs out. */
+/* These return false if memory runs out. The first takes an origin or a site, of no length yet. */
 bool kt_code_add(struct kt_code *code, const struct kt_code_head *entry, const char *name);
+bool kt_code_add_wait(struct kt_code *code, const struct kt_task *task, const uint64_t *words,
+		      size_t count);
+
+/* Spreads them over as many chunks as they need. */
+void kt_write_code(struct kt_chunk_writer *writer, const struct kt_code *code);
 
 /* The entry at *@at, and moves *@at on. NULL at the end, or at one that is malformed. */
 const struct kt_code_head *kt_code_next(const void *data, size_t bytes, size_t *at);

@@ -146,7 +146,7 @@ static void let_go(struct kt_origin_entry *entry)
 		fput(file);
 }
 
-static void for_each_entry(struct book *book, void (*visit)(struct kt_origin_entry *entry))
+static void visit_entries(struct book *book, void (*visit)(struct kt_origin_entry *entry))
 {
 	for (u32 slot = 0; book && slot < SLOTS; slot++) {
 		/* Pairs with kt_origin_add(). */
@@ -161,7 +161,7 @@ static void for_each_entry(struct book *book, void (*visit)(struct kt_origin_ent
 
 static void free_book(struct book *book)
 {
-	for_each_entry(book, let_go);
+	visit_entries(book, let_go);
 	vfree(book);
 }
 
@@ -211,7 +211,7 @@ static void tend(struct work_struct *work)
 		kt_recorder_report(&status);
 		coarse_window_begin = status.begin_ticks >> COARSE_SHIFT;
 		for (int i = 0; i < BOOKS; i++)
-			for_each_entry(books[i], tend_entry);
+			visit_entries(books[i], tend_entry);
 	}
 	if (again || kt_origins_hold_files)
 		queue_delayed_work(system_unbound_wq, &tending, TENDING_PERIOD);
@@ -236,7 +236,7 @@ void kt_origins_set_holding(bool on)
 	}
 	synchronize_rcu();
 	for (int i = 0; i < BOOKS; i++)
-		for_each_entry(books[i], let_go);
+		visit_entries(books[i], let_go);
 }
 
 void kt_origins_stop(void)

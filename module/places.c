@@ -142,7 +142,8 @@ static struct kt_file_identity identify_file(const struct inode *inode)
 }
 
 /* If the lock is busy, a later stack tries again. A file that is open to write could not be run. */
-static void hold_file(struct kt_places *places, struct kt_origin_entry *entry, const struct vm_area_struct *vma)
+static void hold_file(struct kt_places *places, struct kt_origin_entry *entry,
+		      const struct vm_area_struct *vma)
 {
 	struct rw_semaphore *lock = &current->mm->mmap_lock;
 

@@ -182,7 +182,8 @@ static void scan(struct walk *walk)
 	     from < walk->scan_end && !kt_capture_is_full(walk->capture); from = to) {
 		const struct kt_slot *slot = walk->capture->slots, *end;
 
-		to = min3(walk->scan_end, PAGE_ALIGN(from + 1), from + KT_SIFTED_SLOTS * SLOT_BYTES);
+		to = min3(walk->scan_end, PAGE_ALIGN(from + 1),
+			  from + KT_SIFTED_SLOTS * SLOT_BYTES);
 		for (end = has_page(walk, from) ? sift(walk, from, to) : slot; slot < end; slot++)
 			consider(walk, slot);
 	}

@@ -118,17 +118,6 @@ static int add_origin(struct batch *batch, uint32_t id, size_t offset_count)
 		       -ENOMEM;
 }
 
-static void write_chunks(const struct kt_code *code, struct kt_chunk_writer *writer)
-{
-	for (size_t begin = 0, end = 0; begin < code->bytes; begin = end) {
-		size_t limit = begin + KT_CHUNK_MAX_BYTES;
-
-		while (kt_code_next(code->data, limit < code->bytes ? limit : code->bytes, &end))
-			continue;
-		kt_write_chunk(writer, KT_CHUNK_CODE, code->data + begin, end - begin);
-	}
-}
-
 static int compare_sites(const void *left, const void *right)
 {
 	return kt_order(*(const uint64_t *)left, *(const uint64_t *)right);
@@ -150,7 +139,7 @@ int kt_glossary_write(struct kt_glossary *glossary, struct kt_chunk_writer *writ
 			batch.offsets[offset_count++] = KT_WORD_OFFSET(glossary->fresh[at]);
 		err = add_origin(&batch, id, offset_count);
 	}
-	write_chunks(&batch.code, writer);
+	kt_write_code(writer, &batch.code);
 	glossary->fresh_count = 0;
 	kt_mounts_free(&batch.mounts);
 	free(batch.code.data);

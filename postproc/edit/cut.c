@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /*
  * Events are decoded only at the two ends: from the nearest list of threads to the beginning,
- * and in the last slice. The slices between are copied.
+ * and in the last slice. The slices between are copied. With stacks, all that comes before the
+ * beginning is decoded, to learn those of the threads that are waiting by then.
  */
 #include "postproc/edit/cut.h"
 
@@ -11,6 +12,7 @@
 #include "codec/codec.h"
 #include "format/carver.h"
 #include "postproc/edit/cut_gpu.h"
+#include "postproc/edit/sleepers.h"
 #include "postproc/limits.h"
 #include "postproc/read/player.h"
 
@@ -25,6 +27,7 @@ struct cutter {
 	struct kt_player player;
 	struct kt_machine *machine;
 	struct kt_carver carver;
+	struct kt_sleepers sleepers;
 	bool has_packets; /* some came through the kernel, in or near the range */
 	bool out_of_memory;
 };
@@ -147,6 +150,11 @@ static bool read_slice(struct cutter *c, size_t index)
 	return true;
 }
 
+static bool follows_sleepers(const struct cutter *c)
+{
+	return c->part == c->range->parts && c->session.basis.session_flags & KT_SESSION_STACKS;
+}
+
 /* Returns false, having said why, for a file that would take out of all proportion to play. */
 static bool play_until(struct cutter *c, uint64_t ticks)
 {
@@ -156,6 +164,8 @@ static bool play_until(struct cutter *c, uint64_t ticks)
 
 	while (kt_merge_next(&c->player.merge, ticks, &event)) {
 		event.time = kt_ticks_to_ns(kt_survey_basis(&c->part->survey), event.time);
+		if (follows_sleepers(c))
+			kt_sleepers_see(&c->sleepers, c->machine, &event);
 		kt_machine_step(c->machine, &event);
 		if (c->machine->thread_count > KT_MAX_TRACE_THREADS ||
 		    c->machine->visits > KT_FREE_VISITS + KT_VISITS_PER_BYTE * chunks->offset) {
@@ -178,7 +188,7 @@ static bool catch_up(struct cutter *c, size_t index, uint64_t ticks)
 {
 	const struct kt_survey *survey = &c->part->survey;
 	const struct kt_basis *basis = kt_survey_basis(survey);
-	size_t at = index;
+	size_t at = follows_sleepers(c) ? 0 : index;
 
 	while (at && !survey->slices[at].lists_threads)
 		at--;
@@ -321,12 +331,14 @@ static bool write_part(struct cutter *c)
 		return false;
 	if (part == c->range->parts)
 		write_head(c);
+	if (!write_code(c))
+		return false;
+	if (follows_sleepers(c))
+		kt_sleepers_write(&c->sleepers, c->machine, &c->writer);
 	if (part == c->range->parts && from > part->from)
 		write_empty_slice(c, part->from, (struct kt_losses){ 0 });
 	say_gap(c);
 	write_clocks(c);
-	if (!write_code(c))
-		return false;
 	for (; at < survey->slice_count && survey->slices[at].begin < part->to && !c->writer.err;
 	     at++) {
 		if (at > first && !read_slice(c, at))
@@ -384,11 +396,12 @@ bool kt_cut(const struct kt_range *range, struct kt_cut_plan *plan)
 	if (!plan->damaged)
 		kt_write_ending(&c.writer, c.carver.index, c.carver.index_count);
 	plan->write_error = c.writer.err;
-	if (done && (c.out_of_memory || c.carver.out_of_memory)) {
+	if (done && (c.out_of_memory || c.carver.out_of_memory || c.sleepers.out_of_memory)) {
 		kt_say("out of memory");
 		done = false;
 	}
 	kt_encoder_free(c.writer.encoder);
+	kt_sleepers_free(&c.sleepers);
 	kt_carver_free(&c.carver);
 	kt_player_free(&c.player);
 	kt_machine_free(c.machine);

@@ -21,16 +21,19 @@ struct stack {
 };
 
 struct cpu {
-	uint64_t *words; /* of the pieces so far */
-	size_t word_count;
-	size_t word_room;
-	uint32_t next_piece;
+	struct kt_pieces pieces;
 	uint32_t leaving; /* the stack of the thread that is in the scheduler */
 };
 
 struct departure {
 	uint32_t stack;
 	uint32_t losses; /* as of then */
+	bool happened;
+};
+
+struct thread_key {
+	uint64_t tid;
+	uint64_t start_ns;
 };
 
 struct kt_stacks {
@@ -41,6 +44,7 @@ struct kt_stacks {
 	size_t departure_count;
 	size_t departure_room;
 	uint32_t losses; /* any of which may hide a thread's switch */
+	struct kt_map earlier_waits; /* stacks from before a cut, by thread */
 
 	struct kt_map by_spots;
 	struct kt_map by_words;
@@ -57,22 +61,6 @@ struct kt_stacks {
 	struct kt_demangler demangler;
 };
 
-struct kt_stacks *kt_stacks_new(struct kt_trace *trace)
-{
-	struct kt_stacks *stacks = calloc(1, sizeof(*stacks));
-
-	if (!stacks)
-		return NULL;
-	stacks->trace = trace;
-	stacks->has_stacks = kt_trace_info(trace)->session_flags & KT_SESSION_STACKS;
-	stacks->sites = kt_sites_new(trace);
-	stacks->cpus = calloc(kt_trace_info(trace)->cpus + 1, sizeof(*stacks->cpus));
-	if (stacks->sites && stacks->cpus)
-		return stacks;
-	kt_stacks_free(stacks);
-	return NULL;
-}
-
 static void free_stack(void *stack)
 {
 	free(((struct stack *)stack)->frames);
@@ -84,8 +72,9 @@ void kt_stacks_free(struct kt_stacks *stacks)
 	if (!stacks)
 		return;
 	for (uint32_t i = 0; stacks->cpus && i < kt_trace_info(stacks->trace)->cpus; i++)
-		free(stacks->cpus[i].words);
+		free(stacks->cpus[i].pieces.words);
 	kt_demangler_free(&stacks->demangler);
+	kt_map_clear(&stacks->earlier_waits, NULL);
 	kt_map_clear(&stacks->by_words, NULL);
 	kt_map_clear(&stacks->by_spots, free_stack);
 	kt_sites_free(stacks->sites);
@@ -135,7 +124,7 @@ static struct stack *keep_stack(struct kt_stacks *stacks, struct kt_spot **spots
 	return stack;
 }
 
-static uint32_t stack_of_words(struct kt_stacks *stacks, const uint64_t *words, size_t count)
+static struct stack *stack_of_words(struct kt_stacks *stacks, const uint64_t *words, size_t count)
 {
 	struct kt_spot *spots[KT_STACK_DEPTH];
 	void **slot;
@@ -147,44 +136,73 @@ static uint32_t stack_of_words(struct kt_stacks *stacks, const uint64_t *words, 
 	slot = kt_map_slot(&stacks->by_words, words, count * sizeof(*words));
 	if (!slot) {
 		run_out(stacks);
-		return 0;
+		return NULL;
 	}
 	if (!*slot) {
 		*slot = keep_stack(stacks, spots, kt_unwind(stacks->sites, words, count, spots));
 		stacks->remembered_bytes += count * sizeof(*words) + sizeof(struct stack);
 	}
-	return *slot ? ((struct stack *)*slot)->id : 0;
+	return *slot;
 }
 
-/* A stack that lacks a piece, since a cut or a loss came between, is no stack. */
+static uint32_t id_of(const struct stack *stack)
+{
+	return stack ? stack->id : 0;
+}
+
 static uint32_t take_piece(struct kt_stacks *stacks, const struct kt_event *event)
 {
-	struct cpu *cpu = &stacks->cpus[event->cpu];
-	uint32_t piece = event->arg & KT_STACK_PIECE_MASK;
-	bool follows = piece == cpu->next_piece && piece < KT_STACK_MAX_PIECES;
+	struct kt_pieces *pieces = &stacks->cpus[event->cpu].pieces;
 
-	cpu->next_piece = 0;
-	if (!event->payload_words || (piece && !follows))
-		return 0;
-	if (!piece && !(event->arg & KT_STACK_MORE))
-		return stack_of_words(stacks, event->payload, event->payload_words);
-	cpu->word_count = piece ? cpu->word_count : 0;
-	if (!kt_reserve(cpu->words, cpu->word_room, cpu->word_count + event->payload_words)) {
+	if (!kt_pieces_add(pieces, event))
 		run_out(stacks);
-		return 0;
+	return pieces->is_whole ? id_of(stack_of_words(stacks, pieces->words, pieces->count)) : 0;
+}
+
+static void take_earlier_wait(struct kt_stacks *stacks, const struct kt_code_wait *wait)
+{
+	size_t count = (wait->head.bytes - sizeof(*wait)) / sizeof(*wait->words);
+	struct thread_key key = { wait->head.origin, wait->start_ns };
+	void **slot = kt_map_slot(&stacks->earlier_waits, &key, sizeof(key));
+
+	if (slot)
+		*slot = count <= KT_STACK_WORDS ? stack_of_words(stacks, wait->words, count) : NULL;
+	else
+		run_out(stacks);
+}
+
+static void take_earlier_waits(struct kt_stacks *stacks)
+{
+	const struct kt_code *code = kt_trace_code(stacks->trace);
+	const struct kt_code_head *entry;
+	size_t at = 0;
+
+	while ((entry = kt_code_next(code->data, code->bytes, &at)))
+		if (entry->type == KT_CODE_WAIT && entry->bytes >= sizeof(struct kt_code_wait))
+			take_earlier_wait(stacks, (const struct kt_code_wait *)entry);
+}
+
+struct kt_stacks *kt_stacks_new(struct kt_trace *trace)
+{
+	struct kt_stacks *stacks = calloc(1, sizeof(*stacks));
+
+	if (!stacks)
+		return NULL;
+	stacks->trace = trace;
+	stacks->has_stacks = kt_trace_info(trace)->session_flags & KT_SESSION_STACKS;
+	stacks->sites = kt_sites_new(trace);
+	stacks->cpus = calloc(kt_trace_info(trace)->cpus + 1, sizeof(*stacks->cpus));
+	if (!stacks->sites || !stacks->cpus) {
+		kt_stacks_free(stacks);
+		return NULL;
 	}
-	memcpy(cpu->words + cpu->word_count, event->payload,
-	       event->payload_words * sizeof(*cpu->words));
-	cpu->word_count += event->payload_words;
-	if (!(event->arg & KT_STACK_MORE))
-		return stack_of_words(stacks, cpu->words, cpu->word_count);
-	cpu->next_piece = piece + 1;
-	return 0;
+	take_earlier_waits(stacks);
+	return stacks;
 }
 
 static void depart(struct kt_stacks *stacks, const struct kt_thread *thread, uint32_t stack)
 {
-	if (!thread || !thread->task.tid || (!stack && thread->index >= stacks->departure_count))
+	if (!thread || !thread->task.tid || !stacks->count)
 		return;
 	if (!kt_reserve(stacks->departures, stacks->departure_room, thread->index + 1UL)) {
 		run_out(stacks);
@@ -192,7 +210,7 @@ static void depart(struct kt_stacks *stacks, const struct kt_thread *thread, uin
 	}
 	while (stacks->departure_count <= thread->index)
 		stacks->departures[stacks->departure_count++] = (struct departure){ 0 };
-	stacks->departures[thread->index] = (struct departure){ stack, stacks->losses };
+	stacks->departures[thread->index] = (struct departure){ stack, stacks->losses, true };
 }
 
 uint32_t kt_stacks_event(struct kt_stacks *stacks, const struct kt_event *event,
@@ -209,7 +227,7 @@ uint32_t kt_stacks_event(struct kt_stacks *stacks, const struct kt_event *event,
 	} else if (event->type == KT_CPU_LOST) {
 		stacks->losses++;
 		cpu->leaving = 0;
-		cpu->next_piece = 0;
+		kt_pieces_drop(&cpu->pieces);
 	} else if (event->type == KT_POINT && event->id == KT_EV_STACK) {
 		stacks->has_stacks = true;
 		cpu->leaving = take_piece(stacks, event);
@@ -222,12 +240,14 @@ uint32_t kt_stacks_event(struct kt_stacks *stacks, const struct kt_event *event,
 
 uint32_t kt_stacks_of_wait(const struct kt_stacks *stacks, const struct kt_thread *thread)
 {
-	const struct departure *departure;
+	struct thread_key key = { thread->task.tid, thread->task.start_ns };
+	struct departure departure = { 0 };
 
-	if (!thread->task.tid || thread->index >= stacks->departure_count)
-		return 0;
-	departure = &stacks->departures[thread->index];
-	return departure->losses == stacks->losses ? departure->stack : 0;
+	if (thread->task.tid && thread->index < stacks->departure_count)
+		departure = stacks->departures[thread->index];
+	if (!departure.happened && stacks->earlier_waits.count)
+		departure.stack = id_of(kt_map_get(&stacks->earlier_waits, &key, sizeof(key)));
+	return departure.losses == stacks->losses ? departure.stack : 0;
 }
 
 uint32_t kt_stacks_count(const struct kt_stacks *stacks)

@@ -3,9 +3,9 @@
 #ifndef KT_STACKS_UNWIND_H
 #define KT_STACKS_UNWIND_H
 
+#include "format/pieces.h"
 #include "postproc/stacks/sites.h"
 
-#define KT_STACK_WORDS (KT_STACK_MAX_PIECES * KT_STACK_PIECE_WORDS)
 #define KT_STACK_DEPTH 1024
 
 /* Takes up to KT_STACK_WORDS. Fills @spots, innermost first, and returns how many. */
