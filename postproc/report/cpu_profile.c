@@ -70,7 +70,10 @@ void kt_cpu_profile_span(struct kt_cpu_profile *profile, const struct kt_span *s
 		activity->ns += ns;
 }
 
-/* What the tick interrupted, or NULL if the CPU was idle. */
+/*
+ * What the tick interrupted, or NULL if the CPU was idle. It can break into another interrupt
+ * only at the very end, so such a sample says nothing of that one's time and gives NULL too.
+ */
 static struct kt_activity *interrupted(struct kt_cpu_profile *profile,
 				       const struct kt_thread *thread)
 {
@@ -79,6 +82,8 @@ static struct kt_activity *interrupted(struct kt_cpu_profile *profile,
 
 	depth -= depth && frames[depth - 1].kind == KT_HANDLER;
 	depth -= depth && frames[depth - 1].kind == KT_IRQ;
+	if (depth && frames[depth - 1].kind == KT_IRQ)
+		return NULL;
 	if (depth)
 		return activity_of(profile, thread, depth, frames[depth - 1].kind,
 				   frames[depth - 1].id);

@@ -160,7 +160,8 @@ static void print_functions(const struct printer *printer, FILE *out)
 	bool all = printer->report.view->all;
 	bool has_callers = kt_stacks_recorded(printer->report.scope->stacks);
 
-	fprintf(out, "\nFunctions, estimated from %s sample%s; %s lies where none fell\n %10s %8s",
+	fprintf(out,
+		"\nFunctions, estimated from %s sample%s, without %s that none fell in\n %10s %8s",
 		KT_COUNT(printer->samples), printer->samples == 1 ? "" : "s",
 		KT_DURATION(printer->unsampled_ns), "own time", "share");
 	if (has_callers)

@@ -244,6 +244,14 @@ def test_samples_share_the_time_of_what_they_interrupt(stacked):
     assert "400.00 us 56.3% 400.00 us 56.3% parse" in text("profile", stacked)
 
 
+def test_a_sample_in_an_interrupt_s_tail_does_not_stand_for_the_interrupt():
+    trace = Trace(cpus=1, end=1000 * US)
+    trace.thread(7, "app", cpu=0)
+    trace.cpu(0).irq(0, user=True).irq(990 * US)
+    Stacks(trace).sample(0, 995 * US, "main", "irq_exit_rcu").irq_exit(999 * US)
+    assert folded("profile", "-", input=trace.encode()) == {"app;local_timer_vector": 1000}
+
+
 def test_samples_without_stacks():
     trace = Trace(cpus=1, end=1000 * US)
     trace.thread(7, "app", cpu=0)
