@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Numbers and names as text.
-import type { Thread } from "./source";
+import type { Thread } from "./manifest";
 
 const UNITS = ["ns", "µs", "ms", "s"];
 const BYTE_UNITS = ["KiB", "MiB", "GiB"];

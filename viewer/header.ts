@@ -3,7 +3,7 @@
 import { byId, type Fact, factElements, make } from "./dom";
 import { count, printable, roughTime } from "./format";
 import { deviceModels } from "./gpu-names";
-import type { Manifest } from "./source";
+import type { Manifest } from "./manifest";
 import { showTriggerBanner } from "./trigger";
 
 function facts(manifest: Manifest): Fact[] {

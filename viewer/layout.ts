@@ -8,8 +8,7 @@ import { type Focus, RowSet } from "./row-set";
 import { sectionsOf } from "./sections";
 
 /** A row is a band of spans. A CPU's has a strip above it, which names the running thread. */
-export const BAND_HEIGHT = 20;
-export const STRIP_HEIGHT = 15;
+const BAND_HEIGHT = 20;
 export const SECTION_HEIGHT = 24;
 /** An open group has only a name: its rows say the rest. */
 const HEADING_HEIGHT = 18;
@@ -17,7 +16,7 @@ const HEADING_HEIGHT = 18;
 const ARROW_ROOM = 22;
 
 const SIZES = {
-	normal: { band: BAND_HEIGHT, strip: STRIP_HEIGHT, gap: 2, cpuGap: 6 },
+	normal: { band: BAND_HEIGHT, strip: 15, gap: 2, cpuGap: 6 },
 	compact: { band: 13, strip: 4, gap: 1, cpuGap: 2 },
 	tiny: { band: 3, strip: 0, gap: 0, cpuGap: 0 },
 };

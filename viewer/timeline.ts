@@ -25,7 +25,7 @@ const BOTTOM_MARGIN = 8;
 /** Pinned rows that need more of the window than this scroll with the rest. */
 const MOST_PINNED_SHARE = 0.6;
 
-export type Overlay = (scene: Scene) => void;
+type Overlay = (scene: Scene) => void;
 
 function drawEach(scene: Scene, overlays: Overlay[]): void {
 	for (const draw of overlays) {

@@ -3,9 +3,9 @@
 import { byId, make } from "./dom";
 import { AXIS_HEIGHT } from "./draw-axis";
 import { printable, roughTime, threadTitle } from "./format";
+import type { Manifest, Trigger } from "./manifest";
 import { css, TRIGGER_COLOR } from "./palette";
 import { edgesOf, type Scene } from "./scene";
-import type { Manifest, Trigger } from "./source";
 
 /** On each side, as a share of the interval. */
 const MARGIN = 0.25;

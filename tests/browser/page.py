@@ -97,7 +97,9 @@ class Page:
         return self.script("return +plot.dataset.tilesRead")
 
     def show(self, from_ns, to_ns):
-        self.script("location.hash = arguments[0]", f"from={from_ns}&to={to_ns}")
+        # The address lags behind the view, and setting it to what it is would do nothing.
+        change = "history.replaceState(null, '', '#'); location.hash = arguments[0]"
+        self.script(change, f"from={from_ns}&to={to_ns}")
         wait_until(lambda: self.view() == (from_ns, to_ns))
         self.settle()
 

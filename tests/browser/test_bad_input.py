@@ -3,11 +3,12 @@
 import re
 import subprocess
 from urllib.parse import urlencode
+from xml.etree import ElementTree
 
 import pytest
 
 from browser.page import Page, chromium_flags, wait_until
-from browser.traces import calls, story
+from browser.traces import HOSTILE, calls, story
 from tools import run
 from tracegen import Trace
 
@@ -80,3 +81,18 @@ def test_an_empty_page_takes_every_key(open_trace, end):
     page.press(*"wsad0t[]b.,fml")
     page.click((600, 400), count=2)
     assert "This trace is empty" in page.script("return document.body.innerText")
+
+
+def test_names_stay_text_in_groups_breakdowns_and_pictures(open_trace, tmp_path):
+    trace = Trace(cpus=len(HOSTILE), end=1000)
+    for cpu, name in enumerate(HOSTILE):
+        trace.thread(cpu + 1, name, cpu=cpu, pid=1)
+    page = open_trace(trace)
+    names = list(HOSTILE.values())
+    assert page.texts(".group .name") == names[:1]
+    picture = ElementTree.parse(page.download("Save as SVG", tmp_path / "saved"))
+    texts = {element.text for element in picture.iter()}
+    assert {f"{name} {tid}" for tid, name in enumerate(names, 1)} < texts
+    page.press("b")
+    wait_until(lambda: page.table("#tab-selection .names"))
+    assert set(page.table("#tab-selection .names")) == set(names)

@@ -67,6 +67,10 @@ def test_a_drag_on_the_axis_measures_all_cpus(page):
     page.click_on(".section", "Threads")
     page.click_on(f"{TAB} .threads button", "server")
     assert "server" in page.row_names()
+    page.press("r")
+    page.type("cpu 0")
+    page.click_on(f"{TAB} .threads button", "client")
+    assert page.row_names() == ["CPU 0", "client"]
 
 
 def test_cpus_and_threads_are_added_up_apart(page):

@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from browser.page import BAND_HEIGHT, wait_until
+from browser.page import BAND_HEIGHT, Page, wait_until
 from browser.shop import shop
 from browser.traces import story
+from serving import View
 from tracegen import Trace
 
 HOSTILE = '</script><img src=x onerror="alert(1)"> & é漢, 100%'
@@ -111,6 +112,26 @@ def test_a_copy_of_the_page_opens_with_its_view_and_notes(page, tmp_path):
     assert page.requests() == [page.path.as_uri()]
     page.reopen("from=0&to=500")
     assert (page.view(), len(notes(page))) == ((0, 500), 2)
+
+
+def test_the_link_is_copied(page):
+    rights = {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]}
+    page.driver.execute_cdp_cmd("Browser.grantPermissions", rights)
+    page.show(3000, 4000)
+    page.press("x")
+    page.click_on("#copy-link")
+    wait_until(lambda: page.texts("#share-outcome") != [""])
+    copied = page.script("return navigator.clipboard.readText()")
+    assert copied == f"{page.path.as_uri()}#from=3000&to=4000"
+
+
+def test_a_served_page_gives_pictures_but_no_copy_of_itself(driver, tmp_path):
+    with View(story().write(tmp_path / "run.trace")) as view:
+        page = Page(driver, view)
+        page.wait_for_message()
+        assert page.download("Save as PNG", tmp_path / "saved").read_bytes().startswith(b"\x89PNG")
+        assert page.script("return document.getElementById('save-page').disabled")
+        assert "kutrace html" in page.texts("#about-copy")[0]
 
 
 def colors_in_picture(page, path, places):
