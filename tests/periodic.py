@@ -1,4 +1,4 @@
-"""Traces too long for Python to write: a period of random work, which tests/bench/repeat.c copies."""
+"""Traces too long for Python to write: a period of random work, which bench/repeat.c copies."""
 
 import random
 import subprocess

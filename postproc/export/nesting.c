@@ -8,7 +8,7 @@ static void leave_to(struct kt_nester *nester, struct kt_nesting *nesting, size_
 }
 
 static void enter(struct kt_nester *nester, struct kt_nesting *nesting,
-		  const struct kt_frame *frame, int cpu, unsigned int flags)
+		  const struct kt_frame *frame, unsigned int flags)
 {
 	struct kt_open_frame *open;
 
@@ -20,26 +20,28 @@ static void enter(struct kt_nester *nester, struct kt_nesting *nesting,
 	*open = (struct kt_open_frame){
 		.frame = *frame,
 		.start = nesting->until,
-		.cpu = (int16_t)cpu,
-		.flags = (frame->flags | flags) & KT_SPAN_FIRST,
+		.cpu = KT_NO_CPU,
+		.flags = flags,
 	};
 	if (nester->enter)
 		nester->enter(nester, nesting, open);
 }
 
-static bool is_still_open(const struct kt_open_frame *open, const struct kt_frame *frame)
+static bool is_same(const struct kt_frame *a, const struct kt_frame *b)
 {
-	return open->frame.kind == frame->kind && open->frame.id == frame->id;
+	return a->kind == b->kind && a->id == b->id;
 }
 
-/* Brings @nesting up to the frames that @thread has had since @time. @flags are the top one's. */
+/* Brings @nesting up to the frames that @thread has had since @time. */
 static void follow(struct kt_nester *nester, struct kt_nesting *nesting,
-		   const struct kt_thread *thread, int cpu, uint64_t time, unsigned int flags)
+		   const struct kt_thread *thread, int cpu, uint64_t time)
 {
 	const struct kt_machine *m = kt_trace_machine(nester->export->trace);
 	const struct kt_stack *own = &thread->stack;
 	const struct kt_stack *nmi = cpu == KT_NO_CPU ? NULL : &m->cpus[cpu].nmi;
 	size_t depth = own->depth + (nmi ? nmi->depth : 0);
+	/* The span that an entry ends comes after that event, with the frames before it. */
+	bool has_entered = nesting->entering && time >= nesting->entered_at;
 
 	/* Only an idle thread has gaps, and it keeps no frame across one. */
 	if (time > nesting->until) {
@@ -49,13 +51,17 @@ static void follow(struct kt_nester *nester, struct kt_nesting *nesting,
 	for (size_t i = 0; i < depth; i++) {
 		const struct kt_frame *frame = i < own->depth ? &own->frames[i] :
 								&nmi->frames[i - own->depth];
+		bool is_new = has_entered && i + 1 == depth && is_same(frame, &nesting->entered);
 
-		if (i < nesting->depth && is_still_open(&nesting->frames[i], frame))
-			continue;
-		leave_to(nester, nesting, i);
-		enter(nester, nesting, frame, cpu, i + 1 == depth ? flags : 0);
+		if (is_new || i >= nesting->depth || !is_same(frame, &nesting->frames[i].frame)) {
+			leave_to(nester, nesting, i);
+			enter(nester, nesting, frame, is_new ? KT_SPAN_FIRST : 0);
+		}
+		if (i < nesting->depth && nesting->frames[i].cpu == KT_NO_CPU)
+			nesting->frames[i].cpu = (int16_t)cpu;
 	}
 	leave_to(nester, nesting, depth);
+	nesting->entering &= !has_entered;
 }
 
 static void note_exit(struct kt_nesting *nesting, const struct kt_event *event)
@@ -79,11 +85,15 @@ void kt_nest_event(struct kt_nester *nester, struct kt_nesting *nesting,
 	const struct kt_machine *m = kt_trace_machine(nester->export->trace);
 	uint64_t start = m->cpus[event->cpu].since, end = event->time;
 
-	if (!kt_export_clip(nester->export, &start, &end))
+	if (kt_export_clip(nester->export, &start, &end))
+		follow(nester, nesting, thread, event->cpu, start);
+	if (!kt_selects_time(nester->export->selection, event->time))
 		return;
-	follow(nester, nesting, thread, event->cpu, start, 0);
-	if (event->type == KT_LEAVE && end >= event->time)
+	if (event->type == KT_LEAVE)
 		note_exit(nesting, event);
+	nesting->entering = event->type == KT_ENTER;
+	nesting->entered_at = event->time;
+	nesting->entered = (struct kt_frame){ .kind = event->kind, .id = event->id };
 }
 
 void kt_nest_span(struct kt_nester *nester, struct kt_nesting *nesting, const struct kt_span *span)
@@ -92,7 +102,7 @@ void kt_nest_span(struct kt_nester *nester, struct kt_nesting *nesting, const st
 
 	if (!kt_export_clip(nester->export, &start, &end))
 		return;
-	follow(nester, nesting, span->thread, span->cpu, start, span->flags);
+	follow(nester, nesting, span->thread, span->cpu, start);
 	nesting->until = kt_later(nesting->until, end);
 }
 

@@ -15,8 +15,8 @@ struct kt_open_frame {
 	struct kt_frame frame;
 	uint64_t start;
 	int32_t value; /* of a call that has returned */
-	int16_t cpu; /* where it began, or KT_NO_CPU */
-	uint8_t flags; /* KT_SPAN_FIRST if it was entered, and LAST, WIDE and MAJOR as it was left */
+	int16_t cpu; /* the first that it was on, or KT_NO_CPU */
+	uint8_t flags; /* KT_SPAN_FIRST if its entry was seen; LAST, WIDE, MAJOR by its exit */
 };
 
 /* One thread's. Starts as all zeros. */
@@ -25,6 +25,9 @@ struct kt_nesting {
 	size_t depth;
 	size_t room;
 	uint64_t until; /* the end of its last span */
+	bool entering; /* its last event was the entry of this: */
+	struct kt_frame entered;
+	uint64_t entered_at;
 };
 
 /* Times are cut to the selection. @enter may be NULL. */

@@ -92,7 +92,7 @@ static void enter_frame(struct kt_nester *nester, struct kt_nesting *nesting,
 			const struct kt_open_frame *open)
 {
 	struct perfetto *perfetto = container_of(nester, struct perfetto, nester);
-	char buffer[KT_LABEL_BYTES];
+	char buffer[KT_LABEL_BYTES], name[NAME_BYTES];
 	struct kt_slice slice = {
 		.track = container_of(nesting, struct row, nesting)->track,
 		.category = category_of_frame(&open->frame),
@@ -100,8 +100,13 @@ static void enter_frame(struct kt_nester *nester, struct kt_nesting *nesting,
 				       buffer),
 	};
 
-	if (is_call(open) && (open->flags & KT_SPAN_FIRST))
+	/* A call or a fault counts only where it is entered. */
+	if (!(open->flags & KT_SPAN_FIRST) && (is_call(open) || open->frame.kind == KT_TRAP)) {
+		snprintf(name, sizeof(name), "%s (continued)", slice.name);
+		slice.name = name;
+	} else if (is_call(open)) {
 		kt_slice_number(&slice, "arg0_low16", open->frame.arg);
+	}
 	kt_slice_put(&perfetto->tracks, TYPE_SLICE_BEGIN, &slice, open->start);
 }
 

@@ -68,7 +68,8 @@ static struct opened open_ftrace(struct kt_tracks *tracks, uint32_t cpu, uint64_
 static void close_ftrace(struct kt_tracks *tracks, struct opened opened, unsigned int flags)
 {
 	kt_proto_close(&tracks->proto, opened.body);
-	kt_proto_number(&tracks->proto, FTRACE_COMMON_FLAGS, flags);
+	if (flags)
+		kt_proto_number(&tracks->proto, FTRACE_COMMON_FLAGS, flags);
 	kt_proto_close(&tracks->proto, opened.event);
 	kt_proto_close(&tracks->proto, opened.bundle);
 	kt_packet_close(tracks, opened.packet);

@@ -157,7 +157,10 @@ static void leave_frame(struct kt_nester *nester, struct kt_nesting *nesting,
 		entry.type = RECLAIM;
 	else
 		return;
-	add(container_of(nester, struct systrace, nester), subject, &entry, open->start, end);
+	/* One that sleeps all through the export has no CPU for a key. */
+	if (entry.type == PAGE_FAULT || open->cpu != KT_NO_CPU)
+		add(container_of(nester, struct systrace, nester), subject, &entry, open->start,
+		    end);
 }
 
 static void end_off_cpu(struct systrace *systrace, struct subject *subject)

@@ -23,56 +23,8 @@ from serving import View
 
 EVENTS = int(os.environ.get("VIEWER_EVENTS", 10_000_000))
 PATIENCE_S = 1800
-MIB = 1 << 20
 SEARCHES = [("^(read|write)$", "", ""), ("", "3us", "40us"), ("fault|futex", "20us", "")]
-
-NOTE_READY = """const log = console.log;
-console.log = (text) => { if (text === "kutrace: ready") window.readyMs = performance.now(); log(text); };"""
-
-# Its tracks are listed first, and get their data afterwards.
-NOTE_PERFETTO_READY = """const timer = setInterval(() => {
-    const globals = window.globals;
-    if (globals?.state.engine?.ready && !globals.numQueuedQueries && document.querySelector(".track")) {
-        window.readyMs = performance.now();
-        clearInterval(timer);
-    }
-}, 20);"""
-
-FAILURE = """return document.querySelector(".modal-dialog")?.textContent"""
-
-# Zooms in by the wheel until single calls show, pans, and zooms out again, at three places.
-MOVE = """const [selector, zoomsWithControl, done] = arguments;
-const target = document.querySelector(selector), box = target.getBoundingClientRect(), times = [];
-const frame = () => new Promise(requestAnimationFrame);
-(async () => {
-    for (const share of [0.3, 0.55, 0.8]) {
-        const place = {clientX: box.left + share * box.width, clientY: box.top + 150, bubbles: true};
-        target.dispatchEvent(new MouseEvent("mousemove", place));
-        for (const [count, deltaX, deltaY] of [[30, 0, -120], [20, 60, 0], [30, 0, -120], [20, 60, 0], [60, 0, 120]]) {
-            for (let i = 0, last = (await frame(), performance.now()); i < count; i++) {
-                const ctrlKey = zoomsWithControl && deltaY !== 0;
-                target.dispatchEvent(new WheelEvent("wheel", {...place, deltaX, deltaY, ctrlKey, cancelable: true}));
-                await frame();
-                times.push(performance.now() - last);
-                last = performance.now();
-            }
-        }
-    }
-    done(times);
-})();"""
-
-# From the key that ends the typing until the count and the first hit are shown.
-SEARCH = """const [texts, done] = arguments, tab = document.getElementById("tab-search");
-const start = performance.now(), fields = [...tab.querySelectorAll("input")];
-if (tab.hidden) document.getElementById("show-search").click();
-for (const [i, field] of fields.entries()) field.value = texts[i];
-fields[0].dispatchEvent(new Event("input", {bubbles: true}));
-fields[0].dispatchEvent(new KeyboardEvent("keydown", {key: "Enter", bubbles: true}));
-const timer = setInterval(() => {
-    if (tab.ariaBusy !== "false") return;
-    clearInterval(timer);
-    done([performance.now() - start, document.getElementById("search-hit").textContent]);
-}, 5);"""
+PROBE = Path(__file__).with_name("viewer_probe.js").read_text()
 
 
 class Figures(NamedTuple):
@@ -111,25 +63,28 @@ def page_mib(driver: Any) -> float:
     return max(peak_mib(p) for p in pids if b"renderer" in Path(f"/proc/{p}/cmdline").read_bytes())
 
 
-def open_page(driver: Any, url: str, note_ready: str) -> float:
+def open_page(driver: Any, url: str, whose: str) -> float:
     """Seconds from the start of navigation until the page is usable."""
-    driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": note_ready})
+    source = f"{PROBE}; probe.note{whose}Ready();"
+    driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": source})
     driver.get(url)
     deadline = time.monotonic() + PATIENCE_S
-    while not (ready_ms := driver.execute_script("return window.readyMs")):
-        if time.monotonic() > deadline or driver.execute_script(FAILURE):
-            sys.exit(f"{url} did not open: {driver.execute_script(FAILURE)}")
+    while not (ready_ms := driver.execute_script("return probe.readyMs")):
+        failure = driver.execute_script("return probe.failure")
+        if failure or time.monotonic() > deadline:
+            sys.exit(f"{url} did not open: {failure or 'it took too long'}")
         time.sleep(0.25)
     return float(ready_ms / 1000)
 
 
 def frame_ms(driver: Any, selector: str, zooms_with_control: bool) -> float:
-    times = sorted(driver.execute_async_script(MOVE, selector, zooms_with_control))
+    move = "return probe.move(...arguments)"
+    times = sorted(driver.execute_script(move, selector, zooms_with_control))
     return float(times[len(times) * 95 // 100])
 
 
 def search_s(driver: Any, texts: tuple[str, str, str]) -> float:
-    ms, hit = driver.execute_async_script(SEARCH, texts)
+    ms, hit = driver.execute_script("return probe.search(arguments[0])", texts)
     if not hit:
         sys.exit(f"the search for {texts} had no hit, so it measured the wrong thing")
     return float(ms / 1000)
@@ -137,7 +92,7 @@ def search_s(driver: Any, texts: tuple[str, str, str]) -> float:
 
 def measure_ours(url: str, host: str | None = None) -> Figures:
     with perfetto.confined_browser(host, PATIENCE_S) as driver:
-        ready_s = open_page(driver, url, NOTE_READY)
+        ready_s = open_page(driver, url, "Ours")
         driver.execute_script("dispatchEvent(new KeyboardEvent('keydown', {key: '0'}))")
         frames = frame_ms(driver, "#plot", zooms_with_control=False)
         slowest = max(search_s(driver, texts) for texts in SEARCHES)
@@ -150,7 +105,7 @@ def measure_perfetto(export: Path, ui: Path, scratch: Path) -> Figures:
     with perfetto.serve(ui) as server, perfetto.confined_browser(server.host, PATIENCE_S) as driver:
         server.files = {"/vizviewer_info": scratch / "info", "/file_info": scratch / "info"}
         server.files["/localtrace"] = export
-        ready_s = open_page(driver, f"http://{server.host}/", NOTE_PERFETTO_READY)
+        ready_s = open_page(driver, f"http://{server.host}/", "Perfetto")
         frames = frame_ms(driver, ".pan-and-zoom-content", zooms_with_control=True)
         return Figures(ready_s, frames, float("nan"), page_mib(driver))
 

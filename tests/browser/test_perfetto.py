@@ -92,9 +92,10 @@ def assert_equals_our_spans(query, path):
     sched = "select cpu, tid, sum(dur) from sched join thread using (utid) where tid group by 1, 2"
     assert {(cpu, tid): ns for cpu, tid, ns in query(sched)} == ran
 
-    calls = "select name, count(*) from slice where category = 'syscall' and {} group by 1"
-    entered = "extract_arg(arg_set_id, 'debug.arg0_low16') is not null"
-    assert dict(query(calls.format(entered))) == report["syscalls"]
+    calls = "select name, count(*) from slice where category = 'syscall' group by 1"
+    assert {name: n for name, n in query(calls) if "(continued)" not in name} == report["syscalls"]
+    faults = sum(thread["page_faults"] for thread in report["threads"])
+    assert query("select count(*) from slice where name = 'page_fault'") == [(faults,)]
 
     # A span is what is left of a slice without those inside it.
     ours = Counter()
@@ -102,7 +103,8 @@ def assert_equals_our_spans(query, path):
         if span.cpu >= 0 and span.label not in ("user", "kernel", "idle", "unknown", "offline"):
             ours[span.label] += span.end - span.start
     theirs = query(
-        f"""select name, sum(dur - coalesce(inner_dur, 0)) from slice left join
+        f"""select replace(name, ' (continued)', ''), sum(dur - coalesce(inner_dur, 0))
+        from slice left join
             (select parent_id as id, sum(dur) as inner_dur from slice group by 1) using (id)
         where category in {FRAMES} and name != 'kernel' group by 1"""
     )
@@ -183,7 +185,7 @@ def test_states_name_their_waker(load):
     ) == [
         (0, "Running", None, None),
         (300, "S", None, None),
-        (1000, "R", 1, 0),
+        (1000, "R", 1, None),
         (1200, "Running", None, None),
         (2100, "D", None, None),
         (3000, "R", 0, 1),
@@ -317,13 +319,18 @@ def test_gpu_work(load, tmp_path, with_kernel):
 def test_selectors_cut_slices_and_keep_all_scheduling(load):
     query = load(story(), "--from", "1200ns", "--to", "3300ns", "--tid", CLIENT)
     assert query("select ts, dur, name from slice where category != 'note'") == [
-        (1200, 800, "write"),
+        (1200, 800, "write (continued)"),
         (3100, 200, "page_fault"),
     ]
     assert query("select ts, dur, tid from sched join thread using (utid) where tid") == [
         (1200, 2100, CLIENT),
         (2700, 600, SERVER),
     ]
+
+
+def test_a_call_counts_if_it_is_entered_as_the_selection_begins(load):
+    calls = "select name, dur from slice where category = 'syscall' and ts = 1000 and dur < 2000"
+    assert load(story(), "--from", "1000ns")(calls) == [("write", 1000)]
 
 
 def test_a_cut_file_gives_what_is_whole(load, tmp_path):

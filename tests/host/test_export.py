@@ -1,4 +1,4 @@
-"""kutrace export: the command, and sysTrace's records. Perfetto's are in browser/test_perfetto.py."""
+"""kutrace export: the command, and sysTrace's records. Perfetto's tests need a browser."""
 
 import ast
 import json
