@@ -128,7 +128,7 @@ def test_a_folded_process_shows_the_sum_of_its_threads(open_trace):
     trace.thread(2, "second", cpu=1, pid=1)
     trace.cpu(1).schedule(498, 500, 502, 0, blocked=True)
     page = open_trace(trace)
-    page.click_on_label("Fold or unfold pool")
+    page.click_on_label("Fold or unfold pool (1)")
     assert "second" not in page.row_names()
     assert shares(page, "pool", 250) == {"User": 1}
     assert shares(page, "pool", 750)["User"] == 0.5
