@@ -82,15 +82,16 @@ async function addSamples({ source }: Store, scope: Scope, add: Add): Promise<vo
 	}
 }
 
-/** Unless threads are chosen, it takes those that ever ran: the others would drown them. */
+/** Unless threads are chosen, it leaves out those blocked throughout, which would drown the rest. */
 async function addOffCpu(store: Store, scope: Scope, add: Add): Promise<void> {
-	const { threads } = store.source.manifest;
+	const { threads, labels } = store.source.manifest;
 	const hasThreads = threads.some((thread) => scope.rows.has(thread));
 	for (const [index, thread] of threads.entries()) {
-		if (hasThreads ? !scope.rows.has(thread) : !thread.busyNs) continue;
+		if (hasThreads && !scope.rows.has(thread)) continue;
 		await scan(store, thread.tile, scope, (tile, item, ns) => {
 			const label = tile.what[item] - ITEM_SPAN;
-			if (label >= 0) add(index + 1, label, tile.detail(item, 0), ns);
+			const isDormant = ns === scope.endNs - scope.startNs && labels[label]?.name === "blocked";
+			if (label >= 0 && (hasThreads || !isDormant)) add(index + 1, label, tile.detail(item, 0), ns);
 		});
 	}
 }

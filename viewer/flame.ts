@@ -27,9 +27,8 @@ const KINDS: Record<FlameKind, { title: string; meaning: string; empty: string }
 	},
 	offCpu: {
 		title: "Off CPU",
-		meaning:
-			"Exact time waiting, by process, thread and reason. Threads that never ran count only if selected",
-		empty: "No thread waited here.",
+		meaning: "Exact time waiting, by process, thread and reason",
+		empty: "No wait starts or ends here. Select a thread to see one that lasts throughout.",
 	},
 };
 
@@ -89,7 +88,9 @@ class FlameTab {
 		const root = await buildFlame(store, this.kind, { startNs, endNs, rows, signal });
 		if (signal.aborted) return;
 		const lacksStacks = this.kind !== "onCpu" && !manifest.stacks.recorded;
-		const advice = lacksStacks ? " For whole stacks, record with --stacks." : "";
+		const dormant =
+			this.kind === "offCpu" ? " Threads blocked throughout count only if selected." : "";
+		const advice = `${dormant}${lacksStacks ? " For whole stacks, record with --stacks." : ""}`;
 		this.caption.textContent = `Of ${where}. Width is time; click a frame to widen it.${advice}`;
 		if (!root.ns) {
 			const why = manifest.cpus.length ? KINDS[this.kind].empty : "This trace has no CPU events.";

@@ -266,8 +266,6 @@ export function hoverAt(scene: Scene, flags: Flag[], { x, y }: Position): Hover 
 		return flag && y >= AXIS_HEIGHT ? describeFlag(scene, flag) : undefined;
 	}
 	const [row] = scene.layout.rowsBetween(layoutY(scene, y), layoutY(scene, y));
-	return (
-		row &&
-		(describeSign(scene, row, x, layoutY(scene, y)) ?? describePlace(scene, row, Math.floor(x)))
-	);
+	if (!row || !scene.layout.hasBand(row)) return undefined;
+	return describeSign(scene, row, x, layoutY(scene, y)) ?? describePlace(scene, row, Math.floor(x));
 }

@@ -20,6 +20,7 @@ def test_without_stacks_time_goes_by_span_and_by_reason(open_trace):
     off = tabs.flames(page)
     assert off["shop;front;blocked in read (pipe)"] == "13.3 µs"
     assert off["shop;worker;runnable (throttled)"] == "1.60 µs"
+    assert "shop;blocked in futex" not in off
     assert "--stacks" in page.texts("#tab-flame .hint")[0]
 
     tabs.press(page, "flame", "worker", ".graph button")
@@ -60,4 +61,4 @@ def test_with_stacks(open_trace):
     assert tabs.flames(page)["app;blocked in futex;main;lock;schedule"] == "25.0 ms"
     page.show(0, MS)
     assert tabs.flames(page) == {}
-    assert page.texts("#tab-flame .hint") == ["No thread waited here."]
+    assert page.texts("#tab-flame .hint")[0].startswith("No wait starts")

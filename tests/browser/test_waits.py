@@ -145,6 +145,18 @@ def test_samples_and_stacks(open_trace):
     assert page.texts("b") == []
 
 
+def test_a_stack_is_found_among_thousands(open_trace):
+    trace = t.Trace(cpus=1, end=5_000_000)
+    trace.thread(7, "app", cpu=0)
+    stacks = Stacks(trace)
+    for i in range(1, 4500):
+        stacks.sample(0, 1000 * i, f"main;f{i}")
+    page = open_trace(trace)
+    for i in (2048, 2049, 4499):
+        page.show(1000 * i - 500, 1000 * i + 500)
+        assert page.hover((page.x_of(1000 * i), page.band_top("app") + 18))["title"] == f"f{i}"
+
+
 def test_details_of_a_mark_and_of_nothing(open_trace):
     page = open_trace(story())
     tabs.open_tab(page, "details")
