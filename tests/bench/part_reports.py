@@ -2,15 +2,13 @@
 
 import resource
 import subprocess
-import tempfile
-from pathlib import Path
 
-from harness import Target, count_in_guest, print_table
+from harness import Target, print_table
+from part_viewer import record
 
 from tools import BUILD, summary
 
-EVENTS = 1_000_000
-ROUNDS = 15
+ROUNDS = 5
 MOST_TIMES_SUMMARY = 3
 
 
@@ -38,12 +36,10 @@ def measure(trace: str, server: int) -> dict[str, float]:
 
 
 def run() -> list[Target]:
-    with tempfile.TemporaryDirectory() as folder:
-        count_in_guest(folder, "record-mixed", str(EVENTS), "mixed.trace")
-        trace = Path(folder, "mixed.trace")
-        report = summary(trace)
-        server = next(t["pid"] for t in report["threads"] if t["name"] == "redis-server")
-        times = measure(str(trace), server)
+    trace = record()
+    report = summary(trace)
+    server = next(t["pid"] for t in report["threads"] if t["name"] == "redis-server")
+    times = measure(str(trace), server)
     ratios = {name: ms / times["summary"] for name, ms in times.items()}
     print_table(
         f"Reading {report['events']:,} events with {report['switches']:,} context switches",
