@@ -10,10 +10,12 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/message.h"
 #include "symbols/answer.h"
 
-#define PATIENCE_SECONDS 30
+#define PATIENCE_SECONDS 20 /* for a child that does not run at all */
+#define MAX_CPU_NS (120 * KT_SECOND)
 #define MAX_TIMEOUTS 3
 #define MAX_CRASHES 32
 #define MAX_CHILD_BYTES (4ULL << 30)
@@ -22,6 +24,8 @@
 static struct {
 	pid_t pid; /* 0 until it is needed */
 	int socket;
+	uint64_t asked_cpu_ns; /* its CPU time at the question, and at the latest look */
+	uint64_t seen_cpu_ns;
 	unsigned int timeouts;
 	unsigned int crashes;
 } child;
@@ -30,6 +34,28 @@ union fd_message {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(sizeof(int))];
 };
+
+static uint64_t child_cpu_ns(void)
+{
+	struct timespec used = { 0 };
+	clockid_t clock;
+
+	if (!clock_getcpuclockid(child.pid, &clock))
+		clock_gettime(clock, &used);
+	return used.tv_sec * KT_SECOND + used.tv_nsec;
+}
+
+/* After a failed transfer. A busy machine can make the child slow, but cannot stop it. */
+static bool should_retry(void)
+{
+	uint64_t before_ns = child.seen_cpu_ns;
+
+	if (errno != EAGAIN)
+		return errno == EINTR;
+	child.seen_cpu_ns = child_cpu_ns();
+	errno = EAGAIN;
+	return child.seen_cpu_ns > before_ns && child.seen_cpu_ns - child.asked_cpu_ns < MAX_CPU_NS;
+}
 
 /* Passes @fd along, unless that is -1. */
 static bool send_all(int socket, const void *data, size_t bytes, int fd)
@@ -44,7 +70,7 @@ static bool send_all(int socket, const void *data, size_t bytes, int fd)
 	while (rest.iov_len) {
 		ssize_t sent = sendmsg(socket, &message, MSG_NOSIGNAL);
 
-		if (sent < 0 && errno == EINTR)
+		if (sent < 0 && should_retry())
 			continue;
 		if (sent < 0)
 			return false;
@@ -67,8 +93,10 @@ static bool receive_all(int socket, void *data, size_t bytes, int *fd)
 					  .msg_controllen = fd ? sizeof(control) : 0 };
 		ssize_t got = recvmsg(socket, &message, 0);
 
-		if (got < 0 && errno == EINTR)
+		if (got < 0 && should_retry())
 			continue;
+		if (!got)
+			errno = EPIPE;
 		if (got <= 0)
 			return false;
 		if (fd && message.msg_controllen)
@@ -167,6 +195,7 @@ static bool ask(const struct kt_inquiry *inquiry, struct kt_code *code)
 {
 	size_t bytes;
 
+	child.seen_cpu_ns = child.asked_cpu_ns = child_cpu_ns();
 	errno = 0;
 	if (!send_all(child.socket, inquiry, sizeof(*inquiry), inquiry->held_fd) ||
 	    !send_all(child.socket, inquiry->offsets, inquiry->count * sizeof(*inquiry->offsets),
@@ -196,8 +225,7 @@ static bool answer(struct kt_namer *namer __attribute__((unused)), const struct 
 	/* Even a kill may not get it out of a file system. */
 	end_child(timed_out ? WNOHANG : 0);
 	if (timed_out)
-		kt_say("gave up on the symbols of a file after %d s, so its frames show as offsets",
-		       PATIENCE_SECONDS);
+		kt_say("gave up waiting for the symbols of a file, so its frames show as offsets");
 	return false;
 }
 

@@ -24,7 +24,9 @@ def run() -> list[Target]:
 
     def added(tool: str, kind: str, case: str) -> float:
         """A sample is told apart from all else that we record at a tick."""
-        without = ("kutrace", "off") if (tool, case) == ("kutrace", "spin 30") else ("none", "plain")
+        without = (
+            ("kutrace", "off") if (tool, case) == ("kutrace", "spin 30") else ("none", "plain")
+        )
         return cost[tool, kind, case] - cost[(*without, case)]
 
     def stack_bytes(tool: str, kind: str, case: str) -> float:

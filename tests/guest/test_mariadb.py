@@ -31,6 +31,8 @@ def guest(module_guest):
 def test_off_cpu_stacks_reach_do_command(guest, kind):
     trace, pid = guest.folder / f"{kind}.trace", guest.text("pid").strip()
     lines = run("kutrace", "offcpu", trace, "-p", pid, "--folded").stdout.decode().splitlines()
-    sleeps = [line for line in lines if "Item_func_sleep::val_int" in line or "mysql_select" in line]
+    sleeps = [
+        line for line in lines if "Item_func_sleep::val_int" in line or "mysql_select" in line
+    ]
     assert sleeps and all(";do_command(THD*" in line for line in sleeps)
     assert sum(int(line.rsplit(" ", 1)[1]) for line in sleeps) >= 300_000

@@ -52,7 +52,6 @@ def guest(module_guest):
     guest(
         r"""
         share=$PWD; mkdir /tmp/work; cp -r bin/. /tmp/work; cd /tmp/work
-        has_name() { until [ "$(cat /proc/$1/comm)" = $2 ]; do sleep 0.05; done; }
         export PATH=/tmp/work:$PATH
 
         for kind in fp dwarf; do
@@ -101,27 +100,25 @@ def guest(module_guest):
         kutrace_control stop --no-html files
         kill -KILL $(grep -lsx by_id /proc/[0-9]*/comm | cut -d/ -f3)
 
-        cp nested old; old old linger &
-        old=$!
-        has_name $old old
-        rm old
         kutrace_control gowrap --buffer 1M --stacks
-        until kutrace_control stat | grep -q wrapped; do nested filler deep; done
-        kill -STOP $old
+        until kutrace_control stat | grep -q wrapped; do scenario calls filler 50000; done
         nested late nap
         kutrace snapshot -o snapshot.trace
         kutrace_control reset
 
-        kill -CONT $old
+        cp nested old; old lingerer linger &
+        old=$!
+        until grep -qx lingerer /proc/$old/comm; do sleep 0.05; done
+        rm old
         mkdir held; mount -t tmpfs none held; cp nested_bare held
         kutrace_control gowrap
         kutrace record --stacks=dwarf -o joined.trace -- sh -c \
             'held/nested_bare early wide; sleep 1.2; kutrace mark middle; nested_bare late sort
             nested pause compile'
         try released umount held
+        kill $old
         kutrace record -o after.trace -- nested after nap
         kutrace_control reset
-        kill $old
         cp *.trace *.txt *.code *.err "$share"
         """
     )
@@ -138,7 +135,9 @@ def assert_naps(listing, thread, calls):
 @pytest.mark.parametrize("action", CALLS)
 def test_a_wait_has_the_calls_that_led_to_it(guest, kind, action):
     # Frame pointers miss the callers of code that has none: here, of libc's qsort and raise.
-    calls = {"interrupt": ".+;handler;", "sort": ".+;compare;"}.get(action) if kind == "fp" else None
+    calls = (
+        {"interrupt": ".+;handler;", "sort": ".+;compare;"}.get(action) if kind == "fp" else None
+    )
     assert_naps(guest.listing(kind), action, calls or f"{OUTER};{CALLS[action]}")
 
 
@@ -192,7 +191,7 @@ def test_a_stripped_file_has_offsets_where_the_nearest_symbol_would_be_wrong(gue
 
 def test_separate_debug_files(guest):
     assert_naps(guest.listing("dwarf"), "linked", f"{OUTER};")
-    assert_naps(guest.listing("files"), "by_id", f"{OUTER};linger;")
+    assert any(f"{OUTER};linger;nap;" in nap for nap in guest.listing("files").naps("by_id"))
 
 
 @pytest.mark.parametrize("thread", ["deleted", "replaced"])
@@ -249,7 +248,7 @@ def test_a_snapshot_of_a_ring_that_has_wrapped(guest):
 def test_record_adds_stacks_to_a_running_trace_for_its_own_time(guest):
     joined = guest.listing("joined")
     assert_naps(joined, "early", f"{OUTER};wide;")
-    assert_naps(joined, "old", f"{OUTER};linger;")
+    assert any(f"{OUTER};linger;nap;" in nap for nap in joined.naps("lingerer"))
     after = guest.listing("after")
     assert not after.recorded and not any(use.id for use in after.of("after", "blocked"))
 
@@ -272,4 +271,6 @@ def test_a_file_has_no_addresses_of_the_kernel_and_no_data_of_programs(guest):
     assert not re.search(rb"0xffff[0-9a-f]{12}", data)
     for chunk in tracegen.split(data):
         words = struct.unpack(f"<{len(chunk.payload) // 8}Q", chunk.payload)
-        assert chunk.kind != 11 or not any(0xFFFFFFFF80 <= word >> 24 < 0xFFFFFFFFFF for word in words)
+        assert chunk.kind != 11 or not any(
+            0xFFFFFFFF80 <= word >> 24 < 0xFFFFFFFFFF for word in words
+        )

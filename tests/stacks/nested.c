@@ -179,7 +179,7 @@ FRAME void linger(void)
 {
 	for (;;) {
 		nap();
-		spin();
+		usleep(20000);
 	}
 }
 
