@@ -37,11 +37,19 @@ static void *find_current(const char *name)
 	return dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") ?: find_default(name);
 }
 
+static inline void *look_up_once(void *_Atomic *known, void *(*find)(const char *),
+				 const char *name)
+{
+	if (!*known)
+		*known = find(name);
+	return *known;
+}
+
 /* Other libraries' constructors may run before ours. */
-#define NEXT(function, find)                                              \
-	({                                                                \
-		static __typeof__(function) *_Atomic next;                \
-		next ?: (next = (__typeof__(function) *)find(#function)); \
+#define NEXT(function, find)                                                  \
+	({                                                                    \
+		static void *_Atomic next;                                    \
+		(__typeof__(function) *)look_up_once(&next, find, #function); \
 	})
 
 __attribute__((constructor)) static void start(void)

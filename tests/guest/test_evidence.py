@@ -44,6 +44,7 @@ kutrace_control stop --no-html t
 grep '^cpu[01]' /proc/stat >stat
 pkill -x tracefs
 
+echo 8192 >$t/buffer_size_kb
 echo 'timer:hrtimer_expire_entry timer:hrtimer_expire_exit timer:timer_expire_entry
       timer:timer_expire_exit sched:sched_waking' >$t/set_event
 kutrace record -o naps.trace -- sh -c 'for _ in 1 2 3 4; do sleep 0.01 | cat; done'

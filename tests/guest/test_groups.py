@@ -14,23 +14,22 @@ DEEP = "/" + "/".join(["d" * 240] * 4)
 SCRIPT = r"""
 c=/sys/fs/cgroup
 named() { printf "$1" >/proc/self/comm; }
-# Runs a copy of sleep, whose name says what it is for.
-as() { name=$1; shift; ln -sf /usr/bin/sleep /tmp/$name; env "$@" /tmp/$name $seconds; }
+# Each runs a program under a name, with more in its environment.
+as() { (name=$1; shift; export "$@"; exec scenario spin $name 0); }
+linger() { name=$1; shift; ln -s /usr/bin/sleep /tmp/$name; exec env "$@" /tmp/$name 900; }
 visit() { mkdir -p "$c$2"; (named $1; echo 0 >"$c$2/cgroup.procs"); rmdir "$c$2"; }
 wait_for() { until pid=$(pgrep -x $1); do sleep 0.01; done; wait_until_in $pid 230; }
 big=$(head -c 100000 /dev/zero | tr '\0' x)
 
 mkdir -p $c$old $c$deep
-seconds=900
-(echo 0 >$c$old/cgroup.procs; as early A=$big RANK=7) &
-as early-none LOCAL_RANK=1 &
+(echo 0 >$c$old/cgroup.procs; linger early A=$big RANK=7) &
+linger early-none LOCAL_RANK=1 &
 wait_for early; wait_for early-none
 counted 2 >/dev/null; workers=$(pgrep -x worker)
 
 kutrace_control go
 kutrace record -o stream.trace -- sh -c "mkdir $c/streamed; sleep 1.1; mkdir $c/late
     (printf late >/proc/self/comm; echo 0 >$c/late/cgroup.procs); rmdir $c/late"
-seconds=0
 as zero RANK=0; as by-id RANK_ID=12; as both RANK_ID=1 RANK=2; as bad-first RANK=x RANK_ID=3
 as padded 'RANK= 5 '; as negative RANK=-1; as empty RANK=; as longer XRANK=4 RANKS=4
 as huge RANK=99999999999999999999999999999999999999999; as far A=$big B=$big RANK=100000
@@ -42,7 +41,7 @@ mkdir $c/moved; for pid in $workers; do echo $pid >$c/moved/cgroup.procs; done
 kutrace_control stop --no-html t
 
 kutrace_control gowrap --buffer 1M
-seconds=900; as ranked RANK=3 & wait_for ranked
+linger ranked RANK=3 & wait_for ranked
 for _ in 1 2; do (cd $c$deep; seq 250 | xargs mkdir; seq 250 | xargs rmdir); done
 loop getpid 300000 >/dev/null
 kutrace_control stop --no-html ring

@@ -4,3 +4,6 @@ test_programs += $(addprefix $(BUILD)/tests/,blocker contender annotator)
 
 $(BUILD)/tests/annotator: $(BUILD)/lib/libkutrace.so
 $(BUILD)/tests/annotator: private own_libraries := -L$(BUILD)/lib -lkutrace '-Wl,-rpath,$$ORIGIN/../lib'
+
+bench_programs += $(BUILD)/tests/library
+$(BUILD)/tests/library: $(BUILD)/lib/libkutrace.a
