@@ -23,7 +23,7 @@ from serving import View
 
 EVENTS = int(os.environ.get("VIEWER_EVENTS", 10_000_000))
 PATIENCE_S = 1800
-SEARCHES = [("^(read|write)$", "", ""), ("", "3us", "40us"), ("fault|futex", "20us", "")]
+SEARCHES = [("^(read|write)$", "", ""), ("", "3us", "40us"), ("fault|futex", "7us", "")]
 PROBE = Path(__file__).with_name("viewer_probe.js").read_text()
 
 
