@@ -37,6 +37,8 @@ struct kt_interval_sink {
 	void (*interval)(struct kt_interval_sink *sink, const struct kt_interval *interval);
 	/* May be NULL. Gets the time from one mark to the next like it, if no slash came between. */
 	void (*repeat)(struct kt_interval_sink *sink, const struct kt_interval *interval);
+	/* May be NULL. Gets what would be an interval if its label had both a beginning and an end. */
+	void (*lone)(struct kt_interval_sink *sink, const struct kt_interval *interval);
 };
 
 struct kt_intervals;

@@ -114,6 +114,19 @@ void kt_marks_event(struct kt_intervals *ledger, const struct kt_event *event,
 	marker->label = label;
 }
 
+static void tell_of_lone(struct kt_intervals *ledger, const struct marker *marker,
+			 struct kt_interval lone)
+{
+	lone.end = marker->stray_end;
+	if (marker->entry.interval.label) {
+		lone = marker->entry.interval;
+		lone.end = lone.thread->dead ? lone.thread->since : ledger->info->end_ns;
+		lone.flags = KT_INTERVAL_UNFINISHED;
+	}
+	if (lone.start < lone.end)
+		ledger->sink->lone(ledger->sink, &lone);
+}
+
 /* Entries come in order of their first mark, so a stray end's handover has been settled. */
 void kt_marks_finish(struct kt_intervals *ledger, struct kt_entry *entry)
 {
@@ -128,8 +141,11 @@ void kt_marks_finish(struct kt_intervals *ledger, struct kt_entry *entry)
 
 	hand_over(ledger, marker);
 	/* Most marks are mere points, and some just happen to start with a slash. */
-	if (!marker->label->has_ends || !marker->label->latest)
+	if (!marker->label->has_ends || !marker->label->latest) {
+		if (ledger->sink->lone)
+			tell_of_lone(ledger, marker, unbegun);
 		return;
+	}
 	if (marker->stray_end)
 		kt_ledger_end(ledger, &unbegun, marker->stray_end);
 	kt_ledger_cut_off(ledger, &entry->interval);

@@ -32,6 +32,82 @@ static struct kt_segment *add_segment(struct kt_history *history, struct kt_life
 	return NULL;
 }
 
+static bool is_timeout(const struct kt_deed *deed)
+{
+	return deed->waker_kind == KT_WAKER_TIMER && kt_is_call(deed->frame.kind);
+}
+
+static bool repeats(const struct kt_segment *wait, const struct kt_segment *earlier)
+{
+	return wait->deed.frame.kind == earlier->deed.frame.kind &&
+	       wait->deed.frame.id == earlier->deed.frame.id;
+}
+
+/* Gives the end of the wait @last to the tries before it, as far back as they were mere retries. */
+static void join_tries(const struct kt_segment *first, struct kt_segment *last)
+{
+	uint64_t worked_ns = 0;
+
+	for (struct kt_segment *each = last; each-- > first && each->end == each[1].start;) {
+		if (each->deed.cause == KT_CAUSE_UNKNOWN)
+			return;
+		if (!each->deed.blocked) {
+			if (each->deed.cause == KT_CAUSE_RUNNING)
+				worked_ns += each->end - each->start;
+			continue;
+		}
+		if (worked_ns > each->end - each->start ||
+		    (each->deed.cause != KT_CAUSE_SLEEP && each->deed.cause != last->deed.cause))
+			return;
+		each->waker = last->waker;
+		each->woken = last->woken;
+		each->deed = last->deed;
+		worked_ns = 0;
+	}
+}
+
+/* A loop that polls with a timeout, or waits so for a condition, waits for what ends it at last. */
+static void note_try(struct kt_life *life, struct kt_segment *wait)
+{
+	struct kt_segment *first = life->first_try ? &life->segments[life->first_try - 1] : NULL;
+	bool again = first && repeats(wait, first);
+
+	if (is_timeout(&wait->deed)) {
+		life->first_try = again ? life->first_try : life->segment_count;
+		return;
+	}
+	if (again && wait->deed.waker_kind != KT_WAKER_NONE && wait->deed.cause != KT_CAUSE_SLEEP)
+		join_tries(first, wait);
+	life->first_try = 0;
+}
+
+static bool call_has(const struct kt_trace *trace, const struct kt_frame *frame, const char *word)
+{
+	char label[KT_LABEL_BYTES];
+
+	return kt_is_call(frame->kind) &&
+	       strstr(kt_trace_label(trace, frame->kind, frame->id, label), word);
+}
+
+/* After this call, a thread may wait for an answer that it had not asked for before. */
+static bool may_ask(const struct kt_trace *trace, const struct kt_span *span)
+{
+	const struct kt_frame call = { span->id, .kind = span->kind };
+
+	return call_has(trace, &call, "write") || call_has(trace, &call, "send") ||
+	       call_has(trace, &call, "connect") || call_has(trace, &call, "io_");
+}
+
+/* Whoever kills a thread that hangs is not what it hung on. */
+static bool is_cut_short(const struct kt_trace *trace, const struct kt_wait *wait)
+{
+	if (!call_has(trace, &wait->waker.frame, "kill") &&
+	    !call_has(trace, &wait->waker.frame, "send_signal"))
+		return false;
+	return wait->cause != KT_CAUSE_UNKNOWN && !call_has(trace, &wait->frame, "sig") &&
+	       !call_has(trace, &wait->frame, "pause");
+}
+
 static void take_wait(struct kt_wait_sink *sink, const struct kt_wait *wait)
 {
 	struct kt_history *history = history_of(sink, wait_sink);
@@ -45,16 +121,25 @@ static void take_wait(struct kt_wait_sink *sink, const struct kt_wait *wait)
 		.start = wait->start,
 		.end = wait->end,
 		.waker = wait->waker.thread,
-		.deed = { .frame.kind = KT_USER, .cause = wait->cause, .blocked = blocked, .cpu = wait->cpu },
+		.woken = wait->end,
+		.deed = { .frame.kind = KT_USER,
+			  .cause = wait->cause,
+			  .blocked = blocked,
+			  .cpu = wait->cpu },
 	};
 	if (!blocked)
 		return;
 	segment->deed.frame = (struct kt_frame){ wait->frame.id, .kind = wait->frame.kind };
 	segment->deed.waker_kind = wait->waker.kind;
 	segment->deed.unfinished = wait->span->flags & KT_SPAN_UNFINISHED;
+	if (segment->waker && is_cut_short(history->trace, wait)) {
+		segment->waker = NULL;
+		segment->deed.signalled = true;
+	}
 	if (wait->waker.kind == KT_WAKER_INTERRUPT)
 		segment->deed.waker_frame =
 			(struct kt_frame){ wait->waker.frame.id, .kind = wait->waker.frame.kind };
+	note_try(life, segment);
 }
 
 static void add_time_on_cpu(struct kt_history *history, struct kt_life *life,
@@ -87,6 +172,8 @@ static void take_time_on_cpu(struct kt_history *history, const struct kt_span *s
 
 	if (!life)
 		return;
+	if (life->first_try && may_ask(history->trace, span))
+		life->first_try = 0;
 	if (start < life->lock_event && life->lock_event < span->end) {
 		add_time_on_cpu(history, life, span, start, life->lock_event);
 		start = life->lock_event;
@@ -167,10 +254,15 @@ static void take_event(struct kt_sink *sink, const struct kt_event *event, struc
 		life = event->id == KT_EV_LOCK ? life_of(history, thread) : NULL;
 		if (life)
 			life->lock_event = event->time;
-	} else if (event->type == KT_ENTER && (event->kind == KT_SWAPIN || event->kind == KT_TRAP)) {
+	} else if (event->type == KT_ENTER &&
+		   (event->kind == KT_SWAPIN || event->kind == KT_TRAP)) {
 		life = life_of(history, thread);
 		if (life && !(event->flags & KT_EVENT_NMI))
 			life->swapping = event->kind == KT_SWAPIN;
+	} else if (event->type == KT_WAKEUP && !(event->arg & KT_WAKEUP_LEVEL_MASK)) {
+		life = life_of(history, thread);
+		if (life)
+			life->first_try = 0;
 	} else if (event->type == KT_TASK && event->id == KT_TASK_BIRTH) {
 		note_birth(history, event, thread);
 	} else if (event->type == KT_TASK && event->id == KT_TASK_EXIT) {
@@ -183,7 +275,8 @@ static void name_lock(struct kt_history *history, const struct kt_interval *wait
 {
 	struct kt_life *life = life_of(history, wait->thread);
 
-	for (size_t i = life ? life->segment_count : 0; i-- && life->segments[i].end > wait->start;) {
+	for (size_t i = life ? life->segment_count : 0;
+	     i-- && life->segments[i].end > wait->start;) {
 		struct kt_deed *deed = &life->segments[i].deed;
 
 		if (deed->cause != KT_CAUSE_RUNNING && !deed->blocked)

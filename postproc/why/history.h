@@ -18,6 +18,7 @@ struct kt_deed {
 	uint8_t waker_kind;
 	bool blocked;
 	bool unfinished;
+	bool signalled; /* a signal cut the wait short */
 	int cpu; /* that it waited for, or KT_NO_CPU */
 };
 
@@ -25,6 +26,7 @@ struct kt_segment {
 	uint64_t start;
 	uint64_t end;
 	const struct kt_thread *waker; /* who woke it, or NULL */
+	uint64_t woken; /* when; after @end if it timed out and tried again */
 	struct kt_deed deed;
 };
 
@@ -44,6 +46,7 @@ struct kt_life {
 	uint64_t birth;
 	uint64_t exit; /* when it began to, or 0 */
 	uint64_t lock_event; /* the time of its latest, where a segment must end */
+	size_t first_try; /* 1 + the first of the timed-out waits that it is repeating, or 0 */
 	bool may_grow; /* its last segment */
 	bool swapping; /* its page fault began a swap-in */
 };

@@ -43,7 +43,8 @@ static void descend(struct walk *walk, struct level level)
 static void charge(struct walk *walk, const struct level *level, uint64_t start,
 		   const struct kt_deed *deed, const struct kt_thread *by)
 {
-	struct kt_stride stride = { level->thread, by, *deed, level->waiter, level->wait, walk->queue };
+	struct kt_stride stride = { level->thread, by,		*deed,
+				    level->waiter, level->wait, walk->queue };
 
 	start = kt_later(start, top(walk)->since);
 	walk->out_of_memory |= !walk->sink->stride(walk->sink, start, walk->now, &stride);
@@ -70,7 +71,8 @@ static bool leads_to_waker(const struct kt_segment *segment)
 static bool is_relay(const struct walk *walk, const struct kt_deed *deed)
 {
 	return walk->depth > 1 && (top(walk)->thread->task.flags & KT_TASK_KTHREAD) &&
-	       top(walk)->waiter == top(walk)[-1].thread && deed->blocked && top(walk)->wait.cause != KT_CAUSE_UNKNOWN &&
+	       top(walk)->waiter == top(walk)[-1].thread && deed->blocked &&
+	       top(walk)->wait.cause != KT_CAUSE_UNKNOWN &&
 	       (deed->cause == KT_CAUSE_POLL || deed->cause == KT_CAUSE_UNKNOWN);
 }
 
@@ -98,7 +100,8 @@ static void follow_child(struct walk *walk, const struct kt_segment *segment, ui
 	struct level child = { last, start, segment->end, top(walk)->waiter, top(walk)->wait };
 
 	if (ender && ender != last && start < exit && exit <= segment->end) {
-		descend(walk, (struct level){ ender, start, segment->end, child.waiter, child.wait });
+		descend(walk,
+			(struct level){ ender, start, segment->end, child.waiter, child.wait });
 		child.since = exit;
 	}
 	descend(walk, child);
@@ -107,12 +110,12 @@ static void follow_child(struct walk *walk, const struct kt_segment *segment, ui
 static void cross_segment(struct walk *walk, const struct kt_segment *segment, uint64_t start)
 {
 	const struct level *level = top(walk);
-	bool follows = leads_to_waker(segment) && segment->end < level->woke_at;
+	bool follows = leads_to_waker(segment) && segment->woken < level->woke_at;
 
 	if (follows && segment->deed.cause == KT_CAUSE_CHILD)
 		follow_child(walk, segment, start);
 	else if (follows)
-		descend(walk, (struct level){ segment->waker, start, segment->end, level->thread,
+		descend(walk, (struct level){ segment->waker, start, segment->woken, level->thread,
 					      segment->deed });
 	else if (is_relay(walk, &segment->deed))
 		charge(walk, level - 1, start, &level->wait, NULL);
@@ -156,7 +159,8 @@ static void cross_sync(struct walk *walk, const struct kt_gpu_sync *sync)
 
 static bool is_wait_for_cpu(const struct kt_segment *segment)
 {
-	return segment->deed.cause == KT_CAUSE_RUNNABLE || segment->deed.cause == KT_CAUSE_THROTTLED;
+	return segment->deed.cause == KT_CAUSE_RUNNABLE ||
+	       segment->deed.cause == KT_CAUSE_THROTTLED;
 }
 
 /* Goes some way back, or over to another thread. */
@@ -190,9 +194,12 @@ static void step(struct walk *walk)
 	if (sync && sync->stream) {
 		cross_sync(walk, sync);
 	} else if (sync && !(segment && is_wait_for_cpu(segment))) {
-		cross_sync(walk, &(struct kt_gpu_sync){ kt_later(start, sync->start), sync->end, NULL });
+		cross_sync(walk,
+			   &(struct kt_gpu_sync){ kt_later(start, sync->start), sync->end, NULL });
 	} else if (segment) {
 		cross_segment(walk, segment, start);
+	} else if (level->thread && level->thread->dead && level->thread->since < walk->now) {
+		charge(walk, &(struct level){ 0 }, level->thread->since, &unknown, NULL);
 	} else {
 		charge(walk, level, life.birth < walk->now ? kt_later(start, life.birth) : start,
 		       &unknown, NULL);

@@ -50,6 +50,14 @@ static void take_repeat(struct kt_interval_sink *sink, const struct kt_interval 
 		keep(question, &question->repeats, interval);
 }
 
+static void take_lone(struct kt_interval_sink *sink, const struct kt_interval *interval)
+{
+	struct kt_question *question = question_of(sink, interval_sink);
+
+	if (!question->found.count && matches(question->mark, interval->label))
+		keep(question, &question->lones, interval);
+}
+
 static void take_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread)
 {
 	struct kt_question *question = question_of(sink, sink);
@@ -110,7 +118,8 @@ static bool play(struct kt_question *question)
 	bool done;
 
 	question->sink = (struct kt_sink){ wants_spans ? take_span : NULL, take_event };
-	question->interval_sink = (struct kt_interval_sink){ take_interval, take_repeat };
+	question->interval_sink =
+		(struct kt_interval_sink){ take_interval, take_repeat, take_lone };
 	question->gpu_sink.mark = take_gpu_mark;
 	question->intervals = kt_intervals_new(trace, &question->interval_sink);
 	question->selection = kt_selection_new(question->selectors, trace);
@@ -130,7 +139,8 @@ static bool play(struct kt_question *question)
 
 static bool is_selected(const struct kt_selection *selection, const struct kt_interval *interval)
 {
-	return (kt_selects(selection, interval->thread) || kt_selects(selection, interval->opener)) &&
+	return (kt_selects(selection, interval->thread) ||
+		kt_selects(selection, interval->opener)) &&
 	       interval->start < selection->to_ns && interval->end >= selection->from_ns;
 }
 
@@ -167,6 +177,16 @@ static int compare_slowness(const void *left, const void *right)
 	return kt_order(b->end - b->start, a->end - a->start) ?: kt_order(a->start, b->start);
 }
 
+static void fall_back(struct kt_question *question, struct kt_interval_list *list, const char *note)
+{
+	if (question->found.count || !list->count)
+		return;
+	kt_trace_add_note(question->trace, "%s", note);
+	free(question->found.items);
+	question->found = *list;
+	list->items = NULL;
+}
+
 static bool choose_intervals(struct kt_question *question)
 {
 	const char *option = question->mark ? "--mark" : "--request";
@@ -174,13 +194,11 @@ static bool choose_intervals(struct kt_question *question)
 	struct kt_interval slowest;
 
 	question->subject = question->mark ? KT_SUBJECT_MARK : KT_SUBJECT_REQUEST;
-	if (!found->count && question->repeats.count) {
-		kt_trace_add_note(question->trace,
-				  "no mark with a slash ends these, so each interval runs to the next such mark");
-		free(found->items);
-		*found = question->repeats;
-		question->repeats.items = NULL;
-	}
+	fall_back(question, &question->repeats,
+		  "no mark with a slash ends these, so each interval runs to the next such mark");
+	fall_back(
+		question, &question->lones,
+		"the mark has no partner, so the interval runs as far as the trace has its thread");
 	if (!found->count) {
 		if (kt_needs_classes(question->trace, KT_CLASS_MARKS, option))
 			kt_offer_instead(question);
@@ -194,12 +212,13 @@ static bool choose_intervals(struct kt_question *question)
 	narrow(question, is_under_way);
 	slowest = found->items[0];
 	if (narrow(question, is_whole) && (slowest.flags & PARTIAL))
-		kt_trace_add_note(question->trace,
-				  "a slower one, of %s or more, has no %s in the trace; ask about it with --at %s",
-				  KT_DURATION(slowest.end - slowest.start),
-				  slowest.flags & KT_INTERVAL_UNBEGUN ? "beginning" : "end",
-				  KT_OFFSET(slowest.start + (slowest.end - slowest.start) / 2 -
-					    kt_trace_info(question->trace)->begin_ns));
+		kt_trace_add_note(
+			question->trace,
+			"a slower one, of %s or more, has no %s in the trace; ask about it with --at %s",
+			KT_DURATION(slowest.end - slowest.start),
+			slowest.flags & KT_INTERVAL_UNBEGUN ? "beginning" : "end",
+			KT_OFFSET(slowest.start + (slowest.end - slowest.start) / 2 -
+				  kt_trace_info(question->trace)->begin_ns));
 	return true;
 }
 
@@ -296,5 +315,6 @@ void kt_question_free(struct kt_question *question)
 	kt_map_clear(&question->gpu_labels, NULL);
 	free(question->lifetimes.items);
 	free(question->repeats.items);
+	free(question->lones.items);
 	free(question->found.items);
 }

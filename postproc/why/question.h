@@ -39,7 +39,7 @@ struct kt_question {
 	struct kt_sink sink;
 	struct kt_interval_sink interval_sink;
 	struct kt_intervals *intervals;
-	struct kt_interval_list repeats;
+	struct kt_interval_list repeats, lones;
 	struct kt_gpu_sink gpu_sink;
 	struct kt_offer marks, requests;
 	KT_PER_THREAD(struct kt_lifetime) lifetimes;

@@ -67,6 +67,8 @@ static void put_details(const struct kt_trace *trace, const struct kt_deed *deed
 
 	if (deed->unfinished)
 		fputs(", and was not woken before the trace ended", out);
+	else if (deed->signalled)
+		fputs(" until a signal cut that short", out);
 	else if (deed->waker_kind == KT_WAKER_TIMER)
 		fputs(" until a timer woke it", out);
 	else if (deed->waker_kind == KT_WAKER_INTERRUPT)
@@ -130,9 +132,9 @@ char *kt_sentence(const struct kt_trace *trace, const struct kt_stride *stride, 
 		put_deed(trace, stride, in_detail, out);
 	else
 		fputs("no thread is known to have worked on it", out);
-	if (in_detail && stride->waiter)
+	if (stride->waiter)
 		put_waiter(trace, stride, out);
-	else if (in_detail && stride->queue)
+	else if (stride->queue)
 		fprintf(out, ", while the request lay in the queue %s", stride->queue);
 	if (!fclose(out))
 		return text;

@@ -5,7 +5,7 @@
 #include "postproc/why/path.h"
 
 /*
- * Says in plain words what a stride's thread did, with its details if @in_detail.
+ * Says in plain words what a stride's thread did, with its deed's details if @in_detail.
  * The caller frees the text, which is NULL if memory runs out.
  */
 char *kt_sentence(const struct kt_trace *trace, const struct kt_stride *stride, bool in_detail);

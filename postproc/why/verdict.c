@@ -15,11 +15,11 @@ struct part {
 	uint32_t cause;
 };
 
-static struct part part_of(const struct kt_share *share)
+static struct part part_of(const struct kt_answer *answer, const struct kt_share *share)
 {
 	struct part part = { .cause = share->cause };
 
-	if (share->thread && !share->own)
+	if (share->thread && !share->own && share->thread != answer->interval.thread)
 		memcpy(part.thread, share->thread->task.name, sizeof(part.thread));
 	if (share->by)
 		memcpy(part.by, share->by->task.name, sizeof(part.by));
@@ -31,7 +31,7 @@ static bool add_answer(struct kt_verdict *verdict, struct kt_map *parts,
 {
 	for (size_t i = 0; i < answer->share_count; i++) {
 		const struct kt_share *share = &answer->shares[i];
-		struct part part = part_of(share);
+		struct part part = part_of(answer, share);
 		void **slot = kt_map_slot(parts, &part, sizeof(part));
 		struct kt_contrast *contrast;
 
@@ -63,8 +63,9 @@ static bool contrast(struct kt_verdict *verdict)
 	struct kt_map parts = { 0 };
 	bool done;
 
-	verdict->contrasts = calloc(verdict->slowest->share_count + verdict->median->share_count + 1,
-				    sizeof(*verdict->contrasts));
+	verdict->contrasts =
+		calloc(verdict->slowest->share_count + verdict->median->share_count + 1,
+		       sizeof(*verdict->contrasts));
 	done = verdict->contrasts && add_answer(verdict, &parts, verdict->slowest) &&
 	       add_answer(verdict, &parts, verdict->median);
 	kt_map_clear(&parts, NULL);
@@ -87,21 +88,44 @@ static bool hinders(const struct kt_verdict *verdict, const struct kt_share *sha
 	return !share->own && (!verdict->median || verdict->stands_out);
 }
 
-static const struct kt_share *blame(const struct kt_verdict *verdict)
+/* A crowd splits its part many ways, so the causes of one kind are weighed together. */
+struct suspect {
+	const struct kt_share *largest;
+	uint64_t ns;
+};
+
+/* Takes causes largest first. Work that hinders nothing goes to the place past the last kind. */
+static void weigh(const struct kt_verdict *verdict, struct suspect suspects[KT_CAUSES + 1],
+		  const struct kt_share *share, uint64_t ns)
+{
+	struct suspect *suspect = &suspects[hinders(verdict, share) ? share->cause : KT_CAUSES];
+
+	suspect->largest = suspect->largest ?: share;
+	suspect->ns += ns;
+}
+
+static void blame(struct kt_verdict *verdict)
 {
 	const struct kt_answer *slowest = verdict->slowest;
-	uint64_t least_ns = kt_length_of(&slowest->interval) / BLAME_DIVISOR;
+	struct suspect suspects[KT_CAUSES + 1] = { 0 };
+	const struct suspect *prime = suspects;
+	uint64_t whole_ns = 0;
 
-	if (verdict->stands_out)
-		return hinders(verdict, verdict->contrasts->share) ? verdict->contrasts->share : NULL;
-	for (size_t i = 0; i < slowest->share_count; i++) {
-		const struct kt_share *share = &slowest->shares[i];
+	for (size_t i = 0; !verdict->stands_out && i < slowest->share_count; i++)
+		weigh(verdict, suspects, &slowest->shares[i], slowest->shares[i].ns);
+	for (size_t i = 0; verdict->stands_out && i < verdict->contrast_count; i++) {
+		const struct kt_contrast *row = &verdict->contrasts[i];
 
-		/* The largest needs no quarter, since a crowd splits its part many ways. */
-		if (hinders(verdict, share) && (!i || share->ns >= least_ns))
-			return share;
+		if (row->slowest_ns > row->median_ns)
+			weigh(verdict, suspects, row->share, row->slowest_ns - row->median_ns);
 	}
-	return NULL;
+	for (size_t i = 0; i <= KT_CAUSES; i++) {
+		whole_ns += suspects[i].ns;
+		if (i < KT_CAUSES && suspects[i].ns > prime->ns)
+			prime = &suspects[i];
+	}
+	if (prime->ns >= whole_ns / BLAME_DIVISOR || prime->ns > suspects[KT_CAUSES].ns)
+		verdict->blamed = prime->largest;
 }
 
 static void note_blind_spots(struct kt_trace *trace)
@@ -110,9 +134,10 @@ static void note_blind_spots(struct kt_trace *trace)
 			  (KT_CLASS_SYSCALLS | KT_CLASS_FAULTS | KT_CLASS_INTERRUPTS);
 
 	if (missed)
-		kt_trace_add_note(trace,
-				  "causes are told apart by classes that were off (%s), so some time reads as running or unknown",
-				  KT_CLASSES(missed));
+		kt_trace_add_note(
+			trace,
+			"causes are told apart by classes that were off (%s), so some time reads as running or unknown",
+			KT_CLASSES(missed));
 }
 
 bool kt_verdict_reach(struct kt_verdict *verdict, const struct kt_question *question)
@@ -128,7 +153,7 @@ bool kt_verdict_reach(struct kt_verdict *verdict, const struct kt_question *ques
 	verdict->median = found->count > 1 ? &verdict->answers[1] : NULL;
 	if (verdict->median && !contrast(verdict))
 		return false;
-	verdict->blamed = blame(verdict);
+	blame(verdict);
 	note_blind_spots(question->trace);
 	return true;
 }

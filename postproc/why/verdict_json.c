@@ -95,7 +95,8 @@ void kt_verdict_print_json(const struct kt_verdict *verdict, bool path, FILE *ou
 
 	kt_json_begin(&w.json, NULL, '{');
 	put_answer(&w, verdict->slowest);
-	kt_json_known(&w.json, "blamed", verdict->blamed ? verdict->blamed - verdict->slowest->shares : 0,
+	kt_json_known(&w.json, "blamed",
+		      verdict->blamed ? verdict->blamed - verdict->slowest->shares : 0,
 		      verdict->blamed);
 	kt_json_count(&w.json, "intervals", verdict->question->found.count);
 	put_contrast(&w, verdict);

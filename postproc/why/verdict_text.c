@@ -52,6 +52,51 @@ static void put_interval(const struct kt_question *question, const struct kt_int
 	fputs(".\n", out);
 }
 
+/* Another thread's work is not blamed where every interval has it, but it may be worth knowing. */
+static void put_acquittal(const struct kt_verdict *verdict, FILE *out)
+{
+	const struct kt_answer *answer = verdict->slowest;
+	const struct kt_share *largest = NULL;
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < answer->share_count; i++) {
+		if (answer->shares[i].own || answer->shares[i].cause != KT_CAUSE_RUNNING)
+			continue;
+		largest = largest ?: &answer->shares[i];
+		ns += answer->shares[i].ns;
+	}
+	fputs("Nothing held it up", out);
+	if (verdict->stands_out) {
+		fputs(": it ran for longer than usual", out);
+	} else if (largest && ns > kt_length_of(&answer->interval) / 2) {
+		fprintf(out, " but the work of other threads, which took %s.\nThe largest part: ",
+			KT_DURATION(ns));
+		put_text(largest->sentence, out);
+	}
+	fputs(".\n", out);
+}
+
+/* The largest of a crowd would otherwise seem to be all of it. */
+static void put_crowd(const struct kt_verdict *verdict, FILE *out)
+{
+	const struct kt_answer *answer = verdict->slowest;
+	const struct kt_share *blamed = verdict->blamed;
+	uint64_t ns = 0, count = 0;
+
+	for (size_t i = 0; i < answer->share_count; i++) {
+		const struct kt_share *share = &answer->shares[i];
+
+		if (share == blamed || share->cause != blamed->cause ||
+		    (share->cause == KT_CAUSE_RUNNING && share->own))
+			continue;
+		ns += share->ns;
+		count++;
+	}
+	if (ns > blamed->ns)
+		fprintf(out, "That took %s, and %s more of its kind took %s.\n",
+			KT_DURATION(blamed->ns), KT_COUNT(count), KT_DURATION(ns));
+}
+
 static void put_opening(const struct kt_verdict *verdict, FILE *out)
 {
 	const struct kt_interval *slowest = &verdict->slowest->interval;
@@ -66,13 +111,14 @@ static void put_opening(const struct kt_verdict *verdict, FILE *out)
 			KT_DURATION(kt_length_of(&verdict->median->interval)),
 			verdict->stands_out ? "" : ", so it does not stand out");
 	if (!verdict->blamed) {
-		fprintf(out, "Nothing held it up%s.\n",
-			verdict->stands_out ? ": it ran for longer than usual" : "");
+		put_acquittal(verdict, out);
 		return;
 	}
-	fputs(verdict->blamed->cause == KT_CAUSE_UNKNOWN ? "The cause is not known: " : "Why: ", out);
+	fputs(verdict->blamed->cause == KT_CAUSE_UNKNOWN ? "The cause is not known: " : "Why: ",
+	      out);
 	put_text(verdict->blamed->sentence, out);
 	fputs(".\n", out);
+	put_crowd(verdict, out);
 }
 
 static void put_cause(const struct kt_share *share, FILE *out)

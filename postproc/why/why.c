@@ -5,18 +5,18 @@
 #include "base/message.h"
 #include "postproc/why/sentence.h"
 
+/* Of the variants of some detail, the one with the most time. */
+struct usual {
+	struct kt_stride stride;
+	uint64_t ns;
+};
+
 /* All the strides with one thread, cause and holder. */
 struct pile {
 	struct kt_share share;
-	struct kt_stride usual; /* the sort of stride that has most of the time */
-	uint64_t usual_ns;
+	struct usual deed;
+	struct usual waiter;
 	uint32_t place; /* in order of first sight */
-};
-
-/* All the strides that are alike in every detail. */
-struct sort {
-	struct pile *pile;
-	uint64_t ns;
 };
 
 struct tally {
@@ -24,7 +24,7 @@ struct tally {
 	const struct kt_machine *asked; /* the caller's, whose threads the answer names */
 	struct kt_answer *answer;
 	size_t step_room;
-	struct kt_map sorts;
+	struct kt_map variants; /* of the details of each pile, with their times */
 	struct kt_map piles_by_key;
 	struct pile **piles;
 	size_t pile_count, pile_room;
@@ -63,27 +63,32 @@ static uint64_t pack_frame(const struct kt_frame *frame)
 	return (uint64_t)frame->id << 8 | frame->kind;
 }
 
-static struct sort *sort_of(struct tally *tally, const struct kt_stride *stride)
+static bool add_variant(struct tally *tally, struct usual *usual, const void *text,
+			uint64_t details, uint64_t more, const struct kt_stride *stride,
+			uint64_t ns)
 {
-	const struct kt_deed *deed = &stride->deed;
-	const uint64_t key[] = {
-		(uintptr_t)stride->thread,
-		(uintptr_t)stride->by,
-		(uintptr_t)stride->waiter,
-		(uintptr_t)deed->text ^ (uintptr_t)stride->queue,
-		(uintptr_t)stride->wait.text + stride->wait.cause,
-		pack_frame(&deed->frame) << 24 | deed->cause << 16 | deed->waker_kind << 8 |
-			deed->blocked << 1 | deed->unfinished,
-	};
-	void **slot = kt_map_slot(&tally->sorts, key, sizeof(key));
-	struct sort *sort;
+	const uint64_t key[] = { (uintptr_t)usual, (uintptr_t)text, details, more };
+	uint64_t *total = kt_map_obtain(&tally->variants, key, sizeof(key), sizeof(*total));
 
-	if (!slot || *slot)
-		return slot ? *slot : NULL;
-	sort = *slot = calloc(1, sizeof(*sort));
-	if (sort)
-		sort->pile = pile_of(tally, stride);
-	return sort && sort->pile ? sort : NULL;
+	if (!total)
+		return false;
+	*total += ns;
+	if (*total > usual->ns)
+		*usual = (struct usual){ *stride, *total };
+	return true;
+}
+
+static bool add_details(struct tally *tally, struct pile *pile, const struct kt_stride *stride,
+			uint64_t ns)
+{
+	const struct kt_deed *deed = &stride->deed, *wait = &stride->wait;
+
+	return add_variant(tally, &pile->deed, deed->text,
+			   pack_frame(&deed->frame) << 8 | deed->waker_kind << 3 |
+				   deed->signalled << 2 | deed->blocked << 1 | deed->unfinished,
+			   pack_frame(&deed->waker_frame), stride, ns) &&
+	       add_variant(tally, &pile->waiter, stride->waiter ? wait->text : stride->queue,
+			   wait->cause, (uintptr_t)stride->waiter, stride, ns);
 }
 
 static bool take_stride(struct kt_path_sink *sink, uint64_t start, uint64_t end,
@@ -91,18 +96,12 @@ static bool take_stride(struct kt_path_sink *sink, uint64_t start, uint64_t end,
 {
 	struct tally *tally = container_of(sink, struct tally, sink);
 	struct kt_answer *answer = tally->answer;
-	struct sort *sort = sort_of(tally, stride);
-	struct pile *pile;
+	struct pile *pile = pile_of(tally, stride);
 
-	if (!sort || !kt_reserve(answer->steps, tally->step_room, answer->step_count + 1))
+	if (!pile || !add_details(tally, pile, stride, end - start) ||
+	    !kt_reserve(answer->steps, tally->step_room, answer->step_count + 1))
 		return false;
-	pile = sort->pile;
 	pile->share.ns += end - start;
-	sort->ns += end - start;
-	if (sort->ns > pile->usual_ns) {
-		pile->usual = *stride;
-		pile->usual_ns = sort->ns;
-	}
 	if (answer->step_count && answer->steps[answer->step_count - 1].share == pile->place)
 		answer->steps[answer->step_count - 1].start = start;
 	else
@@ -117,15 +116,20 @@ static int compare_piles(const void *left, const void *right)
 	return kt_order(b->share.ns, a->share.ns) ?: kt_order(b->place, a->place);
 }
 
-/* A sentence has the details only if they hold for most of its time. */
+/* A sentence has each detail only if it holds for most of its time. */
 static bool word(struct kt_share *share, const struct pile *pile, const struct kt_trace *trace)
 {
-	const struct kt_stride *usual = &pile->usual;
+	struct kt_stride usual = pile->waiter.stride;
 
 	*share = pile->share;
-	share->own = !usual->waiter && !usual->queue;
-	share->holds_lock = usual->waiter && usual->wait.cause == KT_CAUSE_LOCK;
-	share->sentence = kt_sentence(trace, usual, pile->usual_ns > share->ns / 2);
+	share->own = !usual.waiter && !usual.queue;
+	share->holds_lock = usual.waiter && usual.wait.cause == KT_CAUSE_LOCK;
+	usual.deed = pile->deed.stride.deed;
+	if (pile->waiter.ns <= share->ns / 2) {
+		usual.waiter = NULL;
+		usual.queue = NULL;
+	}
+	share->sentence = kt_sentence(trace, &usual, pile->deed.ns > share->ns / 2);
 	return share->sentence;
 }
 
@@ -169,7 +173,7 @@ static bool explain(struct kt_answer *answer, const struct kt_history *history,
 		    rank(&tally, history->trace);
 
 	reverse_steps(answer);
-	kt_map_clear(&tally.sorts, free);
+	kt_map_clear(&tally.variants, free);
 	kt_map_clear(&tally.piles_by_key, free);
 	free(tally.piles);
 	return done;

@@ -11,8 +11,10 @@ from tracegen import FUTEX, READ, WRITE, Trace
 from whyreport import causes, why
 
 NANOSLEEP, EPOLL_WAIT, FSYNC, WAIT4, FLOCK, MMAP, CLONE, ODD = 35, 232, 74, 61, 73, 9, 56, 400
-OPENAT, EXIT_GROUP = 257, 231
+OPENAT, EXIT_GROUP, KILL, SIGSUSPEND = 257, 231, 62, 130
 CALLS = {
+    KILL: "kill",
+    SIGSUSPEND: "rt_sigsuspend",
     OPENAT: "openat",
     EXIT_GROUP: "exit_group",
     NANOSLEEP: "nanosleep",
@@ -381,3 +383,111 @@ def test_a_class_that_was_off_is_named(ask, refusal):
     trace.classes_off = tg.MARKS | tg.INTERRUPTS
     assert "marks" in refusal(trace, "--mark", "x")
     assert any("were off (interrupts)" in note for note in ask(trace, "-t", 10)["trace"]["notes"])
+
+
+def polls_in_vain(between=lambda cpu, time: None, pause=10):
+    """A client polls twice until it times out, and then for the answer of a server, which had
+    to wait for a third thread."""
+    trace = scene("client", "server", "store", "other")
+    client, server, store, other = map(trace.cpu, range(4))
+    block(server, 50, READ, awaits=tg.PIPE)
+    block(other, 50, FUTEX)
+    block(client.mark(100, "x"), 100, EPOLL_WAIT)
+    resume(timer_wakes(client, 200, 10), 200, 10)
+    between(client, 205)
+    block(client, 200 + pause, EPOLL_WAIT)
+    block(resume(timer_wakes(client, 500, 10), 500, 10), 510, EPOLL_WAIT)
+    store.wakeup(600, 11)
+    resume(server, 601, 11).wakeup(700, 10)
+    resume(client, 701, 10).mark(701, "/x")
+    return trace
+
+
+def test_polls_that_time_out_and_try_again_wait_for_what_ends_the_last(ask):
+    assert causes(ask(polls_in_vain(), "--mark", "x")) == {
+        ("store", "running"): 480,
+        ("server", "running"): 99,
+        ("server", "runnable"): 1,
+        ("client", "running"): 20,
+        ("client", "runnable"): 1,
+    }
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"between": lambda cpu, time: cpu.call(time, WRITE).ret(time + 1)},
+        {"between": lambda cpu, time: cpu.wakeup(time, 13)},
+        {"pause": 150},
+    ],
+    ids=["writes", "wakes", "works"],
+)
+def test_a_timeout_is_a_sleep_if_the_thread_then_does_something_new(ask, how):
+    assert causes(ask(polls_in_vain(**how), "--mark", "x"))["client", "sleep"] == 100
+
+
+def crowded(*crowds):
+    """Intervals "x" that work for 150 ns, and then wait 100 ns for each of a crowd."""
+    trace = scene("a", end=1000 * len(crowds))
+    for number in range(max(crowds)):
+        trace.thread(20 + number, f"hog{number}", state=tg.RUNNABLE)
+    for number, crowd in enumerate(crowds):
+        start, cpu = 1000 * number, trace.cpu(0)
+        work = 300 if crowd and len(crowds) > 1 else 150
+        cpu.mark(start, "x")
+        for turn in range(crowd):
+            switch(cpu, start + work + 100 * turn, 20 + turn)
+        end = start + work + 100 * crowd
+        (switch(cpu, end, 10) if crowd else cpu).mark(end, "/x")
+    return trace
+
+
+@pytest.mark.parametrize("crowds", [(6,), (0, 6, 0)])
+def test_a_crowd_is_blamed_though_each_of_it_takes_less_than_the_work(ask, tmp_path, crowds):
+    report = ask(crowded(*crowds), "--mark", "x")
+    assert report["causes"][0]["kind"] == "running"
+    assert report["causes"][report["blamed"]]["kind"] == "runnable"
+    text = run("kutrace", "why", tmp_path / "t", "--mark", "x").stdout.decode()
+    assert "That took 100 ns, and 5 more of its kind took 500 ns." in text
+
+
+def test_the_usual_work_of_another_thread_is_named_but_not_blamed(ask, tmp_path):
+    trace = scene("a", "b", end=300_000)
+    for start in (0, 100_000, 200_000):
+        block(trace.cpu(0).mark(start, "x"), start, FUTEX)
+        # No one place has most of its time, and yet one thread waits for all of it.
+        trace.cpu(1).call(start, READ).ret(start + 30_000).call(start + 30_000, WRITE)
+        trace.cpu(1).ret(start + 60_000).wakeup(start + 90_000, 10)
+        resume(trace.cpu(0), start + 90_000, 10).mark(start + 90_000, "/x")
+    assert ask(trace, "--mark", "x")["blamed"] is None
+    text = run("kutrace", "why", tmp_path / "t", "--mark", "x").stdout.decode()
+    assert "The largest part: b (11) ran, while a (10) waited for it in futex.\n" in text
+
+
+def test_a_mark_with_no_partner_runs_as_far_as_the_trace(ask):
+    trace = scene("hangs", "began early")
+    block(trace.cpu(0).mark(100, "x"), 150, FUTEX)
+    trace.cpu(1).mark(400, "/y")
+    report = ask(trace, "--mark", "x")
+    assert causes(report) == {("hangs", "futex"): 850, ("hangs", "running"): 50}
+    assert not report["whole"] and "no partner" in report["trace"]["notes"][0]
+    assert causes(ask(trace, "--mark", "y")) == {("began early", "running"): 400}
+
+
+def test_the_time_after_a_thread_s_death_is_not_taken_for_lost_events(ask):
+    trace = scene("a")
+    cpu = trace.cpu(0).mark(10, "x").mark(20, "/x").mark(100, "x").task(300, tg.EXIT, 10, "a")
+    switch(cpu, 300, 0, dead=True)
+    report = ask(trace, "--mark", "x", "--at", "500ns")
+    assert causes(report) == {(None, "unknown"): 700, ("a", "running"): 200}
+
+
+@pytest.mark.parametrize(
+    "call, cause", [(FUTEX, ("a", "futex")), (SIGSUSPEND, ("timeout", "running"))]
+)
+def test_a_signal_leads_to_its_sender_only_if_it_was_awaited(ask, call, cause):
+    trace = scene("a", "timeout")
+    block(trace.cpu(0).mark(100, "x"), 100, call)
+    trace.cpu(1).call(700, KILL).wakeup(700, 10)
+    resume(trace.cpu(0), 701, 10).mark(701, "/x")
+    assert causes(ask(trace, "--mark", "x")) == {cause: 600, ("a", "runnable"): 1}
