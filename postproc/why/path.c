@@ -217,35 +217,65 @@ static void walk_thread(struct walk *walk, const struct kt_thread *thread, uint6
 	}
 }
 
-/* The part of the request that is the last to end, of those that began before now. */
-static const struct kt_interval *previous_leg(const struct walk *walk, uint64_t id,
+/* A request's parts, the last to end first. Those before @first began after the walk's now. */
+struct legs {
+	const struct kt_interval **items;
+	size_t first, count;
+};
+
+static int last_to_end_first(const void *left, const void *right)
+{
+	const struct kt_interval *a = *(const struct kt_interval *const *)left;
+	const struct kt_interval *b = *(const struct kt_interval *const *)right;
+
+	return kt_order(b->end, a->end) ?: kt_order(a, b);
+}
+
+static struct legs legs_of(const struct kt_history *history, uint64_t id)
+{
+	struct legs legs = { .items = calloc(history->leg_count + 1, sizeof(void *)) };
+
+	for (size_t i = 0; legs.items && i < history->leg_count; i++)
+		if (history->legs[i].id == id)
+			legs.items[legs.count++] = &history->legs[i];
+	kt_sort(legs.items, legs.count, last_to_end_first);
+	return legs;
+}
+
+/* The part that is the last to end, of those that began before now. */
+static const struct kt_interval *previous_leg(const struct walk *walk, struct legs *legs,
 					      const struct kt_thread *thread)
 {
-	const struct kt_history *history = walk->history;
-	const struct kt_interval *best = NULL;
+	const struct kt_interval **items = legs->items, *best = NULL;
+	size_t at = legs->first;
 
-	if (!kt_trace_may_visit(history->trace, history->leg_count))
-		return NULL;
-	for (size_t i = 0; i < history->leg_count; i++) {
-		const struct kt_interval *leg = &history->legs[i];
+	for (; at < legs->count && items[at]->end >= walk->now; at++) {
+		const struct kt_interval *leg = items[at];
 
-		if (leg->id != id || leg->start >= walk->now)
+		if (!kt_trace_may_visit(walk->history->trace, 1))
+			return NULL;
+		if (leg->start >= walk->now) {
+			items[at] = items[legs->first++];
 			continue;
+		}
 		/* Of those that go on side by side, the present thread's own wakeups lead the way. */
-		if (leg->end >= walk->now && leg->thread == thread)
+		if (leg->thread == thread)
 			return leg;
 		if (!best || leg->end > best->end)
 			best = leg;
 	}
-	return best;
+	return best || at == legs->count ? best : items[at];
 }
 
 /* A request that lies in a queue waits for the thread that will take it out. */
 static void walk_request(struct walk *walk, const struct kt_interval *request,
 			 const struct kt_thread *thread)
 {
+	struct legs legs = legs_of(walk->history, request->id);
+
+	walk->out_of_memory |= !legs.items;
 	while (walk->now > request->start && !walk->out_of_memory) {
-		const struct kt_interval *leg = previous_leg(walk, request->id, thread);
+		const struct kt_interval *leg = previous_leg(walk, &legs, thread);
 		uint64_t since = leg ? leg->end : 0;
 
 		walk->queue = NULL;
@@ -259,6 +289,7 @@ static void walk_request(struct walk *walk, const struct kt_interval *request,
 		}
 		walk_thread(walk, thread, kt_later(since, request->start));
 	}
+	free(legs.items);
 }
 
 bool kt_path_walk(const struct kt_history *history, const struct kt_interval *interval,

@@ -491,3 +491,18 @@ def test_a_signal_leads_to_its_sender_only_if_it_was_awaited(ask, call, cause):
     trace.cpu(1).call(700, KILL).wakeup(700, 10)
     resume(trace.cpu(0), 701, 10).mark(701, "/x")
     assert causes(ask(trace, "--mark", "x")) == {cause: 600, ("a", "runnable"): 1}
+
+
+def test_a_request_is_followed_however_often_it_changes_hands(ask):
+    hops = 20_000
+    trace = scene("even", "odd", end=100 * hops + 200)
+    trace.cpu(0).request(100, tg.BEGIN, 7, "ball")
+    for hop in range(1, hops):
+        time = 100 + 100 * hop
+        trace.cpu(1 - hop % 2).request(time - 10, tg.ENQUEUE, 7, "net")
+        trace.cpu(hop % 2).request(time, tg.DEQUEUE, 7, "net")
+    trace.cpu(1).request(100 * hops + 90, tg.END_REQUEST, 7)
+    assert causes(ask(trace, "--request", 7)) == {
+        ("odd", "running"): 50 * hops,
+        ("even", "running"): 50 * hops - 10,
+    }
