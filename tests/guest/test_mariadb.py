@@ -15,7 +15,10 @@ def guest(module_guest):
             --datadir=/tmp/data --socket=/tmp/socket --skip-networking --skip-grant-tables \
             --skip-innodb --default-storage-engine=MyISAM & echo $! >pid; wait' 2>log &
         ask() { mariadb --no-defaults --socket=/tmp/socket -e "$1"; }
-        until [ -S socket ] && ask 'select 1'; do kill -0 $! || { cat log >&2; exit 1; }; sleep 1; done
+        until [ -S socket ] && ask 'select 1'; do
+            kill -0 $! || { cat log >&2; exit 1; }
+            sleep 1
+        done
         for kind in fp dwarf; do
             kutrace_control go --stacks=$kind
             ask 'select sleep(0.2); select sleep(0.2)'

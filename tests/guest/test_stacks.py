@@ -67,6 +67,7 @@ def guest(module_guest):
         done
 
         tracing=/sys/kernel/tracing
+        echo 16384 >$tracing/buffer_size_kb
         echo 1 >$tracing/events/timer/hrtimer_expire_entry/enable
         kutrace_control go
         nested fidget fidget &
@@ -113,12 +114,21 @@ def guest(module_guest):
         mkdir held; mount -t tmpfs none held; cp nested_bare held
         kutrace_control gowrap
         kutrace record --stacks=dwarf -o joined.trace -- sh -c \
-            'held/nested_bare early wide; sleep 1.2; kutrace mark middle; nested_bare late sort
+            'held/nested_bare early wide; sleep 1.2; nested_bare late sort
             nested pause compile'
         try released umount held
         kill $old
         kutrace record -o after.trace -- nested after nap
         kutrace_control reset
+
+        for stacks in '' --stacks; do
+            kutrace stream $stacks -o stream &
+            until ls stream/*.trace >/dev/null 2>&1; do sleep 0.05; done
+            nested streamed spin
+            kill $!; wait $!
+            mv stream/*.trace streamed$stacks.trace
+        done
+        kutrace profile streamed.trace --folded >streamed.txt
         cp *.trace *.txt *.code *.err "$share"
         """
     )
@@ -251,6 +261,15 @@ def test_record_adds_stacks_to_a_running_trace_for_its_own_time(guest):
     assert any(f"{OUTER};linger;nap;" in nap for nap in joined.naps("lingerer"))
     after = guest.listing("after")
     assert not after.recorded and not any(use.id for use in after.of("after", "blocked"))
+
+
+def test_a_stream_has_names_with_stacks_and_else_leaves_them_to_its_reader(guest):
+    with_stacks = guest.listing("streamed--stacks").of("streamed", "sample")
+    assert any(";".join(use.user).endswith(f"{OUTER};spin") for use in with_stacks)
+    assert re.search(r"^streamed;spin \d+$", guest.text("streamed.txt"), re.MULTILINE)
+    # Out here, the guest's files are gone.
+    samples = guest.listing("streamed").of("streamed", "sample")
+    assert any(name.startswith("nested+0x") for use in samples for name in use.user)
 
 
 def test_stacks_survive_a_cut_and_a_merge(guest, tmp_path):

@@ -7,19 +7,20 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 
-#define FRAME static __attribute__((noinline, noclone))
-#define SPIN_NS (100 * KT_MS)
+#define SPIN_US 80000
 #define DEPTH 300
 
 static char **arguments;
+static volatile sig_atomic_t has_expired;
 
 /* A short sleep can be over before it begins, so this goes on until one has switched. */
-FRAME void nap(void)
+static void nap(void)
 {
 	struct rusage before, after;
 
@@ -30,33 +31,40 @@ FRAME void nap(void)
 	} while (after.ru_nvcsw < before.ru_nvcsw + 3);
 }
 
-FRAME void spin(void)
+static void on_timer(int number)
 {
-	uint64_t end = kt_read_clock(CLOCK_THREAD_CPUTIME_ID) + SPIN_NS;
-
-	while (kt_read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
-		for (volatile int i = 0; i < 500000; i++)
-			continue;
+	has_expired = true;
 }
 
-FRAME void remap(void)
+/* These timers count ticks, so a slow machine gives no fewer samples. */
+static void set_timer(int which, int signal_number)
 {
-	uint64_t end = kt_read_clock(CLOCK_THREAD_CPUTIME_ID) + SPIN_NS;
-
-	while (kt_read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
-		for (int i = 0; i < 20; i++)
-			munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-			       4096);
+	signal(signal_number, on_timer);
+	setitimer(which, &(struct itimerval){ .it_value.tv_usec = SPIN_US }, NULL);
 }
 
-FRAME void fidget(void)
+static void spin(void)
+{
+	set_timer(ITIMER_VIRTUAL, SIGVTALRM);
+	while (!has_expired)
+		continue;
+}
+
+static void remap(void)
+{
+	set_timer(ITIMER_PROF, SIGPROF);
+	while (!has_expired)
+		munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+}
+
+static void fidget(void)
 {
 	prctl(PR_SET_TIMERSLACK, 1);
 	for (int i = 0; i < 1000; i++)
 		nanosleep(&(struct timespec){ 0, 50 * KT_US }, NULL);
 }
 
-FRAME void *await(void *unused)
+static void *await(void *unused)
 {
 	pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 	pthread_cond_t never = PTHREAD_COND_INITIALIZER;
@@ -72,12 +80,12 @@ FRAME void *await(void *unused)
 	return NULL;
 }
 
-FRAME void *thread_main(void *unused)
+static void *thread_main(void *unused)
 {
 	return await(unused);
 }
 
-FRAME void thread(void)
+static void thread(void)
 {
 	pthread_t id;
 
@@ -85,31 +93,31 @@ FRAME void thread(void)
 		pthread_join(id, NULL);
 }
 
-FRAME void handler(int number)
+static void handler(int number)
 {
 	nap();
 }
 
-FRAME void interrupt(void)
+static void interrupt(void)
 {
-	signal(SIGUSR1, handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
 	raise(SIGUSR1);
 }
 
-FRAME int compare(const void *left, const void *right)
+static int compare(const void *left, const void *right)
 {
 	nap();
 	return 0;
 }
 
-FRAME void sort(void)
+static void sort(void)
 {
 	int items[2] = { 0 };
 
 	qsort(items, ARRAY_SIZE(items), sizeof(*items), compare);
 }
 
-FRAME void descend(int depth) // NOLINT(misc-no-recursion)
+static void descend(int depth) // NOLINT(misc-no-recursion)
 {
 	if (depth)
 		descend(depth - 1);
@@ -117,13 +125,13 @@ FRAME void descend(int depth) // NOLINT(misc-no-recursion)
 		nap();
 }
 
-FRAME void deep(void)
+static void deep(void)
 {
 	descend(DEPTH - 1);
 }
 
 /* Its frame has a secret, and pages that were never touched. */
-FRAME void wide(void)
+static void wide(void)
 {
 	volatile char buffer[40000];
 
@@ -134,13 +142,13 @@ FRAME void wide(void)
 
 static void draw(void) __asm__("_ZN5shape4drawEv");
 
-FRAME void draw(void)
+static void draw(void)
 {
 	nap();
 }
 
 /* Each library takes the addresses of the one before. */
-FRAME void load(void)
+static void load(void)
 {
 	for (char **path = arguments; *path; path++) {
 		void *library = dlopen(*path, RTLD_NOW);
@@ -154,7 +162,7 @@ FRAME void load(void)
 }
 
 /* Names its code in a perf map unless it has an argument, and lasts until the module has looked. */
-FRAME void compile(void)
+static void compile(void)
 {
 	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
 	static const char call[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
@@ -175,7 +183,7 @@ FRAME void compile(void)
 		((void (*)(void (*)(void)))code)(nap);
 }
 
-FRAME void linger(void)
+static void linger(void)
 {
 	for (;;) {
 		nap();
@@ -183,7 +191,7 @@ FRAME void linger(void)
 	}
 }
 
-FRAME int inner(const char *action)
+static int inner(const char *action)
 {
 	static const struct {
 		const char *name;
@@ -206,7 +214,7 @@ FRAME int inner(const char *action)
 }
 
 /* It is exported, so that a stripped copy has a name nearby to get wrong. */
-__attribute__((noinline)) int outer(const char *action);
+int outer(const char *action);
 
 int outer(const char *action)
 {

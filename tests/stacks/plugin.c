@@ -2,7 +2,7 @@
 /* A library that calls back from a function called NAME. */
 void enter(void (*callback)(void));
 
-static __attribute__((noinline, noclone)) void NAME(void (*callback)(void))
+static void NAME(void (*callback)(void))
 {
 	callback();
 }
