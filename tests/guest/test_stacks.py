@@ -8,6 +8,7 @@ from functools import cache
 
 import pytest
 
+import stackgen
 import tracegen
 from stacklist import Listing
 from tools import BUILD, run
@@ -129,6 +130,11 @@ def guest(module_guest):
             mv stream/*.trace streamed$stacks.trace
         done
         kutrace profile streamed.trace --folded >streamed.txt
+
+        kutrace_control gowrap --buffer 4M --stacks=dwarf
+        nested flood scatter 20
+        kutrace record -o flooded.trace -- nested later nap
+        rmmod kutrace_mod
         cp *.trace *.txt *.code *.err "$share"
         """
     )
@@ -272,6 +278,15 @@ def test_a_stream_has_names_with_stacks_and_else_leaves_them_to_its_reader(guest
     assert any(name.startswith("nested+0x") for use in samples for name in use.user)
 
 
+def test_names_go_on_after_the_module_s_first_book_of_origins_is_full(guest):
+    chunks = tracegen.split((guest.folder / "flooded.trace").read_bytes())
+    ids = [
+        struct.unpack_from("<I", code.payload)[0] for code in chunks if code.kind == stackgen.CODE
+    ]
+    assert max(ids) >> 15 > 1  # the book's serial number
+    assert_naps(guest.listing("flooded"), "later", f"{OUTER};")
+
+
 def test_stacks_survive_a_cut_and_a_merge(guest, tmp_path):
     joined = guest.listing("joined")
     start = min(use.time for use in joined.uses if use.thread == "late")
@@ -290,6 +305,6 @@ def test_a_file_has_no_addresses_of_the_kernel_and_no_data_of_programs(guest):
     assert not re.search(rb"0xffff[0-9a-f]{12}", data)
     for chunk in tracegen.split(data):
         words = struct.unpack(f"<{len(chunk.payload) // 8}Q", chunk.payload)
-        assert chunk.kind != 11 or not any(
+        assert chunk.kind != stackgen.CODE or not any(
             0xFFFFFFFF80 <= word >> 24 < 0xFFFFFFFFFF for word in words
         )

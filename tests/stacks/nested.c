@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -15,6 +16,7 @@
 
 #define SPIN_US 80000
 #define DEPTH 300
+#define SCATTERED 1500
 
 static char **arguments;
 static volatile sig_atomic_t has_expired;
@@ -183,6 +185,24 @@ static void compile(void)
 		((void (*)(void (*)(void)))code)(nap);
 }
 
+/* Code in each of so many 4 GiB is as many origins, and a new process makes them all new. */
+static void scatter(void)
+{
+	void *volatile code[SCATTERED];
+
+	for (uintptr_t i = 0; i < SCATTERED; i++)
+		code[i] = (char *)mmap((void *)((i + 1) << 32), 4096, PROT_EXEC, // NOLINT
+				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) +
+			  8;
+	for (long left = strtol(*arguments, NULL, 10); left; left--) {
+		if (!fork()) {
+			nap();
+			_exit(0);
+		}
+		wait(NULL);
+	}
+}
+
 static void linger(void)
 {
 	for (;;) {
@@ -197,11 +217,11 @@ static int inner(const char *action)
 		const char *name;
 		void (*act)(void);
 	} actions[] = {
-		{ "nap", nap },	      { "spin", spin },	    { "remap", remap },
-		{ "fidget", fidget }, { "thread", thread }, { "interrupt", interrupt },
-		{ "sort", sort },     { "deep", deep },	    { "wide", wide },
-		{ "draw", draw },     { "load", load },	    { "compile", compile },
-		{ "linger", linger },
+		{ "nap", nap },	      { "spin", spin },	      { "remap", remap },
+		{ "fidget", fidget }, { "thread", thread },   { "interrupt", interrupt },
+		{ "sort", sort },     { "deep", deep },	      { "wide", wide },
+		{ "draw", draw },     { "load", load },	      { "compile", compile },
+		{ "linger", linger }, { "scatter", scatter },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
