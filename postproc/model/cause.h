@@ -10,6 +10,7 @@ enum kt_softirq {
 	KT_SOFTIRQ_NET_TX = 2,
 	KT_SOFTIRQ_NET_RX,
 	KT_SOFTIRQ_BLOCK,
+	KT_SOFTIRQ_RCU = 9,
 };
 
 enum kt_cause {

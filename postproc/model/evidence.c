@@ -105,6 +105,13 @@ static enum kt_cause cause_of_waker(const struct kt_waker *waker)
 	return KT_CAUSE_UNKNOWN;
 }
 
+/* Closing a packet socket, for one, waits for a grace period. */
+static bool is_device(const struct kt_waker *waker)
+{
+	return waker->kind == KT_WAKER_INTERRUPT &&
+	       !(waker->frame.kind == KT_SOFTIRQ && waker->frame.id == KT_SOFTIRQ_RCU);
+}
+
 /* A poll waits for whatever ends it. One that times out was a sleep in all but name. */
 static enum kt_cause cause_of_poll(const struct kt_waker *waker)
 {
@@ -135,8 +142,9 @@ enum kt_cause kt_judge_blocked(struct kt_judge *judge, const struct kt_wait *wai
 		return KT_CAUSE_MEMORY;
 	if (of_call == KT_CAUSE_FUTEX && (clues & KT_CLUE_LOCKING))
 		return KT_CAUSE_LOCK;
-	if (of_call == IN_FILE_SYSTEM && wait->waker.kind == KT_WAKER_INTERRUPT)
-		return cause_of_waker(&wait->waker) == KT_CAUSE_NETWORK ? KT_CAUSE_NETWORK : KT_CAUSE_DISK;
+	if (of_call == IN_FILE_SYSTEM && is_device(&wait->waker))
+		return cause_of_waker(&wait->waker) == KT_CAUSE_NETWORK ? KT_CAUSE_NETWORK :
+									  KT_CAUSE_DISK;
 	if (of_call != KT_CAUSE_UNKNOWN && of_call != IN_FILE_SYSTEM)
 		return of_call;
 	cause = cause_of_awaited(awaited);

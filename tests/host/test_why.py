@@ -25,7 +25,7 @@ CALLS = {
     MMAP: "mmap",
     CLONE: "clone",
 }
-NET_RX, BLOCK = 3, 4
+NET_RX, BLOCK, RCU = 3, 4, 9
 
 
 def scene(*running, end=1000, **identity):
@@ -89,6 +89,7 @@ def refusal(tmp_path):
         (EPOLL_WAIT, {}, NET_RX, "network"),
         (ODD, {}, BLOCK, "disk"),
         (OPENAT, {}, None, "disk"),
+        (OPENAT, {}, RCU, "unknown"),
         (READ, {}, None, "unknown"),
     ],
 )
@@ -234,7 +235,12 @@ def test_a_lock_is_named_with_its_holder(ask):
     trace.cpu(1).wakeup(800, 10)
     resume(trace.cpu(0), 805, 10).lock(805, tg.ACQUIRE, 0xF00).mark(825, "/x")
     report = ask(trace, "--mark", "x")
-    assert causes(report) == {("holder", "running"): 650, ("a", "lock"): 40, ("a", "running"): 30, ("a", "runnable"): 5}
+    assert causes(report) == {
+        ("holder", "running"): 650,
+        ("a", "lock"): 40,
+        ("a", "running"): 30,
+        ("a", "runnable"): 5,
+    }
     assert report["causes"][0]["sentence"].endswith("a (10) waited for it to release table")
 
 
