@@ -6,7 +6,8 @@ from tools import run
 
 
 def why(trace, *options, status=0):
-    report = json.loads(run("kutrace", "why", trace, "--json", "--path", *options, status=status).stdout)
+    done = run("kutrace", "why", trace, "--json", "--path", *options, status=status)
+    report = json.loads(done.stdout)
     times = [cause["ns"] for cause in report["causes"]]
     assert sum(times) == report["duration_ns"] and times == sorted(times, reverse=True)
     now, along_path = report["start_ns"], [0] * len(times)

@@ -57,7 +57,11 @@ static bool fill(struct kt_chunks *chunks, size_t bytes)
 
 		if (got < 0 && errno == EINTR)
 			continue;
-		if (got < 0)
+		if (got < 0 && errno == EISDIR)
+			kt_chunks_fault(
+				chunks,
+				"it is a folder; make one trace of a stream with 'kutrace cut FOLDER --from 0s -o FILE'");
+		else if (got < 0)
 			kt_chunks_fault(chunks, "cannot read at byte %" PRIu64 ": %s",
 					chunks->offset + chunks->end, strerror(errno));
 		if (got > 0)

@@ -82,7 +82,7 @@ def test_wrong_usage_is_status_2(line, complaint):
 @pytest.mark.parametrize("words", READERS.values(), ids=READERS)
 def test_a_missing_file_or_a_folder_is_status_1(tmp_path, words):
     assert b"No such file" in run("kutrace", *words, tmp_path / "absent", status=1).stderr
-    assert b"Is a directory" in run("kutrace", *words, tmp_path, status=1).stderr
+    assert b"it is a folder" in run("kutrace", *words, tmp_path, status=1).stderr
 
 
 @pytest.mark.parametrize("words", READERS.values(), ids=READERS)
