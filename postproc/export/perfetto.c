@@ -10,7 +10,7 @@
 #include "postproc/model/intervals.h"
 #include "postproc/read/names.h"
 
-/* Its UI loads a trace into 4 GiB of WebAssembly memory. docs/export.md has the measurement. */
+/* Its UI loads a trace into 4 GiB of WebAssembly memory. docs/export.md has the estimate. */
 #define MOST_ROWS_IN_THE_UI 12000000
 
 #define NAME_BYTES 96
@@ -365,7 +365,7 @@ static void say_if_too_large(const struct kt_export *export, uint64_t rows)
 	uint64_t ns = kt_selected_ns(export->selection, info->begin_ns, info->end_ns);
 
 	if (rows > MOST_ROWS_IN_THE_UI)
-		kt_say("this export is too large for Perfetto's UI, which opens about %s slices and events: it has %s. "
+		kt_say("this export is probably too large for Perfetto's UI, which opens about %s slices and events: it has %s. "
 		       "Export at most %s of it with --from and --to, load it with Perfetto's native trace_processor, or use 'kutrace view'",
 		       KT_COUNT(MOST_ROWS_IN_THE_UI), KT_COUNT(rows),
 		       KT_DURATION(ns / rows * MOST_ROWS_IN_THE_UI +
