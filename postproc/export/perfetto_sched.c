@@ -65,11 +65,9 @@ static struct opened open_ftrace(struct kt_tracks *tracks, uint32_t cpu, uint64_
 	return opened;
 }
 
-static void close_ftrace(struct kt_tracks *tracks, struct opened opened, unsigned int flags)
+static void close_ftrace(struct kt_tracks *tracks, struct opened opened)
 {
 	kt_proto_close(&tracks->proto, opened.body);
-	if (flags)
-		kt_proto_number(&tracks->proto, FTRACE_COMMON_FLAGS, flags);
 	kt_proto_close(&tracks->proto, opened.event);
 	kt_proto_close(&tracks->proto, opened.bundle);
 	kt_packet_close(tracks, opened.packet);
@@ -88,7 +86,7 @@ static void put_switch(struct kt_tracks *tracks, const struct change *change, ui
 	kt_proto_number(proto, SWITCH_PREV_STATE, state);
 	kt_proto_number(proto, SWITCH_NEXT_PID, change->next_tid);
 	kt_proto_number(proto, SWITCH_NEXT_PRIO, NORMAL_PRIORITY);
-	close_ftrace(tracks, opened, 0);
+	close_ftrace(tracks, opened);
 }
 
 static void leave_cpu(struct kt_sched *sched, struct thread *thread, enum task_state state)
@@ -145,7 +143,7 @@ static void put_power(struct kt_sched *sched, unsigned int field, uint32_t cpu, 
 
 	kt_proto_number(&sched->tracks->proto, POWER_STATE, state);
 	kt_proto_number(&sched->tracks->proto, POWER_CPU, cpu);
-	close_ftrace(sched->tracks, opened, 0);
+	close_ftrace(sched->tracks, opened);
 }
 
 static void put_early_frequency(struct kt_sched *sched, uint32_t number)
@@ -181,7 +179,6 @@ void kt_sched_wake(struct kt_sched *sched, const struct kt_thread *thread,
 {
 	const struct thread *woken = thread_of(sched, thread);
 	const struct thread *by = thread_of(sched, waker->thread);
-	bool interrupt = waker->kind == KT_WAKER_INTERRUPT || waker->kind == KT_WAKER_TIMER;
 	struct opened opened;
 
 	if (!woken)
@@ -189,7 +186,7 @@ void kt_sched_wake(struct kt_sched *sched, const struct kt_thread *thread,
 	opened = open_ftrace(sched->tracks, waker->kind == KT_WAKER_NONE ? 0 : waker->cpu, time,
 			     by ? by->tid : 0, FTRACE_SCHED_WAKING);
 	kt_proto_number(&sched->tracks->proto, WAKING_PID, woken->tid);
-	close_ftrace(sched->tracks, opened, interrupt ? FLAG_HARDIRQ : 0);
+	close_ftrace(sched->tracks, opened);
 }
 
 static void note_frequency(struct kt_sched *sched, const struct kt_event *event)

@@ -180,19 +180,20 @@ def test_states_name_their_waker(load):
     cpu.schedule(3400, 3500, 3600, 2).schedule(4000, 4100, 4200, 0, dead=True)
     query = load(trace)
     assert query(
-        """select ts, state, waker.tid, irq_context from thread_state s join thread using (utid)
+        """select ts, state, waker.tid from thread_state s join thread using (utid)
         left join thread waker on waker_utid = waker.utid where thread.tid = 2 order by ts"""
     ) == [
-        (0, "Running", None, None),
-        (300, "S", None, None),
-        (1000, "R", 1, None),
-        (1200, "Running", None, None),
-        (2100, "D", None, None),
-        (3000, "R", 0, 1),
-        (3500, "Running", None, None),
-        (4100, "X", None, None),
+        (0, "Running", None),
+        (300, "S", None),
+        (1000, "R", 1),
+        (1200, "Running", None),
+        (2100, "D", None),
+        (3000, "R", 0),
+        (3500, "Running", None),
+        (4100, "X", None),
     ]
     assert (300, 700, 2, "blocked: pipe") in slices_of(query, 2)
+    assert args_of(query, "ts = 2100") == {"woken_by": "local_timer_vector"}
 
 
 def test_calls_of_no_length_count_and_any_name_is_text(load, tmp_path):
