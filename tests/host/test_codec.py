@@ -186,7 +186,8 @@ def test_damage_costs_only_its_chunk(files, tmp_path, spoil, says):
 
 def test_a_build_without_zstd_says_what_it_lacks(tmp_path):
     program = tmp_path / "rawtoevent"
-    parts = ["postproc/cli/rawtoevent.c", "codec/frame.c", BUILD / "obj/libpostproc.a", "-lz"]
+    parts = ["postproc/cli/rawtoevent.c", "codec/frame.c", *TOP.glob("symbols/*.c")]
+    parts += [BUILD / "obj/libpostproc.a", "-lz"]
     subprocess.run(["cc", "-D_GNU_SOURCE", "-I.", "-o", program, *parts], cwd=TOP, check=True)
     plain = busy_trace().write(tmp_path / "plain.trace")
     run(program, input=plain.read_bytes())

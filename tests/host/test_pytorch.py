@@ -474,6 +474,6 @@ def test_an_annotation_is_a_mark(tmp_path):
 def test_a_build_without_zlib_says_what_it_lacks(tmp_path):
     program = tmp_path / "rawtoevent"
     parts = ["postproc/cli/rawtoevent.c", "postproc/import/source.c", "codec/frame.c"]
-    parts.append(BUILD / "obj/libpostproc.a")
+    parts += [*TOP.glob("symbols/*.c"), BUILD / "obj/libpostproc.a"]
     subprocess.run(["cc", "-D_GNU_SOURCE", "-I.", "-o", program, *parts], cwd=TOP, check=True)
     assert b"lacks zlib" in run(program, "-", input=gzip.compress(PLAIN), status=1).stderr
