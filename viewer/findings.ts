@@ -19,6 +19,8 @@ const UNUSUAL_RATIO = 2;
 const NO_INTERVALS =
 	'This trace has no intervals to explain. Mark one with "kutrace mark NAME" and then ' +
 	'"kutrace mark /NAME", or with the intervals and requests of kutrace.h.';
+const GPU_ALONE =
+	'Findings need kernel events, which this trace lacks. "kutrace gpu" says why its GPUs sat idle.';
 
 function lengthOf({ startNs, endNs }: Stretch): number {
 	return endNs - startNs;
@@ -41,15 +43,19 @@ function placeOf({ threads }: Manifest, { cpu, thread }: Stall): string {
 }
 
 /** The interval that exceeds its like by most, if any stands out. */
-export function bestPlace(
-	manifest: Manifest,
-): (Stretch & { thread?: number; cpu?: number; reason: string }) | undefined {
+function mostUnusual({ findings }: Manifest): Finding | undefined {
 	const excessNs = (each: Finding): number => lengthOf(each) - (each.alike?.meanNs ?? 0);
-	const [best] = manifest.findings
+	return findings
 		.filter(
 			(each) => !each.cutOff && each.alike && lengthOf(each) >= UNUSUAL_RATIO * each.alike.meanNs,
 		)
-		.sort((a, b) => excessNs(b) - excessNs(a));
+		.sort((a, b) => excessNs(b) - excessNs(a))[0];
+}
+
+export function bestPlace(
+	manifest: Manifest,
+): (Stretch & { thread?: number; cpu?: number; reason: string }) | undefined {
+	const best = mostUnusual(manifest);
 	if (!best?.alike) return undefined;
 	const { startNs, endNs, thread, alike } = best;
 	const reason = `${titleOf(best)} took ${roughTime(lengthOf(best))}; the mean of ${count(alike.count)} is ${roughTime(alike.meanNs)}`;
@@ -106,6 +112,12 @@ class Findings {
 		app.on("theme", () => this.fill());
 		app.addOverlay((scene) => this.chosen && drawPath(scene, this.chosen));
 		app.commands.add({
+			keys: ["y"],
+			title: "Explain the most unusual or slowest interval",
+			button: "see-why",
+			run: () => this.explain(mostUnusual(app.scene.manifest) ?? findings[0]),
+		});
+		app.commands.add({
 			keys: ["c"],
 			title: "Clear the critical path",
 			run: () => this.choose(undefined),
@@ -118,13 +130,14 @@ class Findings {
 
 	private fill(): void {
 		const { manifest } = this.app.scene;
+		const none = !manifest.cpus.length && manifest.gpu.streams.length ? GPU_ALONE : NO_INTERVALS;
 		const stalls = stallsOf(manifest).map((stall) => this.stallLine(stall));
 		this.lines = manifest.findings.map((finding) => this.findingLine(finding));
 		this.lists.replaceChildren(
 			make("h2", "", "Slowest intervals"),
 			this.lines.length
 				? table(["Interval", " Took", " Mean", " Of", "Largest cause"], this.lines)
-				: make("p", "hint", NO_INTERVALS),
+				: make("p", "hint", none),
 			make("h2", "", "Rare long spans"),
 			stalls.length
 				? table(["Span", " Took", " At", "Where"], stalls)
@@ -138,10 +151,15 @@ class Findings {
 		const took = `${cutOff ? "≥ " : ""}${roughTime(lengthOf(finding))}`;
 		const numbers = [took, alike ? roughTime(alike.meanNs) : "", alike ? count(alike.count) : ""];
 		const cause = causes[0] ? `${causes[0].cause} ${percent(causes[0].ns, lengthOf(finding))}` : "";
-		return line([titleOf(finding)], numbers, cause, () => {
-			this.choose(finding);
-			this.app.reveal({ startNs: finding.startNs, endNs: finding.endNs });
-		});
+		return line([titleOf(finding)], numbers, cause, () => this.explain(finding));
+	}
+
+	private explain(finding: Finding | undefined): void {
+		this.app.panel.show("findings");
+		this.choose(finding);
+		if (!finding) return;
+		this.lists.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+		this.app.reveal({ startNs: finding.startNs, endNs: finding.endNs });
 	}
 
 	private stallLine(stall: Stall): HTMLElement {

@@ -31,6 +31,7 @@ export interface Scope extends Stretch {
 type Add = (who: number, label: number, stack: number, ns: number) => void;
 
 const NO_LABEL = -1;
+const MOST_NUMBERED = 16;
 
 /** Visits each item of the lowest tiles, with its time inside the scope. */
 async function scan(
@@ -85,7 +86,7 @@ async function addSamples({ source }: Store, scope: Scope, add: Add): Promise<vo
 /** Unless threads are chosen, it leaves out those blocked throughout, which would drown the rest. */
 async function addOffCpu(store: Store, scope: Scope, add: Add): Promise<void> {
 	const { threads, labels } = store.source.manifest;
-	const hasThreads = threads.some((thread) => scope.rows.has(thread));
+	const hasThreads = scope.rows.size > 0;
 	for (const [index, thread] of threads.entries()) {
 		if (hasThreads && !scope.rows.has(thread)) continue;
 		await scan(store, thread.tile, scope, (tile, item, ns) => {
@@ -98,13 +99,32 @@ async function addOffCpu(store: Store, scope: Scope, add: Add): Promise<void> {
 
 type Level = Pick<Flame, "name" | "look">;
 
+/** Threads that differ only in their numbers are one, if each alone would be a sliver. */
+function poolNames(threads: Thread[]): Map<string, string> {
+	const pools = new Map<string, string[]>();
+	for (const name of new Set(threads.map(threadName))) {
+		const pool = name.replace(/\d+/g, "#");
+		if (!pools.get(pool)?.push(name)) pools.set(pool, [name]);
+	}
+	return new Map(
+		[...pools].flatMap(([pool, names]) =>
+			names.length > MOST_NUMBERED ? names.map((name) => [name, pool] as const) : [],
+		),
+	);
+}
+
 /** Processes of one name are one, and so are their threads of one name. */
-function threadLevels(leaders: Map<number, Thread>, thread: Thread | undefined): Level[] {
-	if (!thread) return [{ name: "interrupts and scheduling while idle" }];
-	const own = threadName(thread);
-	const leader = leaders.get(thread.pid ?? thread.tid) ?? thread;
-	const process = thread.kthread ? "kernel threads" : threadName(leader);
-	return own === process ? [{ name: own }] : [{ name: process }, { name: own }];
+function threadLevels(all: Thread[], inGraph: Thread[]): (thread?: Thread) => Level[] {
+	const leaders = new Map(all.map((thread) => [thread.tid, thread]));
+	const pools = poolNames(inGraph);
+	return (thread) => {
+		if (!thread) return [{ name: "interrupts and scheduling while idle" }];
+		const own = threadName(thread);
+		const leader = leaders.get(thread.pid ?? thread.tid) ?? thread;
+		const process = thread.kthread ? "kernel threads" : threadName(leader);
+		const name = pools.get(own) ?? own;
+		return own === process ? [{ name }] : [{ name: process }, { name }];
+	};
 }
 
 function frameLevels(frames: StackFrame[]): Level[] {
@@ -142,18 +162,16 @@ export async function buildFlame(store: Store, kind: FlameKind, scope: Scope): P
 
 	const stacks = [...sums.keys()];
 	const frames = await settled(store, () => stacks.map((stack) => framesOf(store, stack)));
-	const leaders = new Map(threads.map((thread) => [thread.tid, thread]));
+	const threadOf = (key: number): Thread | undefined => threads[Math.floor(key / stride) - 1];
+	const keys = [...sums.values()].flatMap((ofStack) => [...ofStack.keys()]);
+	const levelsOf = threadLevels(threads, [...new Set(keys.flatMap((key) => threadOf(key) ?? []))]);
 	const root: Flame = { name: "all", ns: 0, children: new Map() };
 	for (const [i, ofStack] of [...sums.values()].entries()) {
 		const stack = frameLevels(frames[i]);
 		for (const [key, { ns }] of ofStack) {
 			const label = labels[(key % stride) - 1];
 			const what = label ? [{ name: labelText(label), look: categories[label.category].name }] : [];
-			grow(
-				root,
-				[...threadLevels(leaders, threads[Math.floor(key / stride) - 1]), ...what, ...stack],
-				ns,
-			);
+			grow(root, [...levelsOf(threadOf(key)), ...what, ...stack], ns);
 		}
 	}
 	return root;

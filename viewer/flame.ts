@@ -79,8 +79,11 @@ class FlameTab {
 		const [startNs, endNs] = [(measured ?? scene.view).startNs, (measured ?? scene.view).endNs].map(
 			Math.round,
 		);
-		const own = measured?.rows.filter(({ lane }) => lane === undefined) ?? [];
-		const rows = new Set(own.flatMap((row) => row.members ?? [row.data]));
+		// A thread that waits is on no CPU, so the rows of CPUs do not narrow that graph.
+		const narrowing = (measured?.rows ?? []).filter(
+			({ thread, cpu }) => thread || (cpu !== undefined && this.kind !== "offCpu"),
+		);
+		const rows = new Set(narrowing.map(({ data }) => data));
 		const scope = `${measured ? "the selected" : "the"} ${roughTime(endNs - startNs)}${measured ? "" : " in view"}`;
 		const where = `${scope}, on ${rows.size ? `${count(rows.size)} selected ${rows.size > 1 ? "rows" : "row"}` : "all rows"}`;
 

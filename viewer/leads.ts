@@ -4,13 +4,13 @@ import type { Fact } from "./dom";
 import type { Arrow } from "./draw-links";
 import { exactTime, printable } from "./format";
 import { type Hover, resultText } from "./hover";
+import { intervalOf } from "./interval";
 import type { Row } from "./layout";
 import type { Thread } from "./manifest";
 import { runStart, type Span, spanAt } from "./query";
 import type { Scene } from "./scene";
 import { gaugeText, isGap, whoTitle } from "./span-names";
 import { samplesIn } from "./stacks";
-import { intervalOf } from "./track-hover";
 import { isRunnable, readWait, wakerText } from "./wait";
 
 /** Bounds the search for the end of a call, or for the wakeup before a run. */

@@ -13,6 +13,8 @@ import type { Stretch } from "./view";
 
 const SHADE_OPACITY = 0.12;
 const LABEL = { top: 4, height: AXIS_HEIGHT - 4, padding: 6 };
+/** Thin, so that the axis stays readable inside a measured stretch. */
+const BAR_HEIGHT = 4;
 
 /** A group counts as its rows, and a row that shows twice counts once. */
 function rowsMeant(layout: Layout, picked: Row[] | undefined): Row[] {
@@ -45,7 +47,7 @@ function drawLength({ context, view }: Scene, stretch: Stretch): void {
 	const text = exactTime(stretch.endNs - stretch.startNs);
 	const width = context.measureText(text).width + 2 * LABEL.padding;
 	const x = Math.round(Math.max(0, Math.min((left + right - width) / 2, view.width - width)));
-	context.fillRect(left, LABEL.top, right - left + 1, LABEL.height);
+	context.fillRect(left, AXIS_HEIGHT - BAR_HEIGHT, right - left + 1, BAR_HEIGHT);
 	context.fillRect(x, LABEL.top, width, LABEL.height);
 	context.fillStyle = css(THEME.paper);
 	context.fillText(text, x + LABEL.padding, LABEL.top + LABEL.height / 2 + 1);

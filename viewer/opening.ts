@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Where the page opens: on its trigger, else on its slowest interval, else on its busy part.
 import type { App } from "./app";
-import { button, byId } from "./dom";
+import { byId } from "./dom";
 import { bestPlace } from "./findings";
 import type { Manifest } from "./manifest";
 import type { Overview } from "./overview";
@@ -43,9 +43,8 @@ export function chooseOpening(app: App, { cpus, streams }: Overview): void {
 	const busy = place ? undefined : busyPart(manifest, work);
 	if (place) {
 		app.opening = { ...place, margin: MARGIN.place };
-		const why = button("See why", () => app.panel.show("findings"));
-		why.className = "link";
-		showBanner("Worth a look", place.reason, " ", why);
+		byId("see-why").hidden = false;
+		showBanner("Worth a look", place.reason, " ", byId("see-why"));
 	} else if (busy) {
 		app.opening = { ...busy, margin: MARGIN.busyPart };
 		showBanner("The busy part", "Nearly all the work is here. The overview shows the rest.");

@@ -72,10 +72,13 @@ function ofThread(manifest: Manifest, thread: Thread): RowTitle {
 	};
 }
 
-function ofTrack(manifest: Manifest, { name, kind, peak, busyNs }: Track): RowTitle {
+function ofTrack({ name, kind, peak, busyNs }: Track): RowTitle {
 	const title = { name: printable(name), tip: printable(name) };
 	if (kind === "queue" && peak !== undefined) return { ...title, figure: `peak ${count(peak)}` };
-	return kind === "lock" ? { ...title, figure: shareOfTrace(manifest, busyNs) } : title;
+	if (kind !== "lock" || !busyNs) return title;
+	const waited = roughTime(busyNs);
+	const tip = `${title.name}: threads waited ${waited} for it in all`;
+	return { ...title, aside: `waited ${waited}`, tip };
 }
 
 /** The figure of some CPUs is their mean, and that of a process is in CPUs: 200% is two. */
@@ -104,7 +107,7 @@ export function rowTitle(manifest: Manifest, row: Row, folded = false): RowTitle
 		return { name: "", aside: aside ?? "nested" };
 	}
 	if (row.group) return ofGroup(manifest, row, folded);
-	if (row.track) return ofTrack(manifest, row.track);
+	if (row.track) return ofTrack(row.track);
 	if (row.stream) return ofStream(manifest, row.stream);
 	if (row.caller) return ofCaller(manifest, row.caller);
 	if (row.thread) return ofThread(manifest, row.thread);

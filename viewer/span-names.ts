@@ -26,7 +26,11 @@ export function causeWord({ cause, name, inside }: Label): string {
 /** "read", "blocked in read (disk)", "queued in replies". */
 export function labelText(label: Label): string {
 	const { name, inside, interval } = label;
-	if (interval) return printable(`${INTERVAL_WORDS[interval]} ${name}`.trim() || interval);
+	if (interval) {
+		// A lock with no name goes by "lock 0x…", and the words have "lock" already.
+		const own = interval.startsWith("lock") ? name.replace(/^lock (?=0x)/, "") : name;
+		return printable(`${INTERVAL_WORDS[interval]} ${own}`.trim() || interval);
+	}
 	const cause = causeWord(label);
 	const text = `${label.major ? "major " : ""}${name}${inside ? ` in ${inside}` : ""}`;
 	return printable(cause ? `${text} (${cause})` : text);

@@ -4,34 +4,14 @@ import type { Fact } from "./dom";
 import { exactTime, printable, roughTime } from "./format";
 import { type Gauge, Readings } from "./gauge";
 import type { Hover } from "./hover";
+import { intervalOf } from "./interval";
 import type { PlacedRow, Row } from "./layout";
 import type { Label } from "./manifest";
-import { type Span, spanAt } from "./query";
+import type { Span } from "./query";
 import type { Scene } from "./scene";
 import { gaugeText, labelText, whoTitle } from "./span-names";
 import type { Stretch } from "./view";
 import { walk } from "./walk";
-
-export interface Interval extends Stretch {
-	label: Label;
-	/** A request's id, or a lock's address. */
-	id: bigint;
-	/** Who began it, or held the lock that was waited for, by the number that tiles give it. */
-	other: number;
-}
-
-/** A request is drawn as its phases, of which the first has the facts of the whole. */
-export function intervalOf({ store, manifest }: Scene, row: Row, span: Span): Interval | undefined {
-	let first: Span | undefined = span;
-	while (first && !first.label.first) {
-		first = first.label.interval && spanAt(store, row.data, first.startNs - 1);
-	}
-	if (!first) return undefined;
-	const { tile, item, startNs, endNs } = first;
-	const [label, restNs, low, high, other] = [0, 1, 2, 3, 4].map((i) => tile.detail(item, i));
-	const id = (BigInt(high) << 32n) + BigInt(low);
-	return { startNs, endNs: endNs + restNs, label: manifest.labels[label], id, other };
-}
 
 function timeFacts({ startNs, endNs }: Stretch, label: Label): Fact[] {
 	const atLeast = label.unbegun || label.unfinished ? "at least " : "";

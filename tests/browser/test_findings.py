@@ -2,8 +2,10 @@
 
 import json
 
+import gpugen
 import tracegen as t
 from browser import tabs
+from browser.gpu_traces import launcher
 from browser.page import BAND_HEIGHT
 from browser.shop import REQUEST, shop
 from tools import run
@@ -94,3 +96,9 @@ def test_brief_lost_time_stays_visible(open_trace, tmp_path):
     assert set(page.kinds_in_column("CPU 0", 400 * MS)) == {"User"}
     near = [page.kinds_in_column("CPU 0", 500 * MS + ns) for ns in (-MS // 2, 500, MS // 2)]
     assert any("Unknown or lost" in column for column in near)
+
+
+def test_a_trace_of_the_gpu_alone_points_to_its_own_report(open_trace, tmp_path):
+    page = open_trace(gpugen.write(tmp_path / "gpu", [launcher(3)]))
+    tabs.open_tab(page, "findings")
+    assert '"kutrace gpu"' in page.texts("#tab-findings .hint")[0]

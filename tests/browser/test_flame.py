@@ -62,3 +62,24 @@ def test_with_stacks(open_trace):
     page.show(0, MS)
     assert tabs.flames(page) == {}
     assert page.texts("#tab-flame .hint")[0].startswith("No wait starts")
+
+
+def test_a_pool_of_numbered_threads_is_one_frame(open_trace):
+    trace = t.Trace(cpus=22, end=MS)
+    for cpu in range(22):
+        name = f"worker-{cpu}" if cpu < 20 else f"io-{cpu}"
+        trace.thread(100 + cpu, name, cpu=cpu)
+    page = open_trace(trace)
+    tabs.open_tab(page, "flame")
+    graph = tabs.flames(page)
+    assert [graph[name] for name in ("worker-#", "io-20", "io-21")] == ["20.0 ms"] + ["1.00 ms"] * 2
+
+
+def test_measured_cpus_do_not_claim_to_narrow_the_waits(open_trace):
+    page = open_trace(shop())
+    page.press("b")
+    tabs.open_tab(page, "flame")
+    assert "selected rows" in page.texts("#tab-flame .hint")[0]
+    tabs.press(page, "flame", "Off CPU")
+    assert "on all rows" in page.texts("#tab-flame .hint")[0]
+    assert tabs.flames(page)["shop;front;blocked in read (pipe)"] == "13.3 µs"

@@ -154,3 +154,12 @@ def test_the_breakdown_equals_the_trace_s_spans(open_trace, tmp_path):
 
     page.click_on(".face", "three")
     check_calls([(span, ns) for span, ns in cut if span.tid == 3])
+
+
+def test_the_axis_stays_readable_inside_a_measured_stretch(page):
+    plot = page.box("#plot")
+    times_on_axis = (plot["left"] + 5, plot["top"] + 5, 300, 13)
+    before = page.pixels(*times_on_axis)
+    page.press("b")
+    assert measured(page) == (0, 10_000)
+    assert len(set(before)) > 1 and page.pixels(*times_on_axis) == before

@@ -47,3 +47,7 @@ def test_a_page_opens_on_its_slowest_request(open_trace):
     assert page.texts(".triggered .name") == ["server"]
     page.click_on("#trigger-text button")
     assert page.texts("[aria-selected=true]")[0].startswith("Findings")
+    assert page.texts(".causes h2") == ["Why get 8 took 4.00 ms"]
+    page.press("c", "Escape", "0", "y")
+    assert page.texts(".causes h2") == ["Why get 8 took 4.00 ms"]
+    assert page.view() == (38 * MS, 46 * MS)

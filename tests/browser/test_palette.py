@@ -85,3 +85,17 @@ def test_the_legend_and_the_rows_follow_the_theme(open_trace):
     dark = page.swatches("#legend")
     assert list(dark) == list(light) and dark["Idle"] != light["Idle"]
     assert [page.kind_at("CPU 0", ns) for ns in (1000, 5000)] == ["User", "Idle"]
+
+
+def test_a_legends_title_stays_with_its_first_colour(open_trace):
+    page = open_trace(shop())
+    parted = page.script(
+        """const top = (e) => e.getBoundingClientRect().top, parted = [];
+        for (let width = 300; width < 1400; width += 10) {
+            legend.style.width = `${width}px`;
+            for (const title of legend.querySelectorAll(".title"))
+                if (top(title.nextSibling) > top(title) + 5) parted.push(width);
+        }
+        return parted;"""
+    )
+    assert parted == []

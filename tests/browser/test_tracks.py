@@ -16,6 +16,7 @@ def height(page, row, time_ns):
 
 
 def test_a_request_shows_its_phases(page):
+    assert f"#{REQUEST} worker (12): work on GET" in page.captions()
     kinds = [page.kind_at("Requests", ns) for ns in (1000, 3000, 9000)]
     assert kinds == ["Work on a request", "Queued", "Work on a request"]
     assert page.hover(page.place("Requests", 9000)) == {
@@ -58,6 +59,7 @@ def test_a_lock_shows_its_holder_and_who_waited(page):
     holders = [page.hover(page.place("table", ns))["Thread"] for ns in (3000, 9000)]
     assert holders == ["hog (30)", "worker (12)"]
     assert [page.kind_at(row, 6000) for row in ("table", "waiting")] == ["Lock held", "Lock wanted"]
+    assert "tablewaited 2.70 µs" in page.texts(".row")
     wait = tabs.details_at(page, "waiting", 6000)
     assert [wait[term] for term in ("Thread", "Held by", "Lock", "Duration")] == [
         "worker (12)",
@@ -128,3 +130,11 @@ def test_overlapping_requests_get_lanes_and_the_rest_are_counted(open_trace):
     assert (hover["Kind"], hover["Request"]) == ("Request unattended", "GET 1")
     assert hover["Its duration"] == "7.000 µs"
     assert page.texts("#notes li")[0].startswith("4 intervals, requests")
+
+
+def test_a_lock_with_no_name_goes_by_its_address(open_trace):
+    trace = t.Trace(cpus=1, end=10_000)
+    trace.thread(7, "app", cpu=0)
+    trace.cpu(0).lock(1000, t.WAIT, 0xABC).lock(5000, t.ACQUIRE, 0xABC).lock(9000, t.RELEASE, 0xABC)
+    captions = set(open_trace(trace).captions())
+    assert {"app (7): wait for lock 0xabc", "app (7): holding lock 0xabc"} < captions
