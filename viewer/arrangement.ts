@@ -19,7 +19,7 @@ const collator = new Intl.Collator("en", { numeric: true });
 
 function idOf(row: Row): number {
 	const own = row.cpu ?? row.thread?.tid ?? row.stream?.id ?? row.caller?.tid ?? row.group?.pid;
-	return own ?? row.children?.[0].cpu ?? 0;
+	return own ?? row.children?.[0].cpu ?? Number(row.request?.id ?? 0);
 }
 
 /** Finds any of the parts between commas. A number must be whole: "cpu 1" is not "cpu 12". */

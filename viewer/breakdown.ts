@@ -9,6 +9,7 @@ import type { Thread } from "./manifest";
 import { THEME } from "./palette";
 import { spanAt } from "./query";
 import { rowName } from "./row-titles";
+import { type Cells, table, tableLine } from "./table";
 import { type NamedSum, Tally } from "./tally";
 import "./breakdown.css";
 
@@ -26,29 +27,26 @@ const SORTS: [plural: string, has: (row: Row) => unknown][] = [
 	["rows of intervals", (row) => row.track],
 ];
 
-type Cell = Node | string;
-
-/** The first column has names, and the rest numbers. */
-function table<T>(
+/** Shows some lines at first, and more on request. */
+function longTable<T>(
 	name: string,
-	heads: string[],
+	headings: Cells,
 	items: T[],
-	cellsOf: (item: T) => Cell[],
+	cellsOf: (item: T) => Cells,
 ): HTMLElement {
-	const line = (tag: string, cells: Cell[]): HTMLElement =>
-		make("tr", "", ...cells.map((cell, i) => make(tag, i ? "number" : "", cell)));
-	const body = make("tbody", "");
+	const element = table(headings, []);
+	const [body] = element.tBodies;
 	const showMore = (): void => {
 		const shown = body.childElementCount;
 		body.append(
-			...items.slice(shown, shown + LINES_AT_ONCE).map((item) => line("td", cellsOf(item))),
+			...items.slice(shown, shown + LINES_AT_ONCE).map((item) => tableLine(cellsOf(item))),
 		);
 		more.textContent = `${count(items.length - body.childElementCount)} more`;
 		more.hidden = items.length === body.childElementCount;
 	};
 	const more = button("", showMore);
 	showMore();
-	return make("div", name, make("table", "", make("thead", "", line("th", heads)), body), more);
+	return make("div", name, element, more);
 }
 
 function named(mark: HTMLElement, name: string): HTMLElement {
@@ -132,17 +130,16 @@ class Breakdown {
 			.map((ns, category) => ({ ns, look: looks[category] }))
 			.filter(({ ns, look }) => ns && look.title)
 			.sort((a, b) => b.ns - a.ns);
-		return table("kinds", ["Kind", "Time", "Share"], kinds, ({ ns, look }) => [
+		return longTable("kinds", ["Kind", ["Time", "Share"]], kinds, ({ ns, look }) => [
 			named(swatch(look), look.title),
-			exactTime(ns),
-			percent(ns, totalNs),
+			[exactTime(ns), percent(ns, totalNs)],
 		]);
 	}
 
 	private nameTable(sums: NamedSum[], totalNs: number): HTMLElement {
 		const { looks, workLooks } = this.app.scene;
 		const titled = sums.filter(({ category }) => looks[category].title);
-		return table("names", ["Name", "Spans", "Time", "Share", "Longest"], titled, (sum) => {
+		return longTable("names", ["Name", ["Spans", "Time", "Share", "Longest"]], titled, (sum) => {
 			const { name, category, longest } = sum;
 			const look = longest.row.stream ? workLooks.of(category, sum.who) : looks[category];
 			const jump = button(exactTime(longest.endNs - longest.startNs), () =>
@@ -152,10 +149,7 @@ class Breakdown {
 			jump.title = "Go to this span";
 			return [
 				named(swatch(look), name || looks[category].title),
-				count(sum.count),
-				exactTime(sum.ns),
-				percent(sum.ns, totalNs),
-				jump,
+				[count(sum.count), exactTime(sum.ns), percent(sum.ns, totalNs), jump],
 			];
 		});
 	}
@@ -163,14 +157,14 @@ class Breakdown {
 	private threadTable(times: Map<number, number>, totalNs: number): HTMLElement {
 		const { layout, manifest } = this.app.scene;
 		const sorted = [...times].sort((a, b) => b[1] - a[1]);
-		return table("threads", ["Thread", "Time", "Share"], sorted, ([who, ns]) => {
+		return longTable("threads", ["Thread", ["Time", "Share"]], sorted, ([who, ns]) => {
 			const thread: Thread = manifest.threads[who - 1];
 			const color = layout.threadColors.get(thread) ?? THEME.rule;
 			const show = button(named(swatch({ color }), threadTitle(thread)), () =>
 				this.app.timeline.scrollToRow(layout.threads[who - 1]),
 			);
 			show.className = "link";
-			return [show, exactTime(ns), percent(ns, totalNs)];
+			return [show, [exactTime(ns), percent(ns, totalNs)]];
 		});
 	}
 

@@ -7,6 +7,7 @@ import { describeAt, type Hover } from "./hover";
 import { type Jump, type Leads, leadsOf } from "./leads";
 import type { Manifest } from "./manifest";
 import { spanAt } from "./query";
+import { pinRequestButton } from "./requests";
 import { framesOf, type StackFrame } from "./stacks";
 import "./details.css";
 
@@ -88,6 +89,7 @@ class Details {
 		// Where the leads know better than the tooltip, they take its place.
 		const facts = [...new Map([...hover.facts, clock, ...leads.facts])];
 		const buttons = leads.jumps.map((jump) => button(jump.title, () => this.go(jump).catch(fail)));
+		const { request } = leads;
 		const summary = make(
 			"div",
 			"summary",
@@ -96,6 +98,7 @@ class Details {
 				"heading",
 				make("h2", "", hover.look ? swatch(hover.look) : "", hover.title),
 				...buttons,
+				request ? pinRequestButton(this.app, request.id, request) : "",
 			),
 			make("dl", "facts", ...factElements(facts)),
 			hover.remark ? make("p", "hint", hover.remark) : "",

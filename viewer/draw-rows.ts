@@ -5,7 +5,7 @@ import { drawSigns } from "./draw-signs";
 import { threadName, threadTitle } from "./format";
 import { type Gauge, gaugeOf, Readings } from "./gauge";
 import { spanTitles, workOf } from "./gpu-names";
-import { idInTile } from "./interval";
+import { idInTile, isOfRequest } from "./interval";
 import type { PlacedRow } from "./layout";
 import type { Label, RowData } from "./manifest";
 import { BLANK_INK, css, inkOn, LOOKS, THEME } from "./palette";
@@ -27,7 +27,6 @@ const LEAST_CAPTIONED_HEIGHT = 11;
 const PARTED_PIXELS = 5;
 /** A full strip would suggest that the thread runs all the time. */
 const QUIET_STRIP_HEIGHT = 4;
-const OF_A_REQUEST = new Set<Label["interval"]>(["request", "work", "queued"]);
 
 interface Caption {
 	/** The first of these that fits is drawn, or else a part of the last. */
@@ -122,7 +121,7 @@ export class RowPainter {
 				}
 				if (toNs - fromNs < namedNs || isGap(label)) return;
 				const wording = this.wording(row, label, tile.who[item]);
-				const request = OF_A_REQUEST.has(label.interval) && idInTile(manifest, tile, item);
+				const request = isOfRequest(label) && idInTile(manifest, tile, item);
 				if (request) wording.texts.unshift(...wording.texts.map((text) => `#${request} ${text}`));
 				this.addCaption(row, fromNs, toNs, wording);
 			},

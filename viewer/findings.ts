@@ -3,32 +3,25 @@
 import type { App } from "./app";
 import { drawPath, stepsOf } from "./critical-path";
 import { button, make, swatch } from "./dom";
-import { count, percent, printable, roughTime, threadTitle } from "./format";
+import { count, findingTitle, percent, printable, roughTime, threadTitle } from "./format";
 import { describeStall } from "./hover";
 import type { Row } from "./layout";
 import type { Finding, Manifest, Stall } from "./manifest";
+import { notableInterval } from "./notable";
+import { pinRequestButton } from "./requests";
 import { labelText } from "./span-names";
-import type { Stretch } from "./view";
+import { table, tableLine } from "./table";
+import { lengthOf } from "./view";
 import "./findings.css";
 
 const MOST_STALLS = 20;
 const MOST_CAUSES = 12;
 const MOST_FEATURED = 12;
-/** An interval is worth opening on if it takes this many times the mean of its sort. */
-const UNUSUAL_RATIO = 2;
 const NO_INTERVALS =
 	'This trace has no intervals to explain. Mark one with "kutrace mark NAME" and then ' +
 	'"kutrace mark /NAME", or with the intervals and requests of kutrace.h.';
 const GPU_ALONE =
 	'Findings need kernel events, which this trace lacks. "kutrace gpu" says why its GPUs sat idle.';
-
-function lengthOf({ startNs, endNs }: Stretch): number {
-	return endNs - startNs;
-}
-
-function titleOf({ name, id }: Finding): string {
-	return `${printable(name)}${id ? ` ${id}` : ""}`.trim() || "unnamed";
-}
 
 function stallsOf({ stalls }: Manifest): Stall[] {
 	return [...stalls].sort((a, b) => lengthOf(b) - lengthOf(a)).slice(0, MOST_STALLS);
@@ -42,39 +35,6 @@ function placeOf({ threads }: Manifest, { cpu, thread }: Stall): string {
 	return parts.filter(Boolean).join(" on ");
 }
 
-/** The interval that exceeds its like by most, if any stands out. */
-function mostUnusual({ findings }: Manifest): Finding | undefined {
-	const excessNs = (each: Finding): number => lengthOf(each) - (each.alike?.meanNs ?? 0);
-	return findings
-		.filter(
-			(each) => !each.cutOff && each.alike && lengthOf(each) >= UNUSUAL_RATIO * each.alike.meanNs,
-		)
-		.sort((a, b) => excessNs(b) - excessNs(a))[0];
-}
-
-export function bestPlace(
-	manifest: Manifest,
-): (Stretch & { thread?: number; cpu?: number; reason: string }) | undefined {
-	const best = mostUnusual(manifest);
-	if (!best?.alike) return undefined;
-	const { startNs, endNs, thread, alike } = best;
-	const reason = `${titleOf(best)} took ${roughTime(lengthOf(best))}; the mean of ${count(alike.count)} is ${roughTime(alike.meanNs)}`;
-	return { startNs, endNs, thread, reason };
-}
-
-/** A cell that starts with a space is a number. */
-function table(headings: string[], lines: HTMLElement[]): HTMLElement {
-	const cells = headings.map((text) =>
-		make("th", text.startsWith(" ") ? "number" : "", text.trim()),
-	);
-	return make(
-		"table",
-		"",
-		make("thead", "", make("tr", "", ...cells)),
-		make("tbody", "", ...lines),
-	);
-}
-
 /** The whole line takes a click, and its button lets a keyboard reach it. */
 function line(
 	name: (Node | string)[],
@@ -82,17 +42,7 @@ function line(
 	text: string,
 	run: () => void,
 ): HTMLElement {
-	const element = make(
-		"tr",
-		"",
-		make(
-			"td",
-			"",
-			button(make("span", "", ...name), () => {}),
-		),
-		...numbers.map((number) => make("td", "number", number)),
-		make("td", "", text),
-	);
+	const element = tableLine([button(make("span", "", ...name), () => {}), numbers, text]);
 	element.addEventListener("click", run);
 	return element;
 }
@@ -115,7 +65,7 @@ class Findings {
 			keys: ["y"],
 			title: "Explain the most unusual or slowest interval",
 			button: "see-why",
-			run: () => this.explain(mostUnusual(app.scene.manifest) ?? findings[0]),
+			run: () => this.explain(notableInterval(app.scene.manifest) ?? findings[0]),
 		});
 		app.commands.add({
 			keys: ["c"],
@@ -136,11 +86,11 @@ class Findings {
 		this.lists.replaceChildren(
 			make("h2", "", "Slowest intervals"),
 			this.lines.length
-				? table(["Interval", " Took", " Mean", " Of", "Largest cause"], this.lines)
+				? table(["Interval", ["Took", "Mean", "Of"], "Largest cause"], this.lines)
 				: make("p", "hint", none),
 			make("h2", "", "Rare long spans"),
 			stalls.length
-				? table(["Span", " Took", " At", "Where"], stalls)
+				? table(["Span", ["Took", "At"], "Where"], stalls)
 				: make("p", "hint", "No interrupt, fault or wait for a CPU or a disk stands out."),
 		);
 		this.showCauses();
@@ -151,7 +101,7 @@ class Findings {
 		const took = `${cutOff ? "≥ " : ""}${roughTime(lengthOf(finding))}`;
 		const numbers = [took, alike ? roughTime(alike.meanNs) : "", alike ? count(alike.count) : ""];
 		const cause = causes[0] ? `${causes[0].cause} ${percent(causes[0].ns, lengthOf(finding))}` : "";
-		return line([titleOf(finding)], numbers, cause, () => this.explain(finding));
+		return line([findingTitle(finding)], numbers, cause, () => this.explain(finding));
 	}
 
 	private explain(finding: Finding | undefined): void {
@@ -223,15 +173,18 @@ class Findings {
 			"The thick line follows the thread that was waited for. Click a cause to go to its longest part.",
 			finding.coarse && "The line leaves out its shortest steps.",
 		];
-		const heading = make("h2", "", `Why ${titleOf(finding)} took ${roughTime(wholeNs)}`);
+		const heading = make("h2", "", `Why ${findingTitle(finding)} took ${roughTime(wholeNs)}`);
 		this.causes.replaceChildren(
 			make(
 				"div",
 				"heading",
 				heading,
 				button("Clear the path", () => this.choose(undefined)),
+				finding.kind === "request"
+					? pinRequestButton(this.app, BigInt(finding.id ?? 0), finding)
+					: "",
 			),
-			table(["Cause", " Time", " Share", ""], lines),
+			table(["Cause", ["Time", "Share"], ""], lines),
 			make("p", "hint", remarks.filter(Boolean).join(" ")),
 		);
 	}

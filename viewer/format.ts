@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Numbers and names as text.
-import type { Thread } from "./manifest";
+import type { Finding, Thread } from "./manifest";
 
 const UNITS = ["ns", "µs", "ms", "s"];
 const BYTE_UNITS = ["KiB", "MiB", "GiB"];
@@ -59,4 +59,8 @@ export function threadName(thread: Thread): string {
 
 export function threadTitle(thread: Thread): string {
 	return `${threadName(thread)} (${thread.tid})`;
+}
+
+export function findingTitle({ name, id }: Finding): string {
+	return `${printable(name)}${id ? ` ${id}` : ""}`.trim() || "unnamed";
 }

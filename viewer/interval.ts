@@ -15,8 +15,12 @@ export interface Interval extends Stretch {
 	other: number;
 }
 
-function idOf(tile: RowTile, first: number): bigint {
+export function idOf(tile: RowTile, first: number): bigint {
 	return (BigInt(tile.detail(first, 3)) << 32n) + BigInt(tile.detail(first, 2));
+}
+
+export function isOfRequest({ interval }: Label): boolean {
+	return interval === "request" || interval === "work" || interval === "queued";
 }
 
 /** For captions, which cannot wait for tiles: undefined if the interval began in an earlier one. */

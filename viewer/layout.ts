@@ -4,6 +4,7 @@ import { Arrangement } from "./arrangement";
 import type { Caller, Stream } from "./gpu-source";
 import type { Manifest, RowData, Thread, Track } from "./manifest";
 import { threadColor } from "./palette";
+import type { Request } from "./requests";
 import { type Focus, RowSet } from "./row-set";
 import { sectionsOf } from "./sections";
 
@@ -30,6 +31,8 @@ export interface Row {
 	stream?: Stream;
 	caller?: Caller;
 	track?: Track;
+	/** The only one of its track that the row shows. */
+	request?: Request;
 	/** A stream, a caller or a track has further rows for what overlaps. */
 	lane?: number;
 	/** A process, or some CPUs. Folded, it shows the work of its `members` together. */

@@ -4,7 +4,7 @@ import type { Fact } from "./dom";
 import type { Arrow } from "./draw-links";
 import { exactTime, printable } from "./format";
 import { type Hover, resultText } from "./hover";
-import { intervalOf } from "./interval";
+import { type Interval, intervalOf, isOfRequest } from "./interval";
 import type { Row } from "./layout";
 import type { Thread } from "./manifest";
 import { runStart, type Span, spanAt } from "./query";
@@ -29,6 +29,8 @@ export interface Leads {
 	/** The one back to its cause comes first. */
 	jumps: Jump[];
 	stack?: { title: string; id: number };
+	/** A request, or the phase of one, that the span belongs to. */
+	request?: Interval;
 }
 
 function jump(title: string, row: Row | undefined, timeNs: number): Jump[] {
@@ -123,7 +125,9 @@ function addCpuState(leads: Leads, scene: Scene, cpu: number, span: Span): void 
 function addInterval(leads: Leads, scene: Scene, row: Row, span: Span): void {
 	const { layout } = scene;
 	const { label, who, startNs, endNs } = span;
-	const other = layout.threadRow(intervalOf(scene, row, span)?.other ?? 0);
+	const whole = intervalOf(scene, row, span);
+	const other = layout.threadRow(whole?.other ?? 0);
+	if (isOfRequest(label)) leads.request = whole;
 	if (label.interval === "lockWanted")
 		leads.jumps.push(...jump("Go to its holder", other, startNs));
 	const timeNs = label.interval === "queued" ? endNs : startNs;

@@ -16,6 +16,7 @@ import { installNotes } from "./notes";
 import { chooseOpening } from "./opening";
 import { readOverview } from "./overview";
 import { PageCopy } from "./page-copy";
+import { installRequests } from "./requests";
 import { installRowLabels } from "./row-labels";
 import { installRowTools } from "./row-tools";
 import { installSearch } from "./search";
@@ -36,6 +37,7 @@ function showFailure(error: Error): void {
 /** The address is restored in this order, and the help lists the keys in it. */
 function installParts(app: App, copy: PageCopy): void {
 	installNavigation(app);
+	installRequests(app);
 	installRowTools(app);
 	installRowLabels(app);
 	installWorkInView(app);

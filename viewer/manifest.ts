@@ -87,6 +87,8 @@ export interface RowData {
 	busyNs: number;
 	/** The top of its pyramid, unless it has no spans. */
 	tile?: number;
+	/** Set by the viewer for a row that has only this part of the pyramid. */
+	within?: Stretch;
 }
 
 export interface Thread extends RowData {

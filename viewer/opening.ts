@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Where the page opens: on its trigger, else on its slowest interval, else on its busy part.
+// Where the page opens: on its trigger, else on a notable interval, else on its busy part.
 import type { App } from "./app";
 import { byId } from "./dom";
-import { bestPlace } from "./findings";
 import type { Manifest } from "./manifest";
+import { notableInterval, whyNotable } from "./notable";
 import type { Overview } from "./overview";
 import type { Focus } from "./row-set";
 import { showBanner, zoomToTrigger } from "./trigger";
@@ -19,8 +19,13 @@ const MARGIN = { place: 0.25, busyPart: 0.05 };
 
 export function focusOf(manifest: Manifest): Focus | undefined {
 	if (manifest.trigger) return { ...manifest.trigger, whose: "Trigger's" };
-	const place = bestPlace(manifest);
-	return place && { ...place, whose: "Slow interval's" };
+	const place = notableInterval(manifest);
+	return (
+		place && {
+			thread: place.thread,
+			whose: manifest.findings.length > 1 ? "Slow interval's" : "Interval's",
+		}
+	);
 }
 
 /** `work` is by equal steps of time. */
@@ -39,12 +44,12 @@ export function chooseOpening(app: App, { cpus, streams }: Overview): void {
 	const { manifest } = app.scene;
 	const work = cpus.map((value, step) => value + streams[step]);
 	if (manifest.trigger) return;
-	const place = bestPlace(manifest);
+	const place = notableInterval(manifest);
 	const busy = place ? undefined : busyPart(manifest, work);
 	if (place) {
 		app.opening = { ...place, margin: MARGIN.place };
 		byId("see-why").hidden = false;
-		showBanner("Worth a look", place.reason, " ", byId("see-why"));
+		showBanner("Worth a look", whyNotable(place), " ", byId("see-why"));
 	} else if (busy) {
 		app.opening = { ...busy, margin: MARGIN.busyPart };
 		showBanner("The busy part", "Nearly all the work is here. The overview shows the rest.");

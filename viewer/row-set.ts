@@ -43,6 +43,8 @@ export class RowSet {
 	readonly focused?: Row;
 	/** Threads that have been brought together at the top. */
 	featured = { title: "", rows: [] as Row[] };
+	/** Requests that have been given rows of their own. */
+	requests: Row[] = [];
 
 	constructor(
 		readonly manifest: Manifest,

@@ -107,6 +107,8 @@ export function rowTitle(manifest: Manifest, row: Row, folded = false): RowTitle
 		return { name: "", aside: aside ?? "nested" };
 	}
 	if (row.group) return ofGroup(manifest, row, folded);
+	if (row.request)
+		return { name: `Request #${row.request.id}`, figure: roughTime(row.data.busyNs) };
 	if (row.track) return ofTrack(row.track);
 	if (row.stream) return ofStream(manifest, row.stream);
 	if (row.caller) return ofCaller(manifest, row.caller);

@@ -3,6 +3,7 @@
 import type { App } from "./app";
 import { SIZES, SORTS } from "./arrangement";
 import { byId } from "./dom";
+import { findRequests, requestIdIn, showRequests } from "./requests";
 
 const GROUPINGS = { process: "By process", none: "Single threads" };
 const LONGEST_FILTER = 500;
@@ -32,11 +33,32 @@ function addFilter(app: App): void {
 	const { layout } = app.scene;
 	const { arrangement } = layout;
 	const input = byId<HTMLInputElement>("filter");
+	const sayIfEmpty = (): void => {
+		byId("no-rows").hidden =
+			!input.value ||
+			layout.sections.some(({ top }) => top !== undefined) ||
+			layout.requests.some((row) => arrangement.matches(row));
+	};
+	const addRequests = async (ids: bigint[]): Promise<void> => {
+		const { filter } = arrangement;
+		const isCurrent = (): boolean => filter === arrangement.filter;
+		const requests = await findRequests(app.scene, ids, isCurrent);
+		if (!isCurrent()) return;
+		showRequests(app, requests);
+		sayIfEmpty();
+		// A request is usually far narrower than the view, or outside it.
+		if (requests.length === 1 && document.activeElement === input) app.reveal(requests[0]);
+	};
 	const set = (text = ""): void => {
+		const idsIn = (filter: string): bigint[] =>
+			filter.split(",").flatMap((term) => requestIdIn(term) ?? []);
+		if (idsIn(arrangement.filter).length && document.activeElement === input) showRequests(app, []);
 		input.value = arrangement.filter = text.slice(0, LONGEST_FILTER);
 		app.rearrange();
 		app.timeline.scroller.scrollTop = 0;
-		byId("no-rows").hidden = !text || layout.sections.some(({ top }) => top !== undefined);
+		const ids = idsIn(arrangement.filter);
+		if (ids.length) addRequests(ids).catch(app.fail);
+		else sayIfEmpty();
 	};
 	input.addEventListener("input", () => {
 		// What is found should not stay folded away.

@@ -4,6 +4,7 @@ import type { App, Place } from "./app";
 import { button, make } from "./dom";
 import { count, exactTime, roughTime } from "./format";
 import type { Row } from "./layout";
+import { findRequests, type Request, requestIdIn, showRequests } from "./requests";
 import { rowName } from "./row-titles";
 import { addTo, countHits, type Query } from "./search-count";
 import { SearchIndex } from "./search-index";
@@ -12,12 +13,13 @@ import { findHit, type Hit, type Turn, turnAt } from "./search-step";
 import { type Line, tableOf } from "./search-table";
 import { underlineHits } from "./search-underline";
 import { Store } from "./store";
+import { lengthOf } from "./view";
 import "./search.css";
 
 const TYPING_PAUSE_MS = 150;
 const NS_PER_UNIT: Record<string, number> = { ns: 1, us: 1e3, µs: 1e3, μs: 1e3, ms: 1e6, s: 1e9 };
 const HINT =
-	"Finds calls, faults, interrupts, waits, marks, intervals and GPU work by name, and user code by its thread.";
+	"Finds calls, faults, interrupts, waits, marks, intervals and GPU work by name, user code by its thread, and a request by its id, such as #11.";
 /** A hit is zoomed to, unless it takes between these parts of the view. */
 const FITTING_SHARE = { least: 0.01, most: 0.9 };
 
@@ -56,6 +58,9 @@ class Search {
 	private readonly store: Store;
 	private opened?: Promise<{ index: SearchIndex; matcher: Matcher }>;
 	private hit?: Hit;
+	/** In place of `found`, for a pattern that is their id. */
+	private requests: Request[] = [];
+	private request?: Request;
 	private typing?: number;
 	private searches = 0;
 	/** The count, and then each step that was asked for, in order. */
@@ -96,6 +101,7 @@ class Search {
 
 	step(direction: 1 | -1): void {
 		if (this.typing !== undefined) this.countNow();
+		this.track(this.work.then(() => this.stepToRequest(direction)));
 		this.queue(async (found) => {
 			const { view } = this.app.scene;
 			const resumes = this.hit && view.overlaps(this.withinTrace(this.hit));
@@ -107,6 +113,18 @@ class Search {
 			const wrapped = direction > 0 ? "Back at the first: " : "On to the last: ";
 			if (hit && found === this.found) this.show(found.index, hit, near ? "" : wrapped);
 		});
+	}
+
+	private stepToRequest(direction: 1 | -1): void {
+		const inTurn = direction > 0 ? this.requests : [...this.requests].reverse();
+		const request = inTurn[(inTurn.indexOf(this.request as Request) + 1) % inTurn.length];
+		if (!request) return;
+		const { id, startNs, endNs } = request;
+		const place = { startNs, endNs, row: showRequests(this.app, [request])[0] };
+		this.request = request;
+		this.position.textContent = `Request #${id} at ${exactTime(startNs)} for ${exactTime(endNs - startNs)}`;
+		this.app.select(place);
+		this.app.reveal(place);
 	}
 
 	private takeKey(event: KeyboardEvent): void {
@@ -144,7 +162,8 @@ class Search {
 	private countNow(): void {
 		const search = ++this.searches;
 		clearTimeout(this.typing);
-		this.typing = this.found = this.hit = undefined;
+		this.typing = this.found = this.hit = this.request = undefined;
+		this.requests = [];
 		this.position.textContent = "";
 		this.table.replaceChildren();
 		this.app.panel.setBadge("search", "");
@@ -168,9 +187,19 @@ class Search {
 			);
 		}
 		this.say("Searching…", "hint");
+		const id = requestIdIn(q.value);
+		const isCurrent = (): boolean => search === this.searches;
+		const requests = id === undefined ? [] : await findRequests(this.app.scene, [id], isCurrent);
+		if (!isCurrent()) return;
+		// Without such a request it is a pattern like any other, as for "ProfilerStep#11".
+		if (requests.length)
+			return this.countRequests(
+				requests.filter((each) => lengthOf(each) >= leastNs && lengthOf(each) <= mostNs),
+			);
+
 		const { index, matcher } = await this.open();
-		const names = search === this.searches && (await matcher.match(pattern));
-		if (!names || search !== this.searches) return;
+		const names = isCurrent() && (await matcher.match(pattern));
+		if (!names || !isCurrent()) return;
 
 		const query = { names, leastNs, mostNs };
 		const totals = countHits(index, query);
@@ -184,7 +213,7 @@ class Search {
 			this.say(
 				names.includes(1)
 					? "No hits: some names match, but none of that duration."
-					: "No hits: no name matches.",
+					: `No hits: no name matches${id === undefined ? "" : ", and no request with that id is drawn"}.`,
 			);
 		}
 		this.found = { index, query };
@@ -193,6 +222,14 @@ class Search {
 		);
 		this.app.panel.setBadge("search", count(all.count));
 		this.app.redraw();
+	}
+
+	private countRequests(requests: Request[]): void {
+		const hits = count(requests.length);
+		const ns = requests.reduce((sum, each) => sum + lengthOf(each), 0);
+		this.requests = requests;
+		this.say(`${hits} ${requests.length === 1 ? "request" : "requests"}, ${exactTime(ns)} in all`);
+		this.app.panel.setBadge("search", hits);
 	}
 
 	private showLongest(line: Line): void {

@@ -76,8 +76,13 @@ function focusSection({ focus, focused, featured, cpus }: RowSet): Section {
 
 function trackSection(set: RowSet, kind: Track["kind"], title: string): Section {
 	const children = set.tracksOfKind(kind).sort((a, b) => b.data.busyNs - a.data.busyNs);
-	const count = kind === "requests" ? undefined : children.length;
-	return { key: kind, title, children, count, open: children.length <= MOST_OPEN_TRACKS };
+	const count = children.length;
+	return { key: kind, title, children, count, open: count <= MOST_OPEN_TRACKS };
+}
+
+function requestSection(set: RowSet): Section {
+	const children = [...set.requests, ...set.tracksOfKind("requests")];
+	return { key: "requests", title: "Requests", children, open: true };
 }
 
 export function sectionsOf(set: RowSet, byProcess: boolean): Section[] {
@@ -91,7 +96,7 @@ export function sectionsOf(set: RowSet, byProcess: boolean): Section[] {
 	return [
 		{ key: "featured", title, children: featured, open: true, fixed: true },
 		focusSection(set),
-		trackSection(set, "requests", "Requests"),
+		requestSection(set),
 		...gpuSections(set),
 		{ key: "cpus", title: "CPUs", children: cpuRows(set.cpus), count: set.cpus.length, open: true },
 		trackSection(set, "queue", "Queues"),

@@ -6,7 +6,7 @@ import { ITEM_SPAN } from "./row-tile";
 import type { TileSource } from "./source";
 import { spanName } from "./span-names";
 import { Store } from "./store";
-import type { Stretch } from "./view";
+import { lengthOf, type Stretch } from "./view";
 import { walk } from "./walk";
 
 /** The most tiles that one step may ask for. A step that needs more is halved. */
@@ -42,8 +42,7 @@ function addTo<K, T extends Sum>(sums: Map<K, T>, key: K, more: T): void {
 		sums.set(key, more);
 		return;
 	}
-	const lengthOf = ({ longest }: Sum): number => longest.endNs - longest.startNs;
-	const longer = lengthOf(more) > lengthOf(sum) ? more : sum;
+	const longer = lengthOf(more.longest) > lengthOf(sum.longest) ? more : sum;
 	sums.set(key, { ...longer, count: sum.count + more.count, ns: sum.ns + more.ns });
 }
 

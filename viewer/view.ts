@@ -11,6 +11,10 @@ export interface Stretch {
 	endNs: number;
 }
 
+export function lengthOf({ startNs, endNs }: Stretch): number {
+	return endNs - startNs;
+}
+
 export class View {
 	startNs = 0;
 	lengthNs: number;

@@ -52,5 +52,7 @@ export function walk(store: Store, row: RowData, fromNs: number, toNs: number, t
 		return true;
 	}
 
-	walkTile(row.tile, fromNs, toNs);
+	const { startNs = fromNs, endNs = toNs } = row.within ?? {};
+	if (row.within && (endNs <= fromNs || startNs >= toNs)) return;
+	walkTile(row.tile, Math.max(fromNs, startNs), Math.min(toNs, endNs));
 }

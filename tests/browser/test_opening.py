@@ -51,3 +51,14 @@ def test_a_page_opens_on_its_slowest_request(open_trace):
     page.press("c", "Escape", "0", "y")
     assert page.texts(".causes h2") == ["Why get 8 took 4.00 ms"]
     assert page.view() == (38 * MS, 46 * MS)
+
+
+def test_a_page_opens_on_its_only_interval(open_trace):
+    trace = Trace(cpus=1, end=100 * MS)
+    trace.thread(7, "server", cpu=0)
+    trace.cpu(0).mark(40 * MS, "load").mark(44 * MS, "/load")
+    page = open_trace(trace)
+    assert page.view() == (39 * MS, 45 * MS)
+    assert page.texts("#trigger-text") == ["load took 4.00 ms See why"]
+    page.click_on("#see-why")
+    assert page.texts(".causes h2") == ["Why load took 4.00 ms"]
