@@ -139,6 +139,7 @@ POISON = 0xA5
 POISON_ESCAPE = f"\\{POISON:o}"
 KERNEL_HALF = range(0xFFFF8000_00000000, 2**64 - 4096)  # above that are errors
 TIME, TASK, IOCTL, FIRST_RECORD, LAST_RECORD = 0x340, 0x342, 0x344, 0x340, 0x3FF
+CODE, SITE = 11, 1
 CALL, RETURN, WIDE_RETURN, SCHEDULER = 0x800, 0xA00, 0xA01, 0xDFF
 FILES = ["stopped.trace", "snapshot.trace", "recorded.trace", "stream"]
 
@@ -200,6 +201,15 @@ def block_values(words):
         yield from (argument, *payload)
 
 
+def code_values(words):
+    """Yields all but a site's two offsets in the stack, of which the upper is negative."""
+    at = 0
+    while at < len(words):
+        length, is_site = (words[at] >> 32 & 0xFFFF) // 8, words[at] >> 48 == SITE
+        yield from (words[at + i] for i in range(length) if not (is_site and i == 2))
+        at += length
+
+
 def leaks(trace, symbols):
     plain = subprocess.check_output([BUILD / "tests/expand", trace])
     found = set()
@@ -212,6 +222,8 @@ def leaks(trace, symbols):
             found.add("poison")
     for chunk in tracegen.split(plain):
         values = words_of(chunk.raw[24:])
+        if chunk.kind == CODE:
+            values = list(code_values(values))
         if chunk.kind == tracegen.BLOCK:
             recorded = list(block_values(values[8:]))
             values = [*values[:8], *recorded]
