@@ -22,7 +22,9 @@ class Guest:
 
     def boot(self, *command, options=()):
         runner = [TOP / "tests/vm/run", "--kernel", self.kernel, "--share", self.folder]
-        runner += ["--timeout", "900", "--append", self.cmdline, *map(str, options), "--", *command]
+        # Some scripts take thirty times as long under the debug kernel's checks.
+        runner += ["--timeout", "3600" if "debug" in self.kernel else "900"]
+        runner += ["--append", self.cmdline, *map(str, options), "--", *command]
         return subprocess.run(runner, capture_output=True, check=False)
 
     def __call__(self, script, *options):
