@@ -6,6 +6,7 @@
 #ifdef KT_HAVE_MHD
 
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <microhttpd.h>
 #include <sys/random.h>
@@ -15,6 +16,36 @@
 #define PREFIX_LEN (1 + 2 * TOKEN_BYTES)
 #define MOST_CONNECTIONS 256U
 #define IDLE_SECONDS 30U
+
+/* It brings a TLS library along, whose start would cost every other command millions of instructions. */
+#define LIBRARY "libmicrohttpd.so.12"
+
+#define FUNCTIONS(EACH)                   \
+	EACH(add_response_header)         \
+	EACH(create_response_from_buffer) \
+	EACH(destroy_response)            \
+	EACH(lookup_connection_value)     \
+	EACH(queue_response)              \
+	EACH(start_daemon)                \
+	EACH(stop_daemon)
+
+#define POINTER(name) __typeof__(MHD_##name) *(name);
+#define FOUND(name) &&(mhd.name = dlsym(library, "MHD_" #name))
+
+static struct {
+	FUNCTIONS(POINTER)
+} mhd;
+
+static bool load_library(void)
+{
+	void *library = dlopen(LIBRARY, RTLD_NOW);
+
+	if (library FUNCTIONS(FOUND))
+		return true;
+	kt_say("cannot serve: %s; install it (Debian: apt install libmicrohttpd12), or use 'kutrace html'",
+	       dlerror());
+	return false;
+}
 
 struct kt_server {
 	int socket; /* until the library has it */
@@ -39,11 +70,11 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int sta
 	enum MHD_Result result = response ? MHD_YES : MHD_NO;
 
 	for (size_t i = 0; result == MHD_YES && i < ARRAY_SIZE(headers); i++)
-		result = MHD_add_response_header(response, headers[i][0], headers[i][1]);
+		result = mhd.add_response_header(response, headers[i][0], headers[i][1]);
 	if (result == MHD_YES)
-		result = MHD_queue_response(connection, status, response);
+		result = mhd.queue_response(connection, status, response);
 	if (response)
-		MHD_destroy_response(response);
+		mhd.destroy_response(response);
 	return result;
 }
 
@@ -52,7 +83,7 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned int st
 {
 	return reply(
 		connection, status, "text/plain; charset=utf-8",
-		MHD_create_response_from_buffer(strlen(why), (void *)why, MHD_RESPMEM_PERSISTENT));
+		mhd.create_response_from_buffer(strlen(why), (void *)why, MHD_RESPMEM_PERSISTENT));
 }
 
 /* Another site can point its own name at 127.0.0.1. The port may differ, through a tunnel. */
@@ -96,7 +127,7 @@ static enum MHD_Result send_tiles(const struct kt_site *site, struct MHD_Connect
 		kt_say("cannot read tiles back: %s", strerror(errno));
 		return refuse(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "Cannot read them.\n");
 	}
-	response = MHD_create_response_from_buffer(len, bytes, MHD_RESPMEM_MUST_FREE);
+	response = mhd.create_response_from_buffer(len, bytes, MHD_RESPMEM_MUST_FREE);
 	if (!response)
 		free(bytes);
 	return reply(connection, MHD_HTTP_OK, "application/octet-stream", response);
@@ -112,7 +143,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 
 	(void)version;
 	(void)upload;
-	if (!is_loopback_name(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
+	if (!is_loopback_name(mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
 		return refuse(connection, MHD_HTTP_FORBIDDEN,
 			      "kutrace view answers only to 127.0.0.1 and localhost.\n");
 	if (!has_token(server, path))
@@ -135,7 +166,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 		return refuse(connection, MHD_HTTP_NOT_FOUND,
 			      "The timeline's address ends with the token and a slash.\n");
 	return reply(connection, MHD_HTTP_OK, "text/html; charset=utf-8",
-		     MHD_create_response_from_buffer(site->page_len, site->page,
+		     mhd.create_response_from_buffer(site->page_len, site->page,
 						     MHD_RESPMEM_PERSISTENT));
 }
 
@@ -175,8 +206,11 @@ static bool listen_on(struct kt_server *server, uint16_t port)
 
 struct kt_server *kt_server_new(uint16_t port)
 {
-	struct kt_server *server = calloc(1, sizeof(*server));
+	struct kt_server *server;
 
+	if (!load_library())
+		return NULL;
+	server = calloc(1, sizeof(*server));
 	if (!server)
 		kt_say("out of memory");
 	else if (listen_on(server, port) && make_token(server))
@@ -188,7 +222,7 @@ struct kt_server *kt_server_new(uint16_t port)
 void kt_server_free(struct kt_server *server)
 {
 	if (server && server->daemon)
-		MHD_stop_daemon(server->daemon);
+		mhd.stop_daemon(server->daemon);
 	else if (server && server->socket >= 0)
 		close(server->socket);
 	free(server);
@@ -197,7 +231,7 @@ void kt_server_free(struct kt_server *server)
 bool kt_server_start(struct kt_server *server, const struct kt_site *site)
 {
 	server->site = site;
-	server->daemon = MHD_start_daemon(
+	server->daemon = mhd.start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, server,
 		MHD_OPTION_LISTEN_SOCKET, server->socket, MHD_OPTION_CONNECTION_LIMIT,
 		MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
