@@ -9,6 +9,8 @@
 #include "control/lib/mounts.h"
 
 #define EVENT_MASK ((1U << KT_EVENT_BITS) - 1)
+#define FIRST_DIGIT 0xf00
+#define STRIDE_WORDS 16
 
 struct batch {
 	struct kt_glossary *glossary;
@@ -35,19 +37,43 @@ static void meet(struct kt_glossary *glossary, uint64_t word)
 	}
 }
 
+/* Returns the place after the word at @at, and its payload. */
+static size_t scan_event(struct kt_glossary *glossary, const __u64 *words, size_t count, size_t at)
+{
+	uint32_t number = words[at] >> KT_EVENT_SHIFT & EVENT_MASK;
+	size_t end = at + 1 + ((uint32_t)words[at] >> KT_RECORD_WORDS_SHIFT);
+
+	if (number < KT_EV_FIRST_RECORD || number > KT_EV_LAST_RECORD)
+		return at + 1;
+	if (number == KT_EV_SAMPLE || number == KT_EV_STACK)
+		for (size_t i = at + 1; i < end && i < count; i++)
+			meet(glossary, words[i]);
+	return end;
+}
+
+/* Records are rare, and their numbers share a first digit, which this seeks two words at a time. */
+static bool may_have_record(const __u64 *words)
+{
+	typedef int32_t halves __attribute__((vector_size(16), aligned(4), may_alias));
+	const halves mask = { 0, FIRST_DIGIT, 0, FIRST_DIGIT };
+	const halves digit = (mask & KT_EV_FIRST_RECORD) | (halves){ 1, 0, 1, 0 };
+	halves found = { 0 };
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < STRIDE_WORDS / 2; i++)
+		found |= (((const halves *)words)[i] & mask) == digit;
+	return found[1] | found[3];
+}
+
 void kt_glossary_scan(struct kt_glossary *glossary, const __u64 *words, size_t count)
 {
-	for (size_t at = 0; at < count; at++) {
-		uint32_t number = words[at] >> KT_EVENT_SHIFT & EVENT_MASK;
-		size_t payload_words;
+	for (size_t at = 0; at < count;) {
+		size_t end = at + STRIDE_WORDS;
 
-		if (number < KT_EV_FIRST_RECORD || number > KT_EV_LAST_RECORD)
-			continue;
-		payload_words = (uint32_t)words[at] >> KT_RECORD_WORDS_SHIFT;
-		if (number == KT_EV_SAMPLE || number == KT_EV_STACK)
-			for (size_t i = at + 1; i <= at + payload_words && i < count; i++)
-				meet(glossary, words[i]);
-		at += payload_words;
+		if (end <= count && !may_have_record(words + at))
+			at = end;
+		while (at < end && at < count)
+			at = scan_event(glossary, words, count, at);
 	}
 }
 

@@ -51,6 +51,7 @@ def guest(module_guest):
     guest.folder.joinpath("bin").mkdir()
     prepare(guest.folder / "bin")
     guest(
+        f"flood={'false' if 'debug' in guest.kernel else 'true'}"
         r"""
         share=$PWD; mkdir /tmp/work; cp -r bin/. /tmp/work; cd /tmp/work
         export PATH=/tmp/work:$PATH
@@ -132,7 +133,7 @@ def guest(module_guest):
         kutrace profile streamed.trace --folded >streamed.txt
 
         kutrace_control gowrap --buffer 4M --stacks=dwarf
-        nested flood scatter 20
+        if $flood; then nested flood scatter 20; fi
         kutrace record -o flooded.trace -- nested later nap
         rmmod kutrace_mod
         cp *.trace *.txt *.code *.err "$share"
@@ -279,6 +280,8 @@ def test_a_stream_has_names_with_stacks_and_else_leaves_them_to_its_reader(guest
 
 
 def test_names_go_on_after_the_module_s_first_book_of_origins_is_full(guest):
+    if "debug" in guest.kernel:
+        pytest.skip("under the debug kernel's checks, each such stack takes longer than a tick")
     chunks = tracegen.split((guest.folder / "flooded.trace").read_bytes())
     ids = [
         struct.unpack_from("<I", code.payload)[0] for code in chunks if code.kind == stackgen.CODE
