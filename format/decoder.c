@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#define EVENT_MASK ((1U << KT_EVENT_BITS) - 1)
 #define RECORD_ARG_MASK ((1U << KT_RECORD_WORDS_SHIFT) - 1)
 #define VECTOR_MASK 0xffU
 
@@ -208,7 +207,7 @@ bool kt_decoder_advance(struct kt_decoder *decoder)
 		event->arg = (uint32_t)word;
 		event->flags = block->header.stream == KT_STREAM_NMI ? KT_EVENT_NMI : 0;
 		event->payload_words = 0;
-	} while (!decode(decoder, word >> KT_EVENT_SHIFT & EVENT_MASK));
+	} while (!decode(decoder, kt_number_of(word)));
 
 	time = decoder->base + (word >> KT_TIME_SHIFT);
 	if (time < event->time)

@@ -33,6 +33,11 @@ enum kt_kind {
 	KT_KINDS,
 };
 
+static inline bool kt_is_call(enum kt_kind kind)
+{
+	return kind == KT_CALL || kind == KT_COMPAT_CALL;
+}
+
 /* The id of a frame whose entry was not recorded. */
 #define KT_NO_ID UINT32_MAX
 
@@ -94,6 +99,17 @@ static inline uint32_t kt_frequency_mhz(const struct kt_event *event)
 static inline uint64_t kt_later(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
+}
+
+static inline uint64_t kt_earlier(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+/* The event's number in a stored word. */
+static inline uint32_t kt_number_of(uint64_t word)
+{
+	return word >> KT_EVENT_SHIFT & ((1U << KT_EVENT_BITS) - 1);
 }
 
 #endif

@@ -8,7 +8,6 @@
 #include "base/array.h"
 #include "control/lib/mounts.h"
 
-#define EVENT_MASK ((1U << KT_EVENT_BITS) - 1)
 #define FIRST_DIGIT 0xf00
 #define STRIDE_WORDS 16
 
@@ -40,7 +39,7 @@ static void meet(struct kt_glossary *glossary, uint64_t word)
 /* Returns the place after the word at @at, and its payload. */
 static size_t scan_event(struct kt_glossary *glossary, const __u64 *words, size_t count, size_t at)
 {
-	uint32_t number = words[at] >> KT_EVENT_SHIFT & EVENT_MASK;
+	uint32_t number = kt_number_of(words[at]);
 	size_t end = at + 1 + ((uint32_t)words[at] >> KT_RECORD_WORDS_SHIFT);
 
 	if (number < KT_EV_FIRST_RECORD || number > KT_EV_LAST_RECORD)
@@ -155,8 +154,7 @@ int kt_glossary_write(struct kt_glossary *glossary, struct kt_chunk_writer *writ
 	struct batch batch = { glossary, .offsets = calloc(count + 1, sizeof(*batch.offsets)) };
 	int err = glossary->out_of_memory || !batch.offsets ? -ENOMEM : 0;
 
-	if (count)
-		qsort(glossary->fresh, count, sizeof(*glossary->fresh), compare_sites);
+	kt_sort(glossary->fresh, count, compare_sites);
 	for (size_t at = 0; at < count && !err;) {
 		uint32_t id = KT_WORD_ORIGIN(glossary->fresh[at]);
 		size_t offset_count = 0;

@@ -54,7 +54,7 @@ static void set_gap(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t tim
 static const struct kt_frame *open_call(const struct kt_thread *thread)
 {
 	const struct kt_frame *frame = &thread->stack.frames[0];
-	bool is_call = frame->kind == KT_CALL || frame->kind == KT_COMPAT_CALL ||
+	bool is_call = kt_is_call(frame->kind) ||
 		       (frame->kind == KT_KERNEL && !thread->partial_stack);
 
 	return thread->stack.depth && is_call ? frame : NULL;
@@ -139,7 +139,7 @@ static void on_enter(struct kt_writer *w, struct kt_writer_cpu *cpu, const struc
 
 	kt_writer_start_line(w, cpu, time, line);
 	kt_vocabulary_entry(&w->vocabulary, event->kind, event->id, line);
-	if (event->kind == KT_CALL || event->kind == KT_COMPAT_CALL)
+	if (kt_is_call(event->kind))
 		line->arg = event->arg & KT_LOW_16;
 	else if (event->kind == KT_HANDLER || event->kind == KT_SOFTIRQ ||
 		 event->kind == KT_RECLAIM)

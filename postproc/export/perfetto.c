@@ -85,7 +85,7 @@ static const char *category_of_frame(const struct kt_frame *frame)
 
 static bool is_call(const struct kt_open_frame *open)
 {
-	return open->frame.kind == KT_CALL || open->frame.kind == KT_COMPAT_CALL;
+	return kt_is_call(open->frame.kind);
 }
 
 static void enter_frame(struct kt_nester *nester, struct kt_nesting *nesting,

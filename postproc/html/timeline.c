@@ -21,11 +21,6 @@ static struct kt_thread_row *row_of(struct kt_timeline *timeline, struct kt_thre
 	return thread->data;
 }
 
-static bool is_call(enum kt_kind kind)
-{
-	return kind == KT_CALL || kind == KT_COMPAT_CALL;
-}
-
 static struct kt_label label_of(const struct kt_span *span, struct kt_thread_row *thread)
 {
 	struct kt_label label = {
@@ -36,7 +31,7 @@ static struct kt_label label_of(const struct kt_span *span, struct kt_thread_row
 		.category = kt_category_of(span->kind, span->id, span->flags),
 	};
 
-	if (is_call(span->kind) && thread) {
+	if (kt_is_call(span->kind) && thread) {
 		thread->entered_call |= span->flags & KT_SPAN_FIRST;
 		label.flags |= span->flags & FLAGS_OF_A_RETURN;
 		label.flags |= thread->entered_call ? KT_LABEL_ARGUMENT : 0;

@@ -39,11 +39,6 @@ enum kt_cause {
 /* One word, as JSON has it: "running", "disk". */
 const char *kt_cause_name(enum kt_cause cause);
 
-static inline bool kt_is_call(enum kt_kind kind)
-{
-	return kind == KT_CALL || kind == KT_COMPAT_CALL;
-}
-
 /* What the time on a CPU goes to while this is the innermost frame. */
 static inline enum kt_cause kt_cause_of_frame(enum kt_kind kind, uint32_t id)
 {

@@ -4,12 +4,6 @@
 #define KT_MODEL_TIMES_H
 
 #include <stddef.h>
-#include <stdint.h>
-
-static inline uint64_t kt_earlier(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
-}
 
 /* How many of the @items have ended by @time. */
 #define kt_ended_by(items, count, time)                         \

@@ -4,7 +4,6 @@
 #include "postproc/model/evidence.h"
 #include "postproc/model/per_thread.h"
 #include "postproc/model/runqueue.h"
-#include "postproc/model/times.h"
 
 #define LEVEL_THREAD 0
 #define LEVEL_SOFTIRQ 1

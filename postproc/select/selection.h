@@ -64,7 +64,7 @@ static inline uint64_t kt_selected_ns(const struct kt_selection *selection, uint
 				      uint64_t end)
 {
 	start = kt_later(start, selection->from_ns);
-	end = end < selection->to_ns ? end : selection->to_ns;
+	end = kt_earlier(end, selection->to_ns);
 	return start < end ? end - start : 0;
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/message.h"
 #include "base/text.h"
-#include "postproc/model/times.h"
 #include "postproc/select/needs.h"
 
 #define PARTIAL (KT_INTERVAL_UNBEGUN | KT_INTERVAL_UNFINISHED)
