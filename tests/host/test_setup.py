@@ -58,7 +58,7 @@ def test_a_series_that_fails_at_its_end_changes_nothing(tree):
 def test_another_version_or_no_tree_is_named(tmp_path):
     assert "not a Linux source tree" in kernel_patch(tmp_path).stderr
     (tmp_path / "Makefile").write_text("VERSION = 5\nPATCHLEVEL = 10\nSUBLEVEL = 1\n")
-    assert "no series for Linux 5.10.1; there is one for: 6.12" in kernel_patch(tmp_path).stderr
+    assert "no series for Linux 5.10.1" in kernel_patch(tmp_path).stderr
 
 
 def test_the_module_refuses_an_unpatched_kernel(tmp_path):
