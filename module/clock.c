@@ -2,7 +2,6 @@
 #include <linux/irqflags.h>
 #include <linux/math64.h>
 #include <linux/timekeeping.h>
-#include <asm/tsc.h>
 
 #include "clock.h"
 
@@ -10,12 +9,16 @@
 #define SAMPLE_TRIES 5
 
 bool kt_clock_is_counter __read_mostly;
+static u32 ticks_per_ms __read_mostly = NSEC_PER_MSEC >> KERNEL_CLOCK_SHIFT;
 
 void kt_clock_choose(struct kt_status *status)
 {
-	kt_clock_is_counter = tsc_khz && !check_tsc_unstable();
+	u32 khz = kt_counter_khz();
+
+	kt_clock_is_counter = khz;
 	status->counter_shift = kt_clock_is_counter ? KT_COUNTER_SHIFT : KERNEL_CLOCK_SHIFT;
-	status->counter_khz = kt_clock_is_counter ? tsc_khz : NSEC_PER_MSEC;
+	status->counter_khz = kt_clock_is_counter ? khz : NSEC_PER_MSEC;
+	ticks_per_ms = status->counter_khz >> status->counter_shift;
 	if (!kt_clock_is_counter)
 		status->flags |= KT_SESSION_KERNEL_CLOCK;
 }
@@ -27,20 +30,14 @@ u64 kt_clock_ticks(void)
 	return ktime_get_mono_fast_ns() >> KERNEL_CLOCK_SHIFT;
 }
 
-static u32 ticks_per_ms(void)
-{
-	return kt_clock_is_counter ? tsc_khz >> KT_COUNTER_SHIFT :
-				     NSEC_PER_MSEC >> KERNEL_CLOCK_SHIFT;
-}
-
 u64 kt_clock_ticks_to_ns(u64 ticks)
 {
-	return mul_u64_u32_div(ticks, NSEC_PER_MSEC, ticks_per_ms());
+	return mul_u64_u32_div(ticks, NSEC_PER_MSEC, ticks_per_ms);
 }
 
 u64 kt_clock_ns_to_ticks(u64 ns)
 {
-	return mul_u64_u32_div(ns, ticks_per_ms(), NSEC_PER_MSEC);
+	return mul_u64_u32_div(ns, ticks_per_ms, NSEC_PER_MSEC);
 }
 
 /* An NMI or a hypervisor can come between the readings, so keep the closest pair. */
@@ -67,5 +64,5 @@ void kt_clock_sample(struct kt_clocks *clocks)
 
 bool kt_clock_went_bad(void)
 {
-	return kt_clock_is_counter && check_tsc_unstable();
+	return kt_clock_is_counter && !kt_counter_khz();
 }

@@ -5,9 +5,8 @@
 #include <linux/math64.h>
 #include <linux/units.h>
 #include <trace/events/power.h>
-#include <asm/msr.h>
-#include <asm/tsc.h>
 
+#include "arch.h"
 #include "cpus.h"
 #include "lexicon.h"
 #include "sources.h"
@@ -16,31 +15,28 @@ struct condition {
 	unsigned int requested_khz; /* by cpufreq; any CPU may write it */
 	unsigned long polled_jiffies;
 	u64 stolen_ns;
-	u64 actual_cycles;
-	u64 nominal_cycles;
+	struct kt_cycles cycles;
 };
 
 static DEFINE_PER_CPU(struct condition, conditions);
 
-/* Such a CPU often picks its own frequency, and cpufreq then knows only what it asked for. */
-static bool counts_cycles(void)
-{
-	return boot_cpu_has(X86_FEATURE_APERFMPERF);
-}
-
-/* The mean since the last time, while the CPU was not idle; or 0. */
+/*
+ * The mean since the last time, while the CPU was not idle; or 0. A CPU that counts cycles often
+ * picks its own frequency, and cpufreq then knows only what it asked for.
+ */
 static u64 measure_khz(struct condition *cpu)
 {
-	u64 actual, nominal, cycles, khz = 0;
+	const struct kt_cycles *last = &cpu->cycles;
+	struct kt_cycles now;
+	u64 scaled, khz = 0;
 
-	if (rdmsrl_safe(MSR_IA32_APERF, &actual) || rdmsrl_safe(MSR_IA32_MPERF, &nominal))
+	if (!kt_read_cycles(&now))
 		return 0;
 	/* Firmware may reset the counters, and a hypervisor may leave them at 0. */
-	if (cpu->nominal_cycles && nominal > cpu->nominal_cycles &&
-	    !check_mul_overflow(actual - cpu->actual_cycles, (u64)cpu_khz, &cycles))
-		khz = div64_u64(cycles, nominal - cpu->nominal_cycles);
-	cpu->actual_cycles = actual;
-	cpu->nominal_cycles = nominal;
+	if (last->nominal && now.nominal > last->nominal &&
+	    !check_mul_overflow(now.actual - last->actual, (u64)now.nominal_khz, &scaled))
+		khz = div64_u64(scaled, now.nominal - last->nominal);
+	cpu->cycles = now;
 	return khz;
 }
 
@@ -59,7 +55,7 @@ static bool is_on(void)
 
 static void on_cpu_frequency(void *data, unsigned int khz, unsigned int cpu)
 {
-	if (counts_cycles() || cpu >= nr_cpu_ids)
+	if (kt_counts_cycles() || cpu >= nr_cpu_ids)
 		return;
 	WRITE_ONCE(per_cpu(conditions, cpu).requested_khz, khz);
 	record_frequency(cpu, khz);
@@ -100,7 +96,7 @@ void kt_cpus_poll(void)
 		return;
 	cpu->polled_jiffies = now;
 	record_frequency(smp_processor_id(),
-			 counts_cycles() ? measure_khz(cpu) : READ_ONCE(cpu->requested_khz));
+			 kt_counts_cycles() ? measure_khz(cpu) : READ_ONCE(cpu->requested_khz));
 }
 
 static void name_idle_states(void)
@@ -119,7 +115,7 @@ static void begin_counting(void *unused)
 	struct condition *cpu = this_cpu_ptr(&conditions);
 
 	cpu->stolen_ns = kcpustat_this_cpu->cpustat[CPUTIME_STEAL];
-	cpu->nominal_cycles = 0;
+	cpu->cycles.nominal = 0;
 }
 
 void kt_cpus_start(void)
@@ -130,7 +126,8 @@ void kt_cpus_start(void)
 	for_each_possible_cpu(cpu) {
 		struct condition *condition = &per_cpu(conditions, cpu);
 
-		WRITE_ONCE(condition->requested_khz, counts_cycles() ? 0 : cpufreq_quick_get(cpu));
+		WRITE_ONCE(condition->requested_khz,
+			   kt_counts_cycles() ? 0 : cpufreq_quick_get(cpu));
 		if (!cpu_online(cpu))
 			condition->stolen_ns = kcpustat_cpu(cpu).cpustat[CPUTIME_STEAL];
 	}

@@ -18,6 +18,7 @@
 #include <drm/drm_file.h>
 #include <drm/drm_ioctl.h>
 
+#include "arch.h"
 #include "devices.h"
 #include "lexicon.h"
 #include "nvidia.h"
@@ -37,12 +38,13 @@ static u32 ioctl_id(const char *driver, const char *name, u32 command)
 	return KT_IOCTL_ID(kt_lexicon_text(driver), kt_lexicon_user_text(number));
 }
 
-/* The hook does not pass it, and both ABIs have it in the same register. */
+/* The hook does not pass it. */
 static u64 ioctl_argument(void)
 {
-	u64 address = task_pt_regs(current)->dx;
+	bool compat = in_compat_syscall();
+	u64 address = *kt_call_arg(task_pt_regs(current), compat, 2);
 
-	return in_compat_syscall() ? (u32)address : address;
+	return compat ? (u32)address : address;
 }
 
 /* A page that is not present is not brought in, and the detail is then unknown. */

@@ -30,7 +30,7 @@ void kt_describe_current(struct kt_block_header *header)
 static noinline void record_call_slowly(struct pt_regs *regs, int nr, bool compat)
 {
 	struct kt_other_call call = { .number = nr, .compat = compat };
-	u16 first_arg = compat ? regs->bx : regs->di;
+	u16 first_arg = *kt_call_arg(regs, compat, 0);
 
 	if ((unsigned int)nr < KT_CALL_NUMBERS)
 		kt_record_slow((compat ? KT_EV_COMPAT_CALL : KT_EV_CALL) + nr, first_arg);
@@ -40,19 +40,19 @@ static noinline void record_call_slowly(struct pt_regs *regs, int nr, bool compa
 
 static void on_syscall_enter(struct pt_regs *regs, int nr)
 {
-	if (!kt_try_record_call(KT_EV_CALL, nr, &regs->di))
+	if (!kt_try_record_call(KT_EV_CALL, nr, kt_call_arg(regs, false, 0)))
 		record_call_slowly(regs, nr, false);
 }
 
 static void on_compat_enter(struct pt_regs *regs, int nr)
 {
-	if (!kt_try_record_call(KT_EV_COMPAT_CALL, nr, &regs->bx))
+	if (!kt_try_record_call(KT_EV_COMPAT_CALL, nr, kt_call_arg(regs, true, 0)))
 		record_call_slowly(regs, nr, true);
 }
 
 static void on_syscall_exit(struct pt_regs *regs)
 {
-	kt_record_return(regs->ax);
+	kt_record_return(kt_call_result(regs));
 }
 
 static void on_exit_work_enter(void)
@@ -65,28 +65,22 @@ static void on_exit_work_exit(void)
 	kt_record(KT_EV_EXIT_WORK_EXIT, 0);
 }
 
-/* Privilege level 3 or 0, so its low bit is KT_USER_MODE. */
-static __always_inline u32 mode_of(const struct pt_regs *regs)
-{
-	return regs->cs & KT_USER_MODE;
-}
-
 static void on_trap_enter(struct pt_regs *regs, unsigned int vector)
 {
-	if (unlikely(in_nmi())) {
-		kt_record_nmi(KT_EV_TRAP + vector, mode_of(regs));
+	if (unlikely(kt_trap_is_unmaskable(regs, vector))) {
+		kt_record_nmi(KT_EV_TRAP + vector, kt_mode_of(regs));
 		return;
 	}
 	if (vector == KT_TRAP_PAGE_FAULT)
 		kt_fault_begins();
-	kt_record(KT_EV_TRAP + vector, mode_of(regs));
+	kt_record(KT_EV_TRAP + vector, kt_mode_of(regs));
 }
 
 static void on_trap_exit(struct pt_regs *regs, unsigned int vector)
 {
-	u32 arg = mode_of(regs);
+	u32 arg = kt_mode_of(regs);
 
-	if (unlikely(in_nmi())) {
+	if (unlikely(kt_trap_is_unmaskable(regs, vector))) {
 		kt_record_nmi(KT_EV_TRAP_EXIT + vector, arg);
 		return;
 	}
@@ -97,12 +91,12 @@ static void on_trap_exit(struct pt_regs *regs, unsigned int vector)
 
 static void on_irq_enter(struct pt_regs *regs, unsigned int vector)
 {
-	kt_record(KT_EV_IRQ + KT_IRQ_SLOT(vector), mode_of(regs));
+	kt_record(KT_EV_IRQ + KT_IRQ_SLOT(vector), kt_mode_of(regs));
 }
 
 static void on_irq_exit(struct pt_regs *regs, unsigned int vector)
 {
-	kt_record(KT_EV_IRQ_EXIT + KT_IRQ_SLOT(vector), mode_of(regs));
+	kt_record(KT_EV_IRQ_EXIT + KT_IRQ_SLOT(vector), kt_mode_of(regs));
 }
 
 static void on_sched_enter(void)

@@ -10,4 +10,6 @@
 #include <linux/string.h>
 #include <linux/types.h>
 
+#include "arch.h"
+
 #endif

@@ -10,6 +10,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/uaccess.h>
 
+#include "arch.h"
 #include "origins.h"
 #include "places.h"
 
@@ -199,7 +200,7 @@ static enum kt_origin_kind kind_of(const struct vm_area_struct *vma)
 	if (READ_ONCE(vma->vm_file) && !(vma->vm_flags & VM_MAYSHARE))
 		return KT_ORIGIN_FILE;
 	if (vma->vm_start == (unsigned long)current->mm->context.vdso &&
-	    user_64bit_mode(task_pt_regs(current)))
+	    kt_is_64bit_user(task_pt_regs(current)))
 		return KT_ORIGIN_VDSO;
 	return KT_ORIGIN_MEMORY;
 }

@@ -64,7 +64,8 @@ static void take_sample(struct pt_regs *regs)
 	if (!user_mode(regs) && bytes)
 		kt_add_interrupted_stack(capture, regs);
 	else if (!user_mode(regs))
-		kt_capture_add(capture, kt_kernel_word(&capture->places, regs->ip));
+		kt_capture_add(capture,
+			       kt_kernel_word(&capture->places, instruction_pointer(regs)));
 	if (user_mode(regs) || bytes)
 		add_user_stack(capture, bytes);
 	kt_capture_end(capture);

@@ -112,7 +112,7 @@ static bool describe(struct task_struct *task, struct kt_task_entry *entry)
 		return false;
 	/* We cannot pin the stack, and it goes as soon as the thread dies. */
 	if (copy_from_kernel_nofault(&regs, task_pt_regs(task), sizeof(regs)))
-		regs = (struct pt_regs){ .orig_ax = -1UL };
+		memset(&regs, 0xff, sizeof(regs)); /* call number -1 */
 	kt_task_identify(task, task->comm, &entry->task);
 	entry->state = is_runnable(task) ? KT_STATE_RUNNABLE : KT_STATE_BLOCKED;
 	entry->context = kt_task_context(task, &regs);

@@ -5,6 +5,7 @@
 
 #include <linux/sched/task_stack.h>
 
+#include "arch.h"
 #include "sources.h"
 #include "uapi/kutrace_ioctl.h"
 
@@ -35,18 +36,10 @@ static __always_inline bool kt_task_is_kernel(const struct task_struct *task)
 	return task->flags & (PF_KTHREAD | PF_USER_WORKER);
 }
 
-/*
- * @regs are those of a thread's entry into the kernel. A trap or interrupt leaves -1
- * in orig_ax, and a call has -ENOSYS in ax until it returns.
- */
-static __always_inline bool kt_is_in_call(const struct pt_regs *regs)
-{
-	return regs->orig_ax < KT_CALL_NUMBERS && regs->ax == -ENOSYS;
-}
-
+/* @regs are those of the thread's entry into the kernel. */
 static __always_inline u32 kt_task_context(struct task_struct *task, const struct pt_regs *regs)
 {
-	bool compat = task_thread_info(task)->status & TS_COMPAT;
+	bool compat = kt_call_is_compat(task);
 
 	if (kt_task_is_kernel(task))
 		return KT_CONTEXT_KTHREAD;
@@ -55,7 +48,7 @@ static __always_inline u32 kt_task_context(struct task_struct *task, const struc
 		return KT_CONTEXT_USER;
 	if (!kt_is_in_call(regs))
 		return KT_CONTEXT_KERNEL;
-	return (compat ? KT_EV_COMPAT_CALL : KT_EV_CALL) + regs->orig_ax;
+	return (compat ? KT_EV_COMPAT_CALL : KT_EV_CALL) + kt_call_number(regs);
 }
 
 static __always_inline u32 kt_current_context(void)

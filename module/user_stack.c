@@ -6,6 +6,7 @@
 #include <linux/mm.h>
 #include <linux/uaccess.h>
 
+#include "arch.h"
 #include "user_stack.h"
 
 #define SLOT_BYTES sizeof(unsigned long)
@@ -30,31 +31,9 @@ struct walk {
 };
 
 /* A fault would be harmless, but the trace would count it as the program's. */
-static noinline bool is_present(unsigned long address)
-{
-	pgd_t *pgdp = pgd_offset(current->mm, address), pgd = READ_ONCE(*pgdp);
-	p4d_t p4d;
-	pud_t pud;
-	pmd_t pmd;
-
-	/* With interrupts off, no page table is freed under us. */
-	if (!pgd_present(pgd))
-		return false;
-	p4d = READ_ONCE(*p4d_offset_lockless(pgdp, pgd, address));
-	if (!p4d_present(p4d))
-		return false;
-	pud = READ_ONCE(*pud_offset(&p4d, address));
-	if (!(pud_flags(pud) & _PAGE_PRESENT) || pud_leaf(pud))
-		return pud_flags(pud) & _PAGE_PRESENT;
-	pmd = READ_ONCE(*pmd_offset(&pud, address));
-	if (!(pmd_flags(pmd) & _PAGE_PRESENT) || pmd_leaf(pmd))
-		return pmd_flags(pmd) & _PAGE_PRESENT;
-	return pte_flags(ptep_get_lockless(pte_offset_kernel(&pmd, address))) & _PAGE_PRESENT;
-}
-
 static __always_inline bool has_page(struct walk *walk, unsigned long address)
 {
-	if ((address & PAGE_MASK) != walk->present_page && !is_present(address))
+	if ((address & PAGE_MASK) != walk->present_page && !kt_is_page_present(address))
 		return false;
 	walk->present_page = address & PAGE_MASK;
 	return true;
@@ -62,7 +41,7 @@ static __always_inline bool has_page(struct walk *walk, unsigned long address)
 
 static __always_inline bool may_be_address(unsigned long value)
 {
-	return value - LOWEST_CODE < DEFAULT_MAP_WINDOW - LOWEST_CODE;
+	return value - LOWEST_CODE < KT_USER_ADDRESS_END - LOWEST_CODE;
 }
 
 /* Copies those slots of [@from, @to) that are worth a closer look, and returns the copy's end. */
@@ -215,17 +194,18 @@ static unsigned long top_of(struct kt_places *places, unsigned long sp)
 
 void kt_add_user_stack(struct kt_capture *capture, struct pt_regs *regs, size_t scanned_bytes)
 {
-	struct walk walk = { capture, regs->sp };
+	struct walk walk = { capture, user_stack_pointer(regs) };
 
 	kt_enter_space(&capture->places);
-	kt_capture_add(capture, code_at(&walk, regs->ip) ?: KT_WORD(KT_WORD_CODE, 0, 0));
-	if (!scanned_bytes || !user_64bit_mode(regs) || !may_be_address(walk.sp) ||
+	kt_capture_add(capture,
+		       code_at(&walk, instruction_pointer(regs)) ?: KT_WORD(KT_WORD_CODE, 0, 0));
+	if (!scanned_bytes || !kt_is_64bit_user(regs) || !may_be_address(walk.sp) ||
 	    walk.sp % SLOT_BYTES)
 		return;
 	walk.top = top_of(&capture->places, walk.sp);
 	walk.scan_end = min(walk.top, walk.sp + scanned_bytes);
 	walk.next = walk.sp - SLOT_BYTES;
-	add_link(&walk, walk.next, regs->bp);
+	add_link(&walk, walk.next, kt_frame_pointer(regs));
 	pagefault_disable();
 	scan(&walk);
 	follow_chains(&walk);

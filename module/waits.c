@@ -6,8 +6,6 @@
 #include <trace/events/lock.h>
 #include <trace/events/sched.h>
 #include <trace/events/timer.h>
-#include <asm/unistd.h>
-#include <asm/unistd_32_ia32.h>
 
 #include "cpus.h"
 #include "recorder.h"
@@ -29,59 +27,44 @@ enum descriptors {
 	FIRST_AND_THIRD
 };
 
-static const struct {
-	u16 native;
-	u16 compat;
-	enum descriptors which;
-} calls[] = {
-	{ __NR_read, __NR_ia32_read, FIRST },
-	{ __NR_readv, __NR_ia32_readv, FIRST },
-	{ __NR_pread64, __NR_ia32_pread64, FIRST },
-	{ __NR_preadv, __NR_ia32_preadv, FIRST },
-	{ __NR_preadv2, __NR_ia32_preadv2, FIRST },
-	{ __NR_write, __NR_ia32_write, FIRST },
-	{ __NR_writev, __NR_ia32_writev, FIRST },
-	{ __NR_pwrite64, __NR_ia32_pwrite64, FIRST },
-	{ __NR_pwritev, __NR_ia32_pwritev, FIRST },
-	{ __NR_pwritev2, __NR_ia32_pwritev2, FIRST },
-	{ __NR_vmsplice, __NR_ia32_vmsplice, FIRST },
-	{ __NR_getdents, __NR_ia32_getdents, FIRST },
-	{ __NR_getdents64, __NR_ia32_getdents64, FIRST },
-	{ __NR_readahead, __NR_ia32_readahead, FIRST },
-	{ __NR_fadvise64, __NR_ia32_fadvise64, FIRST },
-	{ __NR_fallocate, __NR_ia32_fallocate, FIRST },
-	{ __NR_ftruncate, __NR_ia32_ftruncate, FIRST },
-	{ __NR_fsync, __NR_ia32_fsync, FIRST },
-	{ __NR_fdatasync, __NR_ia32_fdatasync, FIRST },
-	{ __NR_syncfs, __NR_ia32_syncfs, FIRST },
-	{ __NR_sync_file_range, __NR_ia32_sync_file_range, FIRST },
-	{ __NR_connect, __NR_ia32_connect, FIRST },
-	{ __NR_accept4, __NR_ia32_accept4, FIRST },
-	{ __NR_recvfrom, __NR_ia32_recvfrom, FIRST },
-	{ __NR_recvmsg, __NR_ia32_recvmsg, FIRST },
-	{ __NR_recvmmsg, __NR_ia32_recvmmsg, FIRST },
-	{ __NR_sendto, __NR_ia32_sendto, FIRST },
-	{ __NR_sendmsg, __NR_ia32_sendmsg, FIRST },
-	{ __NR_sendmmsg, __NR_ia32_sendmmsg, FIRST },
-	{ __NR_tee, __NR_ia32_tee, FIRST_AND_SECOND },
-	{ __NR_sendfile, __NR_ia32_sendfile, FIRST_AND_SECOND },
-	{ __NR_splice, __NR_ia32_splice, FIRST_AND_THIRD },
-	{ __NR_copy_file_range, __NR_ia32_copy_file_range, FIRST_AND_THIRD },
-	/* Each of these has a second number in just one of the tables. */
-	{ __NR_accept, __NR_ia32_accept4, FIRST },
-	{ __NR_sendfile, __NR_ia32_sendfile64, FIRST_AND_SECOND },
+/* By name, since each ABI has numbers of its own, and lacks some of these. */
+/* clang-format off */
+static const char *const waits_on_first[] = {
+	"read", "readv", "pread64", "preadv", "preadv2", "getdents", "getdents64", "readahead",
+	"write", "writev", "pwrite64", "pwritev", "pwritev2", "vmsplice",
+	"fadvise64", "fadvise64_64", "arm_fadvise64_64", "fallocate", "ftruncate", "ftruncate64",
+	"fsync", "fdatasync", "syncfs", "sync_file_range", "arm_sync_file_range",
+	"connect", "accept", "accept4", "recv", "recvfrom", "recvmsg", "recvmmsg",
+	"send", "sendto", "sendmsg", "sendmmsg", NULL
 };
+/* clang-format on */
+static const char *const waits_on_first_and_second[] = { "tee", "sendfile", "sendfile64", NULL };
+static const char *const waits_on_first_and_third[] = { "splice", "copy_file_range", NULL };
 
 static u8 descriptors_of[2][KT_CALL_NUMBERS] __read_mostly; /* by whether compat, and number */
+
+static enum descriptors descriptors_by_name(const char *name)
+{
+	if (match_string(waits_on_first, -1, name) >= 0)
+		return FIRST;
+	if (match_string(waits_on_first_and_second, -1, name) >= 0)
+		return FIRST_AND_SECOND;
+	return match_string(waits_on_first_and_third, -1, name) >= 0 ? FIRST_AND_THIRD : NONE;
+}
+
+static void learn_descriptors(u8 *descriptors, const struct kt_name_table *calls)
+{
+	for (size_t number = 0; number < min_t(size_t, calls->count, KT_CALL_NUMBERS); number++)
+		if (calls->texts[number])
+			descriptors[number] = descriptors_by_name(calls->texts[number]);
+}
 
 void kt_waits_reset(void)
 {
 	unsigned int cpu;
 
-	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
-		descriptors_of[false][calls[i].native] = calls[i].which;
-		descriptors_of[true][calls[i].compat] = calls[i].which;
-	}
+	learn_descriptors(descriptors_of[false], &kt_arch_names[KT_NAME_CALL]);
+	learn_descriptors(descriptors_of[true], &kt_arch_names[KT_NAME_COMPAT_CALL]);
 	memset(contenders, 0, sizeof(contenders));
 	for_each_possible_cpu(cpu)
 		memset(per_cpu_ptr(&kt_timer_hosts, cpu), 0, sizeof(kt_timer_hosts));
@@ -209,22 +192,22 @@ static enum kt_awaited choose(enum kt_awaited one, enum kt_awaited other, bool i
 static enum kt_awaited awaited_by_call(bool interruptible)
 {
 	const struct pt_regs *regs = task_pt_regs(current);
-	bool compat = current_thread_info()->status & TS_COMPAT;
+	bool compat = kt_call_is_compat(current);
 	enum kt_awaited first, second;
 	enum descriptors which;
 
 	if (!kt_is_in_call(regs))
 		return KT_AWAITS_UNKNOWN;
-	which = descriptors_of[compat][array_index_nospec(regs->orig_ax, KT_CALL_NUMBERS)];
+	which = descriptors_of[compat][array_index_nospec(kt_call_number(regs), KT_CALL_NUMBERS)];
 	if (which == NONE)
 		return KT_AWAITS_UNKNOWN;
-	first = kind_of_descriptor(compat ? regs->bx : regs->di);
+	first = kind_of_descriptor(*kt_call_arg(regs, compat, 0));
 	if (which == FIRST)
 		second = first;
 	else if (which == FIRST_AND_SECOND)
-		second = kind_of_descriptor(compat ? regs->cx : regs->si);
+		second = kind_of_descriptor(*kt_call_arg(regs, compat, 1));
 	else
-		second = kind_of_descriptor(regs->dx);
+		second = kind_of_descriptor(*kt_call_arg(regs, compat, 2));
 	return choose(first, second, interruptible);
 }
 

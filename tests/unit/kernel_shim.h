@@ -43,6 +43,8 @@ typedef unsigned long long u64;
 #ifdef KT_FAKE_COUNTER
 u64 fake_counter_ticks(void);
 #define kt_counter_ticks fake_counter_ticks
+#else
+#include "module/arch_ticks.h"
 #endif
 
 #endif

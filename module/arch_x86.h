@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* arch.h for x86-64. */
+#ifndef KT_ARCH_X86_H
+#define KT_ARCH_X86_H
+
+#define KT_USER_ADDRESS_END DEFAULT_MAP_WINDOW
+
+/* A trap or interrupt leaves -1 in orig_ax, and a call has -ENOSYS in ax until it returns. */
+static __always_inline bool kt_is_in_call(const struct pt_regs *regs)
+{
+	return regs->orig_ax < KT_CALL_NUMBERS && regs->ax == -ENOSYS;
+}
+
+static __always_inline unsigned long kt_call_number(const struct pt_regs *regs)
+{
+	return regs->orig_ax;
+}
+
+static __always_inline bool kt_call_is_compat(struct task_struct *task)
+{
+	return task_thread_info(task)->status & TS_COMPAT;
+}
+
+static __always_inline const unsigned long *kt_call_arg(const struct pt_regs *regs, bool compat,
+							int index)
+{
+	if (index == 0)
+		return compat ? &regs->bx : &regs->di;
+	if (index == 1)
+		return compat ? &regs->cx : &regs->si;
+	return &regs->dx;
+}
+
+static __always_inline long kt_call_result(const struct pt_regs *regs)
+{
+	return regs->ax;
+}
+
+/* Privilege level 3 or 0, so its low bit is KT_USER_MODE. */
+static __always_inline u32 kt_mode_of(const struct pt_regs *regs)
+{
+	return regs->cs & KT_USER_MODE;
+}
+
+static __always_inline bool kt_trap_is_unmaskable(const struct pt_regs *regs, unsigned int vector)
+{
+	return in_nmi();
+}
+
+static __always_inline bool kt_is_64bit_user(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs);
+}
+
+static __always_inline unsigned long kt_frame_pointer(const struct pt_regs *regs)
+{
+	return regs->bp;
+}
+
+static __always_inline unsigned long kt_link_register(const struct pt_regs *regs)
+{
+	return 0;
+}
+
+static __always_inline unsigned long kt_without_signature(unsigned long return_address)
+{
+	return return_address;
+}
+
+#endif
