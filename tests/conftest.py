@@ -2,11 +2,13 @@
 
 import pytest
 
+pytest_plugins = ["second_try"]
 pytest.register_assert_rewrite("fakecuda", "tortures")
 
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", default="6.12", help="the guest kernel of tests/guest")
+    parser.addoption("--second-try", action="store_true", help="see tests/second_try.py")
 
 
 @pytest.hookimpl(trylast=True)

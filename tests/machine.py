@@ -1,15 +1,38 @@
 """Runs shell scripts in a guest."""
 
 import json
+import re
+import shlex
+import shutil
 import subprocess
+from functools import cache
 
-from tools import TOP, run, summary
+from tools import BUILD, TOP, run, summary
 
 PRELUDE = """set -eu
 try() { name=$1; shift; code=0; "$@" >$name.out 2>$name.err || code=$?; echo $code >$name.code; }
 as_nobody() { setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
 wait_until_in() { until grep -q "^$2 " /proc/$1/syscall; do sleep 0.05; done; }
 """
+
+
+@cache
+def files_of(word):
+    """The program of that name, if there is one, and its libraries."""
+    path = f"{BUILD}/bin:{BUILD}/tests:{BUILD}/tests/fake-cuda:/usr/sbin:/usr/bin"
+    if not (program := shutil.which(word, path=path)):
+        return []
+    libraries = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+    return [program, *re.findall(r"(/.*) \(0x", libraries)]
+
+
+def warm_up(script):
+    """Under --icount, the clock leaps to the next timer whenever all threads wait for the host.
+
+    So that no program stops for a page of its own code, this reads in all that the script names.
+    """
+    files = {file for word in re.findall(r"[\w-]+", script) for file in files_of(word)}
+    return f"cat {shlex.join(sorted(files))} </dev/null >/dev/null 2>&1 || true\n"
 
 
 class Guest:
@@ -23,11 +46,13 @@ class Guest:
     def boot(self, *command, options=()):
         runner = [TOP / "tests/vm/run", "--kernel", self.kernel, "--share", self.folder]
         # Some scripts take thirty times as long under the debug kernel's checks.
-        runner += ["--timeout", "3600" if "debug" in self.kernel else "900"]
+        runner += ["--timeout", "600" if self.kernel == "6.12" else "3600"]
         runner += ["--append", self.cmdline, *map(str, options), "--", *command]
         return subprocess.run(runner, capture_output=True, check=False)
 
     def __call__(self, script, *options):
+        if "--icount" in options:
+            script = warm_up(script) + script
         done = self.boot("sh", "-c", PRELUDE + script, options=options)
         assert done.returncode == 0, done.stderr.decode(errors="replace")
         return done.stdout.decode()

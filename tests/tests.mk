@@ -74,7 +74,7 @@ endef
 
 test:
 	$(call prepare_tests,6.12)
-	@$(PYTHON) -m pytest $(in_parallel) $(TESTS)
+	@$(PYTHON) -m pytest $(in_parallel) --second-try $(TESTS)
 
 test-matrix:
 	$(call prepare_tests,6.12-debug)

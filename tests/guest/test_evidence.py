@@ -21,13 +21,24 @@ set_khz() {
     echo $2 >$cpu/cpu$1/cpufreq/scaling_max_freq
     until grep -qx $2 $cpu/cpu$1/cpufreq/scaling_cur_freq; do sleep 0.01; done
 }
+count_sleeps() {
+    while read -r key value; do
+        [ "$key" != voluntary_ctxt_switches: ] || sleeps=$value
+    done </proc/self/status
+}
+# The host can answer before the reader has gone to sleep.
+read_until_it_blocks() {
+    count_sleeps; before=$sleeps
+    until [ $sleeps != $before ]; do read -r _ <&3; count_sleeps; done
+}
+count_sleeps
 for n in 0 1; do echo performance >$cpu/cpu$n/cpufreq/scaling_governor; set_khz $n 2400000; done
 echo 70 >$p/steal
 
 kutrace_control go
 blocker block
 blocker migrate
-(named reader; exec 3<cold; read -r _ <&3)
+(named reader; exec 3<cold; read_until_it_blocks)
 (named holder; echo >$p/hold) & holder=$!
 wait_until_in $holder 1
 (named contender; echo >$p/hold) & contender=$!
@@ -60,7 +71,7 @@ kutrace record --off idle -o off.trace -- sh -c "echo 9 >$p/steal; taskset 2 sle
 @pytest.fixture(scope="module")
 def waits(module_guest, standins):
     guest = module_guest("waits")
-    (guest.folder / "cold").write_text("never read\n")
+    (guest.folder / "cold").write_text("never read\n" * 100_000)
     guest(f"modules='{standins}'\n{WAITS}", "--append", "idle=halt")
     guest.report, guest.dump = guest.summary(), Dump(guest.folder / "t.trace")
     return guest

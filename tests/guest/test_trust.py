@@ -36,12 +36,16 @@ def test_failed_allocations_in_the_module(guest):
 
 
 def test_a_killed_tool_loses_nothing_that_was_written(guest):
-    """Each is killed after a growing time, until it gets to finish."""
+    """Each is killed after a growing time, until it gets to finish.
+
+    One that is killed after its work and before its exit leaves the next with nothing to do.
+    """
     guest(
         """kill_at_every_stage() {
             delay=1
             until timeout -s KILL $(printf %d.%03d $((delay / 1000)) $((delay % 1000))) "$@"; do
-                test $? = 137 && echo "$2" >>kills
+                [ $? = 137 ] || break
+                echo "$2" >>kills
                 delay=$((delay * 3 / 2 + 1))
             done >/dev/null 2>&1
         }
@@ -50,7 +54,9 @@ def test_a_killed_tool_loses_nothing_that_was_written(guest):
         kill_at_every_stage kutrace snapshot -o snapshot.trace
         kutrace stream -o stream & stream=$!
         kutrace record -o record.trace -- sleep 1000 & record=$!
-        until [ -e record.trace ] && ls stream/* >/dev/null 2>&1; do sleep 0.1; done
+        until [ -e record.trace ] && ls stream/* >/dev/null 2>&1; do
+            kill -0 $stream; kill -0 $record; sleep 0.1
+        done
         scenario calls late 1000; sleep 3; kill -KILL $stream $record; wait || true
         kill_at_every_stage kutrace_control stop --no-html stopped.trace
         kutrace record -o t.trace -- true
