@@ -88,7 +88,7 @@ help:
 	@echo "make kernel-patch LINUX_SRC=TREE  patch a Linux source tree"
 	@echo "make module KDIR=TREE             build the module for a patched, built kernel"
 	@echo "make test [TESTS=ARGUMENTS]       the tests; ARGUMENTS go to pytest"
-	@echo "make test-matrix                  the slow tests, on the debug kernel"
+	@echo "make test-matrix [MATRIX=KERNELS] the slow tests, on every kernel"
 	@echo "make bench [BENCH=PARTS]          what tracing costs, beside other tracers"
 	@echo "make fuzz [FUZZ_SECONDS=600]      fuzz each parser for so long"
 	@echo "make gpu-check                    try the CUDA shim on this machine's GPU"

@@ -67,19 +67,18 @@ demo:
 	@echo "$(abspath $(BUILD)/demo/demo.html)"
 
 define prepare_tests
-	@scripts/install-packages guest test
-	@tests/vm/build-kernel $(1) >/dev/null
+	@scripts/install-packages guest test $(1)
+	@tests/vm/build-kernel 6.12 >/dev/null
 	@$(MAKE) --no-print-directory $(JOBS) test-programs
 endef
 
 test:
-	$(call prepare_tests,6.12)
+	$(prepare_tests)
 	@$(PYTHON) -m pytest $(in_parallel) --second-try $(TESTS)
 
 test-matrix:
-	$(call prepare_tests,6.12-debug)
-	@tests/vm/build-kernel 6.12-unpatched >/dev/null
-	@$(PYTHON) -m pytest $(in_parallel) --kernel 6.12-debug tests/matrix tests/guest $(TESTS)
+	$(call prepare_tests,matrix)
+	@tests/matrix/run $(MATRIX) -- $(PYTHON) -m pytest $(in_parallel) $(TESTS)
 
 bench:
 	@scripts/install-packages guest bench
