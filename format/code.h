@@ -43,6 +43,7 @@ enum kt_unwind_base {
 	KT_BASE_SP,
 	KT_BASE_FP,
 	KT_BASE_CFA, /* the caller's stack pointer */
+	KT_BASE_LINK, /* for the return address: it is still in the link register */
 };
 
 /* How to find the caller, from the binary's call frame information. Offsets are in bytes. */

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #define POLYNOMIAL 0x82f63b78U
 
@@ -31,8 +32,25 @@ uint32_t kt_crc32c_portable(const void *data, size_t bytes)
 	return ~crc;
 }
 
-#ifdef __x86_64__
-static __attribute__((target("sse4.2"))) uint32_t crc32c_sse42(const uint8_t *next, size_t bytes)
+#if defined(__x86_64__)
+#define CRC_TARGET "sse4.2"
+#define cpu_has_crc() __builtin_cpu_supports("sse4.2")
+#define crc_of_word __builtin_ia32_crc32di
+#define crc_of_byte __builtin_ia32_crc32qi
+#elif defined(__aarch64__) && defined(__clang__)
+#define CRC_TARGET "crc"
+#define cpu_has_crc() (getauxval(AT_HWCAP) & HWCAP_CRC32)
+#define crc_of_word __builtin_arm_crc32cd
+#define crc_of_byte __builtin_arm_crc32cb
+#elif defined(__aarch64__)
+#define CRC_TARGET "+crc"
+#define cpu_has_crc() (getauxval(AT_HWCAP) & HWCAP_CRC32)
+#define crc_of_word __builtin_aarch64_crc32cx
+#define crc_of_byte __builtin_aarch64_crc32cb
+#endif
+
+#ifdef CRC_TARGET
+static __attribute__((target(CRC_TARGET))) uint32_t crc32c_by_cpu(const uint8_t *next, size_t bytes)
 {
 	uint64_t crc = ~0U;
 	uint64_t word;
@@ -40,19 +58,19 @@ static __attribute__((target("sse4.2"))) uint32_t crc32c_sse42(const uint8_t *ne
 #pragma GCC unroll 32
 	for (; bytes >= sizeof(word); bytes -= sizeof(word), next += sizeof(word)) {
 		memcpy(&word, next, sizeof(word));
-		crc = __builtin_ia32_crc32di(crc, word);
+		crc = crc_of_word(crc, word);
 	}
 	while (bytes--)
-		crc = __builtin_ia32_crc32qi(crc, *next++);
+		crc = crc_of_byte(crc, *next++);
 	return ~(uint32_t)crc;
 }
 #endif
 
 uint32_t kt_crc32c(const void *data, size_t bytes)
 {
-#ifdef __x86_64__
-	if (__builtin_cpu_supports("sse4.2"))
-		return crc32c_sse42(data, bytes);
+#ifdef CRC_TARGET
+	if (cpu_has_crc())
+		return crc32c_by_cpu(data, bytes);
 #endif
 	return kt_crc32c_portable(data, bytes);
 }

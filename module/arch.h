@@ -6,6 +6,7 @@
 #ifndef KT_ARCH_H
 #define KT_ARCH_H
 
+#include <linux/mm_types.h>
 #include <linux/ptrace.h>
 #include <linux/sched.h>
 
@@ -27,8 +28,17 @@ static inline long kt_call_result(const struct pt_regs *regs);
 /* KT_USER_MODE or 0. */
 static inline u32 kt_mode_of(const struct pt_regs *regs);
 
+/* What the file calls the trap that a hook calls @vector. */
+static inline unsigned int kt_trap_number(unsigned int vector);
+
 /* Whether a trap can have come while interrupts were off, and so inside the recorder. */
 static inline bool kt_trap_is_unmaskable(const struct pt_regs *regs, unsigned int vector);
+
+/* Any context. The name of an interrupt's handler, given that of its @action. */
+static inline const char *kt_handler_name(int irq, const char *action);
+
+/* No other address space has had it, or will. One may get a new id, or have 0 for none. */
+static inline u64 kt_address_space_id(const struct mm_struct *mm);
 
 /* Whether the CPU counts its cycles beside those of a steady clock. */
 bool kt_counts_cycles(void);
@@ -45,7 +55,7 @@ bool kt_read_cycles(struct kt_cycles *cycles);
 /* For walks of a 64-bit program's stack, whose addresses lie below KT_USER_ADDRESS_END. */
 static inline bool kt_is_64bit_user(struct pt_regs *regs);
 static inline unsigned long kt_frame_pointer(const struct pt_regs *regs);
-static inline unsigned long kt_link_register(const struct pt_regs *regs); /* or 0 */
+static inline unsigned long kt_link_register(const struct pt_regs *regs); /* KT_HAS_LINK_REGISTER */
 static inline unsigned long kt_without_signature(unsigned long return_address);
 
 /* Interrupts off. Whether the current thread can read there without a fault. */

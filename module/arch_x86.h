@@ -4,6 +4,7 @@
 #define KT_ARCH_X86_H
 
 #define KT_USER_ADDRESS_END DEFAULT_MAP_WINDOW
+#define KT_HAS_LINK_REGISTER false
 
 /* A trap or interrupt leaves -1 in orig_ax, and a call has -ENOSYS in ax until it returns. */
 static __always_inline bool kt_is_in_call(const struct pt_regs *regs)
@@ -42,9 +43,24 @@ static __always_inline u32 kt_mode_of(const struct pt_regs *regs)
 	return regs->cs & KT_USER_MODE;
 }
 
+static __always_inline unsigned int kt_trap_number(unsigned int vector)
+{
+	return vector;
+}
+
 static __always_inline bool kt_trap_is_unmaskable(const struct pt_regs *regs, unsigned int vector)
 {
 	return in_nmi();
+}
+
+static __always_inline const char *kt_handler_name(int irq, const char *action)
+{
+	return action;
+}
+
+static __always_inline u64 kt_address_space_id(const struct mm_struct *mm)
+{
+	return mm->context.ctx_id;
 }
 
 static __always_inline bool kt_is_64bit_user(struct pt_regs *regs)

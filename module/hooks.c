@@ -67,26 +67,29 @@ static void on_exit_work_exit(void)
 
 static void on_trap_enter(struct pt_regs *regs, unsigned int vector)
 {
+	unsigned int trap = kt_trap_number(vector);
+
 	if (unlikely(kt_trap_is_unmaskable(regs, vector))) {
-		kt_record_nmi(KT_EV_TRAP + vector, kt_mode_of(regs));
+		kt_record_nmi(KT_EV_TRAP + trap, kt_mode_of(regs));
 		return;
 	}
-	if (vector == KT_TRAP_PAGE_FAULT)
+	if (trap == KT_TRAP_PAGE_FAULT)
 		kt_fault_begins();
-	kt_record(KT_EV_TRAP + vector, kt_mode_of(regs));
+	kt_record(KT_EV_TRAP + trap, kt_mode_of(regs));
 }
 
 static void on_trap_exit(struct pt_regs *regs, unsigned int vector)
 {
+	unsigned int trap = kt_trap_number(vector);
 	u32 arg = kt_mode_of(regs);
 
 	if (unlikely(kt_trap_is_unmaskable(regs, vector))) {
-		kt_record_nmi(KT_EV_TRAP_EXIT + vector, arg);
+		kt_record_nmi(KT_EV_TRAP_EXIT + trap, arg);
 		return;
 	}
-	if (vector == KT_TRAP_PAGE_FAULT)
+	if (trap == KT_TRAP_PAGE_FAULT)
 		arg |= kt_fault_ends();
-	kt_record(KT_EV_TRAP_EXIT + vector, arg);
+	kt_record(KT_EV_TRAP_EXIT + trap, arg);
 }
 
 static void on_irq_enter(struct pt_regs *regs, unsigned int vector)

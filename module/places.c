@@ -258,8 +258,8 @@ const struct kt_range *kt_range_at(struct kt_places *places, unsigned long addre
 void kt_enter_space(struct kt_places *places)
 {
 	struct mm_struct *mm = current->mm;
-	struct kt_space *space = &places->spaces[mm->context.ctx_id % KT_KEPT_SPACES];
-	u64 id = rwsem_is_locked(&mm->mmap_lock) ? 0 : mm->context.ctx_id;
+	struct kt_space *space = &places->spaces[kt_address_space_id(mm) % KT_KEPT_SPACES];
+	u64 id = rwsem_is_locked(&mm->mmap_lock) ? 0 : kt_address_space_id(mm);
 	u32 version = version_of(mm), era = kt_origins_era();
 
 	places->space = space;

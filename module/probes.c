@@ -125,8 +125,9 @@ static void on_softirq_exit(void *data, unsigned int number)
 
 static void on_irq_handler_entry(void *data, int irq, struct irqaction *action)
 {
-	kt_record_anywhere(KT_EV_HANDLER_ENTER,
-			   kt_lexicon_handler(irq, action->name, kt_irq_is_gpu));
+	const char *name = kt_handler_name(irq, action->name);
+
+	kt_record_anywhere(KT_EV_HANDLER_ENTER, kt_lexicon_handler(irq, name, kt_irq_is_gpu));
 }
 
 static void on_irq_handler_exit(void *data, int irq, struct irqaction *action, int result)

@@ -55,6 +55,7 @@ static struct kt_slot *sift(const struct walk *walk, unsigned long from, unsigne
 		return slot;
 	for (; from < to; from += SLOT_BYTES) {
 		unsafe_get_user(value, (const unsigned long __user *)from, done);
+		value = kt_without_signature(value);
 		if (may_be_address(value) && !kt_range_has(&data, value))
 			*slot++ = (struct kt_slot){ from, value };
 	}
@@ -74,6 +75,7 @@ static __always_inline bool read_frame(struct walk *walk, unsigned long frame, u
 		return false;
 	unsafe_get_user(*link, slots, fault);
 	unsafe_get_user(*caller, slots + 1, fault);
+	*caller = kt_without_signature(*caller);
 	done = true;
 fault:
 	user_read_access_end();
@@ -142,6 +144,11 @@ static __always_inline u64 code_at(struct walk *walk, unsigned long address)
 	return 0;
 }
 
+static __always_inline void add_register(struct walk *walk, unsigned long address)
+{
+	kt_capture_add(walk->capture, code_at(walk, address) ?: KT_WORD(KT_WORD_CODE, 0, 0));
+}
+
 static __always_inline void consider(struct walk *walk, const struct kt_slot *slot)
 {
 	u64 word;
@@ -197,11 +204,12 @@ void kt_add_user_stack(struct kt_capture *capture, struct pt_regs *regs, size_t 
 	struct walk walk = { capture, user_stack_pointer(regs) };
 
 	kt_enter_space(&capture->places);
-	kt_capture_add(capture,
-		       code_at(&walk, instruction_pointer(regs)) ?: KT_WORD(KT_WORD_CODE, 0, 0));
+	add_register(&walk, instruction_pointer(regs));
 	if (!scanned_bytes || !kt_is_64bit_user(regs) || !may_be_address(walk.sp) ||
 	    walk.sp % SLOT_BYTES)
 		return;
+	if (KT_HAS_LINK_REGISTER)
+		add_register(&walk, kt_without_signature(kt_link_register(regs)) - 1);
 	walk.top = top_of(&capture->places, walk.sp);
 	walk.scan_end = min(walk.top, walk.sp + scanned_bytes);
 	walk.next = walk.sp - SLOT_BYTES;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Boils DWARF's call frame information down to what it takes to find a caller on x86-64. */
+/* Boils DWARF's call frame information down to what it takes to find a caller. */
 #ifndef KT_SYMBOLS_CFI_H
 #define KT_SYMBOLS_CFI_H
 

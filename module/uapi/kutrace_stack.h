@@ -22,6 +22,9 @@
  * The kernel's frames come first, innermost first. Then come the user's PC and, with stacks,
  * the frame pointer's register and those slots of the user's stack that an unwinder can use.
  * Each of those lies "gap" slots past the end of the one before. The register counts as slot -1.
+ *
+ * On arm64 the link register comes between the PC and those. It takes no slot, and is told from
+ * one by being code with no gap.
  */
 #define KT_WORD_KIND_SHIFT 62
 #define KT_WORD_GAP_SHIFT 57
