@@ -80,6 +80,12 @@ static inline bool kt_event_is_xid(const struct kt_event *event)
 	return event->type == KT_POINT && event->id == KT_EV_XID;
 }
 
+/* Of a KT_POINT. */
+static inline bool kt_event_ends_call(const struct kt_event *event)
+{
+	return event->id == KT_EV_CALL_ENDS || event->id == KT_EV_COMPAT_CALL_ENDS;
+}
+
 static inline bool kt_event_ends_major_fault(const struct kt_event *event)
 {
 	return event->type == KT_LEAVE && event->kind == KT_TRAP && event->arg & KT_FAULT_MAJOR;

@@ -91,6 +91,12 @@ static void end_span(struct kt_machine *m, struct kt_cpu *cpu, uint64_t time, un
 		m->sink->span(m->sink, &span);
 }
 
+static void announce(struct kt_machine *m, const struct kt_event *event)
+{
+	if (m->sink && m->sink->event && event->time >= m->begin)
+		m->sink->event(m->sink, event, m->cpus[event->cpu].thread);
+}
+
 /* In user mode a thread has no frames, and no sleep that a wakeup could be ahead of. */
 static void reach_user_mode(struct kt_machine *m, struct kt_thread *thread)
 {
@@ -101,11 +107,38 @@ static void reach_user_mode(struct kt_machine *m, struct kt_thread *thread)
 	thread->woken_early = false;
 }
 
+/*
+ * Tracepoints give no end to some faults that fail. Once an event shows that such a one is over,
+ * its time goes to what faulted. Returns the flags for that span.
+ */
+static unsigned int drop_failed_fault(const struct kt_machine *m, struct kt_cpu *cpu,
+				      const struct kt_event *event)
+{
+	struct kt_stack *stack = &cpu->thread->stack;
+	bool is_trap = event->kind == KT_TRAP;
+
+	if (!m->from_tracepoints || !stack->depth || (event->flags & KT_EVENT_NMI) ||
+	    stack->frames[stack->depth - 1].kind != KT_TRAP)
+		return 0;
+	if (event->type == KT_LEAVE ? is_trap : !is_trap && !(event->flags & KT_EVENT_USER_MODE))
+		return 0;
+	stack->depth--;
+	return KT_SPAN_INFERRED;
+}
+
+/* A tracepoint tells of an NMI only afterwards. */
+static uint64_t time_of_entry(const struct kt_event *event)
+{
+	if (!(event->flags & KT_EVENT_NMI) || event->kind != KT_TRAP || event->id != KT_TRAP_NMI)
+		return event->time;
+	return event->time - kt_earlier(event->arg >> KT_NMI_AGE_SHIFT, event->time);
+}
+
 static void enter(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
 {
 	struct kt_stack *stack = &cpu->thread->stack;
 
-	end_span(m, cpu, event->time, 0, 0);
+	end_span(m, cpu, time_of_entry(event), drop_failed_fault(m, cpu, event), 0);
 	if (event->flags & KT_EVENT_NMI)
 		stack = &cpu->nmi;
 	else if (event->flags & KT_EVENT_USER_MODE)
@@ -150,7 +183,10 @@ static void leave(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_even
 	struct kt_thread *thread = cpu->thread;
 	bool nmi = event->flags & KT_EVENT_NMI;
 	struct kt_stack *stack = nmi ? &cpu->nmi : &thread->stack;
-	bool nesting_known = !nmi && !thread->partial_stack;
+	/* With tracepoints, a signal or the kernel's count may end a fault that was never begun. */
+	bool nesting_known = !nmi && !thread->partial_stack &&
+			     !(m->from_tracepoints && event->kind == KT_TRAP);
+	unsigned int flags = drop_failed_fault(m, cpu, event);
 	uint32_t depth = stack->depth;
 	uint32_t innermost = depth;
 
@@ -160,10 +196,10 @@ static void leave(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_even
 	while (depth && !closes(event->kind, stack->frames[depth - 1].kind))
 		depth--;
 	if (depth && depth == innermost) {
-		end_span(m, cpu, event->time, last_span_flags(event),
+		end_span(m, cpu, event->time, flags | last_span_flags(event),
 			 event->kind == KT_CALL ? (int32_t)event->arg : 0);
 	} else {
-		end_span(m, cpu, event->time, 0, 0);
+		end_span(m, cpu, event->time, flags, 0);
 		if (nesting_known && depth)
 			m->anomalies.missing_leaves++;
 		else if (nesting_known)
@@ -437,6 +473,37 @@ static void change_classes(struct kt_machine *m, const struct kt_event *event)
 		drop_frames(m, event->arg, event->time);
 }
 
+/* The entry of a call that seccomp or a debugger refused comes before any tracepoint. */
+static void enter_if_refused(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *end)
+{
+	struct kt_stack *stack = &cpu->thread->stack;
+	struct kt_event entry = {
+		.time = end->time,
+		.id = end->arg,
+		.cpu = end->cpu,
+		.type = KT_ENTER,
+		.kind = end->id == KT_EV_CALL_ENDS ? KT_CALL : KT_COMPAT_CALL,
+		.flags = KT_EVENT_USER_MODE,
+	};
+
+	if (stack->depth && closes(KT_CALL, stack->frames[0].kind))
+		return;
+	announce(m, &entry);
+	enter(m, cpu, &entry);
+	stack->frames[0].flags = KT_SPAN_INFERRED;
+}
+
+/* A thread that a signal kills is in no call, and tracepoints do not see its exit work. */
+static void enter_exit(struct kt_machine *m, struct kt_cpu *cpu, uint64_t time)
+{
+	struct kt_thread *thread = cpu->thread;
+
+	if (!thread || thread->stack.depth || kt_thread_context(thread) != KT_CONTEXT_USER)
+		return;
+	end_span(m, cpu, time, 0, 0);
+	kt_stack_assume(&thread->stack, KT_KERNEL, KT_NO_ID);
+}
+
 /* Each block states its CPU's condition again. */
 static bool is_old_news(const struct kt_cpu *cpu, const struct kt_event *event)
 {
@@ -460,8 +527,7 @@ void kt_machine_step(struct kt_machine *m, const struct kt_event *event)
 		end_span(m, cpu, event->time, KT_SPAN_LAST, 0);
 		cpu->nmi.depth = 0;
 	}
-	if (m->sink && m->sink->event && event->time >= m->begin)
-		m->sink->event(m->sink, event, cpu->thread);
+	announce(m, event);
 
 	switch (event->type) {
 	case KT_ENTER:
@@ -484,6 +550,8 @@ void kt_machine_step(struct kt_machine *m, const struct kt_event *event)
 		break;
 	case KT_TASK:
 		identify(m, event);
+		if (m->from_tracepoints && event->id == KT_TASK_EXIT)
+			enter_exit(m, cpu, event->time);
 		break;
 	case KT_CPU_LOST:
 	case KT_CPU_OFFLINE:
@@ -495,6 +563,8 @@ void kt_machine_step(struct kt_machine *m, const struct kt_event *event)
 	case KT_POINT:
 		if (event->id == KT_EV_CLASSES)
 			change_classes(m, event);
+		else if (kt_event_ends_call(event) && cpu->thread)
+			enter_if_refused(m, cpu, event);
 		break;
 	default:
 		break;

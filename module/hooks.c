@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Handlers for the patch's hooks. All run with interrupts off, and only traps in NMIs. */
-#ifndef CONFIG_KUTRACE
-#error "This kernel lacks CONFIG_KUTRACE: run 'make kernel-patch', enable it, build, and pass that tree as KDIR"
-#endif
-
 #include <linux/cgroup.h>
 #include <linux/fs.h>
 #include <linux/kutrace.h>
 
-#include "devices.h"
+#include "calls.h"
 #include "hooks.h"
 #include "memory.h"
 #include "recorder.h"
@@ -27,27 +23,16 @@ void kt_describe_current(struct kt_block_header *header)
 		header->flags |= KT_BLOCK_IN_IRQ;
 }
 
-static noinline void record_call_slowly(struct pt_regs *regs, int nr, bool compat)
-{
-	struct kt_other_call call = { .number = nr, .compat = compat };
-	u16 first_arg = *kt_call_arg(regs, compat, 0);
-
-	if ((unsigned int)nr < KT_CALL_NUMBERS)
-		kt_record_slow((compat ? KT_EV_COMPAT_CALL : KT_EV_CALL) + nr, first_arg);
-	else
-		kt_record_payload(KT_EV_OTHER_CALL, first_arg, &call, sizeof(call));
-}
-
 static void on_syscall_enter(struct pt_regs *regs, int nr)
 {
 	if (!kt_try_record_call(KT_EV_CALL, nr, kt_call_arg(regs, false, 0)))
-		record_call_slowly(regs, nr, false);
+		kt_record_call_slowly(regs, nr, false);
 }
 
 static void on_compat_enter(struct pt_regs *regs, int nr)
 {
 	if (!kt_try_record_call(KT_EV_COMPAT_CALL, nr, kt_call_arg(regs, true, 0)))
-		record_call_slowly(regs, nr, true);
+		kt_record_call_slowly(regs, nr, true);
 }
 
 static void on_syscall_exit(struct pt_regs *regs)
@@ -145,17 +130,11 @@ static void on_swapin_exit(void)
 
 static void on_ioctl(struct file *file, unsigned int cmd)
 {
-	const struct inode *inode = file_inode(file);
-	struct kt_gpu_ioctl ioctl = { .call.command = cmd };
-	u32 flags = 0;
-
-	if (S_ISCHR(inode->i_mode))
-		ioctl.call.device = new_encode_dev(inode->i_rdev);
-	if (ioctl.call.device && kt_describe_gpu_ioctl(file, &ioctl, &flags))
-		kt_record_payload(KT_EV_GPU_IOCTL, flags, &ioctl, sizeof(ioctl));
-	else
-		kt_record_payload(KT_EV_IOCTL, 0, &ioctl.call, sizeof(ioctl.call));
+	kt_record_ioctl(file, cmd);
 }
+
+/* The hooks leave nothing to tracepoints that probes.c does not take. */
+struct class_probe kt_hook_probes[1];
 
 #define set_hook(name, installed) static_call_update(kutrace_##name, (installed) ? on_##name : NULL)
 
@@ -167,13 +146,14 @@ static void set_sched_enter(bool installed)
 	static_call_update(kutrace_sched_enter, installed ? handler : NULL);
 }
 
-void kt_hooks_at_sched_enter(void (*also)(void))
+int kt_hooks_at_sched_enter(void (*also)(void))
 {
 	WRITE_ONCE(sched_enter_extra, also);
 	set_sched_enter(sched_enter_is_set);
+	return 0;
 }
 
-void kt_hooks_set(struct kt_sources on)
+int kt_hooks_set(struct kt_sources on)
 {
 	set_hook(syscall_enter, on.entries & KT_CLASS_SYSCALLS);
 	set_hook(compat_enter, on.entries & KT_CLASS_SYSCALLS);
@@ -190,6 +170,7 @@ void kt_hooks_set(struct kt_sources on)
 	set_sched_enter(on.entries & KT_CLASS_CORE);
 	set_hook(sched_exit, on.exits & KT_CLASS_CORE);
 	set_hook(throttle, on.entries & KT_CLASS_CORE);
+	return 0;
 }
 
 void kt_hooks_remove(void)

@@ -21,6 +21,7 @@ struct class_probe {
 	struct probe probe;
 	u32 class;
 	bool is_exit;
+	bool is_optional; /* the kernel may lack its tracepoint */
 	bool attached;
 };
 

@@ -93,8 +93,10 @@ static void on_sched_switch(void *data, bool preempt, struct task_struct *prev,
 	/* A dying leader may have lost its tid to an exec that has not yet said so. */
 	if (unlikely(next->exit_state))
 		tid = record_identity(KT_TASK_DYING, next, next->comm);
+	kt_switch_begins();
 	kt_record(KT_EV_SWITCH, tid | flags);
 	raw_cpu_write(kt_main.running_tid, tid);
+	kt_switch_ends(next);
 	kt_faults_switch(prev, next);
 	if (kt_watches_run_queues())
 		kt_watch_switch(flags ? NULL : prev, next);
@@ -203,7 +205,8 @@ static struct class_probe own_probes[] = {
 };
 
 static struct class_probe *const all_probes[] = {
-	own_probes, kt_cgroup_probes, kt_cpu_probes, kt_memory_probes, kt_wait_probes,
+	own_probes,    kt_hook_probes,	 kt_cgroup_probes,
+	kt_cpu_probes, kt_memory_probes, kt_wait_probes,
 };
 
 static void match_tracepoint(struct tracepoint *tracepoint, void *data)
@@ -217,7 +220,7 @@ static int find(struct class_probe *probes)
 {
 	for_each_kernel_tracepoint(match_tracepoint, probes);
 	for (const struct class_probe *each = probes; each->probe.name; each++) {
-		if (!each->probe.tracepoint) {
+		if (!each->probe.tracepoint && !each->is_optional) {
 			pr_err("kutrace: this kernel has no tracepoint %s\n", each->probe.name);
 			return -ENOENT;
 		}
@@ -239,7 +242,8 @@ static int set(struct class_probe *probes, struct kt_sources on)
 {
 	for (struct class_probe *each = probes; each->probe.name; each++) {
 		const struct probe *probe = &each->probe;
-		bool wanted = each->class & (each->is_exit ? on.exits : on.entries);
+		bool wanted = probe->tracepoint &&
+			      each->class & (each->is_exit ? on.exits : on.entries);
 		int err = 0;
 
 		if (wanted && !each->attached)

@@ -143,6 +143,15 @@ static __always_inline bool kt_try_record_call(u32 first_event, int nr, const un
 	return true;
 }
 
+static __always_inline void kt_fold_return(s8 value, u64 elapsed)
+{
+	union kt_word *call = raw_cpu_read(kt_main.cursor) - 1;
+
+	call->folded_value = value;
+	call->folded_ticks = elapsed + 1;
+	raw_cpu_add(kt_main.surplus, 1);
+}
+
 /*
  * Every other writer clears call_ticks, so one comparison shows both that the
  * last word is this call and that the call was short. A return is always
@@ -154,11 +163,7 @@ static __always_inline void kt_record_return(long value)
 	u64 elapsed = ticks - raw_cpu_read(kt_main.call_ticks);
 
 	if (likely(elapsed <= KT_FOLD_MAX_TICKS && value == (s8)value)) {
-		union kt_word *call = raw_cpu_read(kt_main.cursor) - 1;
-
-		call->folded_value = value;
-		call->folded_ticks = elapsed + 1;
-		raw_cpu_add(kt_main.surplus, 1);
+		kt_fold_return(value, elapsed);
 	} else if (likely(value == (s32)value)) {
 		kt_record_at(ticks, KT_EV_RETURN, value);
 	} else {

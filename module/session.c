@@ -160,7 +160,7 @@ int kt_session_start(const struct kt_start *request)
 	session = (struct kt_status){
 		.session = ktime_get_boottime_ns(),
 		.state = KT_SESSION_RUNNING,
-		.flags = request->flags,
+		.flags = request->flags | (KT_FROM_TRACEPOINTS ? KT_SESSION_TRACEPOINTS : 0),
 		.history_ns = request->history_ns,
 		.classes_off = chosen_off,
 		.classes_ever_off = chosen_off,

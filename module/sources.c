@@ -16,8 +16,9 @@ static int set(u32 entries, u32 exits)
 {
 	struct kt_sources on = { entries, exits };
 
-	kt_hooks_set(on);
-	return kt_probes_set(on) ?: kt_gpu_probes_set(entries & KT_CLASS_FENCES);
+	return kt_hooks_set(on)		 ?:
+		       kt_probes_set(on) ?:
+					   kt_gpu_probes_set(entries & KT_CLASS_FENCES);
 }
 
 int kt_sources_attach(u32 classes_off)

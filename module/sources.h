@@ -5,6 +5,8 @@
 
 #include <linux/types.h>
 
+/* Kbuild defines KT_FROM_TRACEPOINTS: 1 with tracepoints.c, and 0 with hooks.c. */
+
 extern u32 kt_classes_off;
 
 /* Detach even after a failure. That waits until no handler or mark is running. */

@@ -139,10 +139,11 @@ static int set_sampling(bool on)
 int kt_stacks_set(bool samples, u32 flags)
 {
 	size_t bytes = flags & KT_SESSION_DWARF ? DEEP_BYTES : flags ? SHALLOW_BYTES : 0;
+	int err = 0;
 
 	if (bytes != scanned_bytes) {
 		WRITE_ONCE(scanned_bytes, bytes);
-		kt_hooks_at_sched_enter(bytes ? take_stack : NULL);
+		err = kt_hooks_at_sched_enter(bytes ? take_stack : NULL);
 	}
-	return set_sampling(samples);
+	return set_sampling(samples) ?: err;
 }

@@ -46,8 +46,9 @@ static __always_inline u32 kt_task_context(struct task_struct *task, const struc
 	/* No return would ever end the call. */
 	if (unlikely(kt_classes_off & KT_CLASS_SYSCALLS))
 		return KT_CONTEXT_USER;
+	/* Nor would any tracepoint end the work before a return to user mode. */
 	if (!kt_is_in_call(regs))
-		return KT_CONTEXT_KERNEL;
+		return KT_FROM_TRACEPOINTS ? KT_CONTEXT_USER : KT_CONTEXT_KERNEL;
 	return (compat ? KT_EV_COMPAT_CALL : KT_EV_CALL) + kt_call_number(regs);
 }
 

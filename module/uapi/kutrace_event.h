@@ -57,6 +57,9 @@ enum kt_event_number {
 	KT_EV_STEAL = 0x22d, /* nanoseconds that a hypervisor took from this CPU since the last */
 	KT_EV_IPC =
 		0x22e, /* of the open span so far, in KUtrace's 4-bit code; never recorded here */
+	/* Before the return of a call whose entry a tracepoint may have missed: its number. */
+	KT_EV_CALL_ENDS = 0x231,
+	KT_EV_COMPAT_CALL_ENDS = 0x232,
 
 	KT_EV_FIRST_RECORD = 0x340,
 	KT_EV_TIME = 0x340, /* payload: the whole tick count */
@@ -117,6 +120,8 @@ enum kt_event_number {
 #define KT_USER_MODE 1
 /* At a page fault's exit: it had to read the page. */
 #define KT_FAULT_MAJOR 2
+/* At an NMI's entry, if that is recorded late: by so many nanoseconds. */
+#define KT_NMI_AGE_SHIFT 2
 
 #define KT_TID_BITS 22
 #define KT_TID_MASK ((1U << KT_TID_BITS) - 1)

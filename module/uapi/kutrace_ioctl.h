@@ -31,6 +31,7 @@ enum kt_session_state {
 #define KT_SESSION_CAPPED 128U /* the ring may grow no further, and is short of @history_ns */
 #define KT_SESSION_STACKS 256U
 #define KT_SESSION_DWARF 512U /* beside that: with all that an unwinder needs */
+#define KT_SESSION_TRACEPOINTS 1024U /* the kernel lacks the patch, so less is seen */
 #define KT_SESSION_ANY_STACKS (KT_SESSION_STACKS | KT_SESSION_DWARF)
 
 #define KT_MAX_HISTORY_NS (24 * 3600 * 1000000000ULL)

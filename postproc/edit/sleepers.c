@@ -30,7 +30,7 @@ void kt_sleepers_see(struct kt_sleepers *sleepers, const struct kt_machine *m,
 	pieces = pieces_of(sleepers, m->cpus[event->cpu].thread, event->time);
 	if (pieces && is_stack)
 		sleepers->out_of_memory |= !kt_pieces_add(pieces, event);
-	else if (pieces)
+	else if (pieces && event->type == KT_LEAVE)
 		kt_pieces_drop(pieces);
 }
 

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "format/classes.h"
+#include "format/unseen.h"
 
 struct search {
 	struct kt_trace *trace;
@@ -157,6 +158,10 @@ const char *kt_trace_note(struct kt_trace *trace, unsigned int index)
 	else if (info->lost.full)
 		note(&search, "A slow or full disk cost %s events at the edge of this trace.",
 		     KT_COUNT(info->lost.full));
+	if (info->session_flags & KT_SESSION_TRACEPOINTS)
+		note(&search,
+		     "This was recorded from tracepoints, on a kernel without the kutrace patch. It cannot see %s.",
+		     KT_UNSEEN_LIST());
 	note_classes(&search, info);
 	if (trace->wall_steps.count)
 		note_wall_steps(&search, trace);

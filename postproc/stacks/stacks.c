@@ -219,7 +219,8 @@ uint32_t kt_stacks_event(struct kt_stacks *stacks, const struct kt_event *event,
 	struct cpu *cpu = &stacks->cpus[event->cpu];
 
 	if (event->type <= KT_LEAVE) {
-		if (event->kind == KT_SCHED)
+		/* Not at the entry, which with tracepoints comes after the stack. */
+		if (event->kind == KT_SCHED && event->type == KT_LEAVE)
 			cpu->leaving = 0;
 	} else if (event->type == KT_SWITCH) {
 		depart(stacks, thread, cpu->leaving);

@@ -61,12 +61,32 @@ def test_another_version_or_no_tree_is_named(tmp_path):
     assert "no series for Linux 5.10.1" in kernel_patch(tmp_path).stderr
 
 
-def test_the_module_refuses_an_unpatched_kernel(tmp_path):
-    assert "not a built kernel" in script("build-module", tmp_path, tmp_path / "out").stderr
+@pytest.mark.parametrize(
+    "release, remedy",
+    [
+        ("ID=ubuntu\nID_LIKE=debian", "sudo apt install linux-headers-6.12.0-none"),
+        ('ID=rocky\nID_LIKE="rhel fedora"', "sudo dnf install kernel-devel-6.12.0-none"),
+    ],
+)
+def test_missing_headers_name_their_package(tmp_path, release, remedy):
+    (tmp_path / "os-release").write_text(release)
+    headers, out = "/lib/modules/6.12.0-none/build", tmp_path / "out"
+    done = script("build-module", headers, out, OS_RELEASE=tmp_path / "os-release")
+    assert done.returncode == 1 and f"'{remedy}'" in done.stderr and not out.exists()
+
+
+def test_a_kernel_that_cannot_take_the_module_is_told_why(tmp_path):
+    def complaint():
+        done = script("build-module", tmp_path, tmp_path / "out")
+        assert done.returncode == 1
+        return done.stderr
+
+    assert "not a built kernel, nor its headers" in complaint()
+    (tmp_path / "Kconfig").touch()
+    assert "configure and build it first" in complaint()
     (tmp_path / "include/config").mkdir(parents=True)
-    (tmp_path / "include/config/auto.conf").write_text("CONFIG_SMP=y\n")
-    done = script("build-module", tmp_path, tmp_path / "out")
-    assert done.returncode == 1 and "make kernel-patch" in done.stderr
+    (tmp_path / "include/config/auto.conf").write_text("CONFIG_MODULES=y\n")
+    assert "lacks CONFIG_TRACEPOINTS" in complaint()
 
 
 @pytest.fixture
