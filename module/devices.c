@@ -13,7 +13,6 @@
 #include <linux/pci.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
-#include <drm/drm_accel.h>
 #include <drm/drm_drv.h>
 #include <drm/drm_file.h>
 #include <drm/drm_ioctl.h>

@@ -2,7 +2,7 @@
 /*
  * Probes on fences, the DRM scheduler and NVIDIA's errors. A kernel may have none of
  * these tracepoints, and a module may bring or take them while a session runs.
- * They run with preemption off, interrupts as they find them, and never in NMIs.
+ * They may find interrupts and preemption on, and never run in NMIs.
  */
 #include <linux/dma-fence.h>
 #include <linux/module.h>
@@ -26,10 +26,14 @@ static void record(u32 event, u32 arg, const void *payload, size_t bytes)
 static void record_fence(enum kt_fence_change change, struct dma_fence *fence)
 {
 	struct kt_fence payload = { .context = fence->context, .seqno = fence->seqno };
+	const struct dma_fence_ops *ops;
 
-	if (change == KT_FENCE_SIGNAL || !test_bit(DMA_FENCE_FLAG_SIGNALED_BIT, &fence->flags)) {
-		payload.driver_text = kt_lexicon_text(fence->ops->get_driver_name(fence));
-		payload.timeline_text = kt_lexicon_user_text(fence->ops->get_timeline_name(fence));
+	guard(rcu)();
+	ops = rcu_dereference_raw(fence->ops);
+	if (ops &&
+	    (change == KT_FENCE_SIGNAL || !test_bit(DMA_FENCE_FLAG_SIGNALED_BIT, &fence->flags))) {
+		payload.driver_text = kt_lexicon_text(ops->get_driver_name(fence));
+		payload.timeline_text = kt_lexicon_user_text(ops->get_timeline_name(fence));
 	}
 	record(KT_EV_FENCE, change, &payload, sizeof(payload));
 }
@@ -70,23 +74,22 @@ static void record_job(enum kt_job_change change, const struct drm_sched_fence *
 	record(KT_EV_JOB, change, &payload, sizeof(payload));
 }
 
-static void on_drm_sched_job(void *data, struct drm_sched_job *job, struct drm_sched_entity *entity)
+static void on_job_queue(void *data, struct drm_sched_job *job, struct drm_sched_entity *entity)
 {
 	record_job(KT_JOB_QUEUE, job->s_fence);
 }
 
-static void on_drm_sched_job_wait_dep(void *data, struct drm_sched_job *job,
-				      struct dma_fence *awaited)
+static void on_job_hold(void *data, struct drm_sched_job *job, struct dma_fence *awaited)
 {
 	record_job(KT_JOB_HOLD, job->s_fence);
 }
 
-static void on_drm_run_job(void *data, struct drm_sched_job *job, struct drm_sched_entity *entity)
+static void on_job_run(void *data, struct drm_sched_job *job, struct drm_sched_entity *entity)
 {
 	record_job(KT_JOB_RUN, job->s_fence);
 }
 
-static void on_drm_sched_process_job(void *data, struct drm_sched_fence *fence)
+static void on_job_done(void *data, struct drm_sched_fence *fence)
 {
 	record_job(KT_JOB_DONE, fence);
 }
@@ -97,18 +100,12 @@ static void on_nvidia_dev_xid(void *data, const struct pci_dev *device, u32 code
 	struct kt_xid xid = { .code = code };
 	char text[KT_ALERT_TEXT_BYTES];
 
-	strscpy(xid.device, device ? pci_name(device) : "unknown device");
-	strscpy(xid.message, message ?: "");
+	strscpy(xid.device, device ? pci_name(device) : "unknown device", sizeof(xid.device));
+	strscpy(xid.message, message ?: "", sizeof(xid.message));
 	record(KT_EV_XID, 0, &xid, sizeof(xid));
 	snprintf(text, sizeof(text), "Xid %u on %s: %s", code, xid.device, xid.message);
 	kt_watch_event(KT_RULE_XID, NULL, text, strlen(text));
 }
-
-/* The headers of these are private to their drivers. */
-#define UNCHECKED_PROBE(event)                        \
-	{                                             \
-		.name = #event, .handler = on_##event \
-	}
 
 static struct gpu_probe {
 	struct probe probe; /* has a tracepoint while it is attached */
@@ -119,12 +116,15 @@ static struct gpu_probe {
 	{ PROBE(dma_fence_signaled) },
 	{ PROBE(dma_fence_wait_start) },
 	{ PROBE(dma_fence_wait_end) },
-	/* Out-of-tree drivers ship copies of the scheduler, with structures of their own. */
-	{ UNCHECKED_PROBE(drm_sched_job), "gpu_sched" },
-	{ UNCHECKED_PROBE(drm_sched_job_wait_dep), "gpu_sched" },
-	{ UNCHECKED_PROBE(drm_run_job), "gpu_sched" },
-	{ UNCHECKED_PROBE(drm_sched_process_job), "gpu_sched" },
-	{ UNCHECKED_PROBE(nvidia_dev_xid) },
+	/*
+	 * The headers of the rest are private to their drivers, so no compiler checks the types.
+	 * Out-of-tree drivers ship copies of the scheduler, with structures of their own.
+	 */
+	{ { KT_DRM_JOB_QUEUE, on_job_queue }, "gpu_sched" },
+	{ { KT_DRM_JOB_HOLD, on_job_hold }, "gpu_sched" },
+	{ { KT_DRM_JOB_RUN, on_job_run }, "gpu_sched" },
+	{ { KT_DRM_JOB_DONE, on_job_done }, "gpu_sched" },
+	{ { "nvidia_dev_xid", on_nvidia_dev_xid } },
 };
 
 /* @owner is the tracepoint's module, or NULL if it is built in. */

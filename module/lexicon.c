@@ -16,7 +16,7 @@
 
 static_assert(SLOTS > KT_LEXICON_NAMES, "a search must end at an empty slot");
 
-struct key {
+struct name_key {
 	enum kt_name_space space;
 	u32 subject; /* irq, tid or idle state */
 	const char *text;
@@ -39,7 +39,7 @@ size_t kt_lexicon_count(void)
 	return atomic_read(&count);
 }
 
-static bool matches(u32 serial, const struct key *key)
+static bool matches(u32 serial, const struct name_key *key)
 {
 	const struct kt_name *name = &names[serial - 1];
 
@@ -48,7 +48,7 @@ static bool matches(u32 serial, const struct key *key)
 }
 
 /* Returns the name, or NULL with the slot in which it would be. */
-static const struct kt_name *find(const struct key *key, u32 **slot)
+static const struct kt_name *find(const struct name_key *key, u32 **slot)
 {
 	u32 hash = full_name_hash(NULL, key->text, strnlen(key->text, KT_NAME_BYTES - 1));
 
@@ -66,7 +66,7 @@ static const struct kt_name *find(const struct key *key, u32 **slot)
 }
 
 /* Returns the serial number of a new name that lacks only its number, or 0 past @limit. */
-static u32 draft(const struct key *key, int limit)
+static u32 draft(const struct name_key *key, int limit)
 {
 	int used = atomic_read(&count);
 
@@ -76,12 +76,12 @@ static u32 draft(const struct key *key, int limit)
 	} while (!atomic_try_cmpxchg(&count, &used, used + 1));
 	subjects[used] = key->subject;
 	names[used].space = key->space;
-	strscpy_pad(names[used].text, key->text);
+	strscpy_pad(names[used].text, key->text, sizeof(names[used].text));
 	return used + 1;
 }
 
 /* Returns @number, or the number that a faster writer gave the same name. */
-static u32 publish(const struct key *key, u32 serial, u32 number)
+static u32 publish(const struct name_key *key, u32 serial, u32 number)
 {
 	const struct kt_name *known;
 	u32 *slot;
@@ -95,7 +95,7 @@ static u32 publish(const struct key *key, u32 serial, u32 number)
 
 static u32 number_text(const char *text, int limit)
 {
-	struct key key = { .space = KT_NAME_TEXT, .text = text };
+	struct name_key key = { .space = KT_NAME_TEXT, .text = text };
 	const struct kt_name *known;
 	u32 *slot, serial;
 
@@ -120,7 +120,7 @@ u32 kt_lexicon_user_text(const char *text)
 
 u32 kt_lexicon_handler(u32 irq, const char *name, bool (*is_gpu)(u32 irq, const char *name))
 {
-	struct key key = { .space = KT_NAME_IRQ, .subject = irq, .text = name ?: "" };
+	struct name_key key = { .space = KT_NAME_IRQ, .subject = irq, .text = name ?: "" };
 	u32 *slot, serial, number;
 	const struct kt_name *known = find(&key, &slot);
 
@@ -131,7 +131,7 @@ u32 kt_lexicon_handler(u32 irq, const char *name, bool (*is_gpu)(u32 irq, const 
 	return serial ? publish(&key, serial, number | serial << KT_HANDLER_SERIAL_SHIFT) : number;
 }
 
-static void name_subject(const struct key *key, int limit)
+static void name_subject(const struct name_key *key, int limit)
 {
 	u32 *slot;
 	u32 serial = find(key, &slot) ? 0 : draft(key, limit);
@@ -142,10 +142,10 @@ static void name_subject(const struct key *key, int limit)
 
 void kt_lexicon_add_thread(u32 tid, const char *name)
 {
-	name_subject(&(struct key){ KT_NAME_THREAD, tid, name }, USER_NAMES);
+	name_subject(&(struct name_key){ KT_NAME_THREAD, tid, name }, USER_NAMES);
 }
 
 void kt_lexicon_add_idle_state(u32 index, const char *name)
 {
-	name_subject(&(struct key){ KT_NAME_IDLE_STATE, index, name }, KT_LEXICON_NAMES);
+	name_subject(&(struct name_key){ KT_NAME_IDLE_STATE, index, name }, KT_LEXICON_NAMES);
 }

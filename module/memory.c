@@ -26,12 +26,12 @@ void kt_memory_start(void)
 	memset(kt_unreported_majors, 0, sizeof(kt_unreported_majors));
 }
 
-static void on_mm_vmscan_direct_reclaim_begin(void *data, int order, gfp_t flags)
+static void on_mm_vmscan_direct_reclaim_begin(void *data, KT_RECLAIM_BEGIN_PROTO)
 {
 	kt_record_anywhere(KT_EV_RECLAIM_ENTER, KT_RECLAIM_DIRECT);
 }
 
-static void on_mm_vmscan_direct_reclaim_end(void *data, unsigned long pages)
+static void on_mm_vmscan_direct_reclaim_end(void *data, KT_RECLAIM_END_PROTO)
 {
 	kt_record_anywhere(KT_EV_RECLAIM_EXIT, 0);
 }
@@ -41,18 +41,18 @@ static void on_mm_vmscan_node_reclaim_begin(void *data, int node, int order, gfp
 	kt_record_anywhere(KT_EV_RECLAIM_ENTER, KT_RECLAIM_NODE);
 }
 
-static void on_mm_vmscan_node_reclaim_end(void *data, unsigned long pages)
+static void on_mm_vmscan_node_reclaim_end(void *data, KT_RECLAIM_END_PROTO)
 {
 	kt_record_anywhere(KT_EV_RECLAIM_EXIT, 0);
 }
 
 #ifdef CONFIG_MEMCG
-static void on_mm_vmscan_memcg_reclaim_begin(void *data, int order, gfp_t flags)
+static void on_mm_vmscan_memcg_reclaim_begin(void *data, KT_RECLAIM_BEGIN_PROTO)
 {
 	kt_record_anywhere(KT_EV_RECLAIM_ENTER, KT_RECLAIM_CGROUP);
 }
 
-static void on_mm_vmscan_memcg_reclaim_end(void *data, unsigned long pages)
+static void on_mm_vmscan_memcg_reclaim_end(void *data, KT_RECLAIM_END_PROTO)
 {
 	kt_record_anywhere(KT_EV_RECLAIM_EXIT, 0);
 }

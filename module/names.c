@@ -40,7 +40,8 @@ int kt_names_create(void)
 				continue;
 			names[name_count].space = space;
 			names[name_count].number = number;
-			strscpy(names[name_count].text, table.texts[number]);
+			strscpy(names[name_count].text, table.texts[number],
+				sizeof(names[name_count].text));
 			name_count++;
 		}
 	}

@@ -276,7 +276,7 @@ int kt_origin_read(struct kt_origin_request *request)
 	request->origin = entry->origin.kind == KT_ORIGIN_KERNEL ? kt_kernel_origin(0, 0) :
 								   entry->origin;
 	request->pid = entry->pid;
-	strscpy_pad(request->name, entry->name);
+	strscpy_pad(request->name, entry->name, sizeof(request->name));
 	return 0;
 }
 

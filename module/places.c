@@ -64,16 +64,20 @@ u64 kt_kernel_word(struct kt_places *places, unsigned long address)
 }
 
 #ifdef CONFIG_PER_VMA_LOCK
-static bool is_still_mapped(const struct vm_area_struct *vma)
+static bool still_maps(const struct vm_area_struct *vma, const struct file *file)
 {
 	/* The mark is read last. Pairs with the barriers of the final fput(). */
 	smp_rmb();
-	return !READ_ONCE(vma->detached);
+	return kt_vma_is_in(vma, current->mm) && READ_ONCE(vma->vm_file) == file;
 }
 
-static bool may_read_mappings(void)
+static bool begin_reading_mappings(void)
 {
 	return true;
+}
+
+static void end_reading_mappings(void)
+{
 }
 
 /* A number or a seqcount, by the kernel's release. Either changes when a writer unlocks. */
@@ -82,23 +86,35 @@ static u32 version_of(const struct mm_struct *mm)
 	return READ_ONCE(*(const u32 *)&mm->mm_lock_seq);
 }
 #else
-static u32 version_of(const struct mm_struct *mm)
-{
-	static u32 never_the_same;
-
-	return never_the_same++;
-}
-
-static bool is_still_mapped(const struct vm_area_struct *vma)
+static bool still_maps(const struct vm_area_struct *vma, const struct file *file)
 {
 	return true;
 }
 
-/* Only a kernel for one CPU lacks that option, and there no writer can begin meanwhile. */
-static bool may_read_mappings(void)
+/*
+ * Only the lock keeps mappings in memory here. With one CPU no writer can begin meanwhile.
+ * A real-time kernel's lock cannot be tried with interrupts off.
+ */
+static bool begin_reading_mappings(void)
 {
-	BUILD_BUG_ON(IS_ENABLED(CONFIG_SMP));
-	return !rwsem_is_locked(&current->mm->mmap_lock);
+	struct rw_semaphore *lock = &current->mm->mmap_lock;
+
+	if (!IS_ENABLED(CONFIG_SMP))
+		return !rwsem_is_locked(lock);
+	return !IS_ENABLED(CONFIG_PREEMPT_RT) && down_read_trylock(lock);
+}
+
+static void end_reading_mappings(void)
+{
+	if (IS_ENABLED(CONFIG_SMP))
+		up_read(&current->mm->mmap_lock);
+}
+
+static u32 version_of(const struct mm_struct *mm)
+{
+	static DEFINE_PER_CPU(u32, never_the_same);
+
+	return raw_cpu_inc_return(never_the_same);
 }
 #endif
 
@@ -144,7 +160,7 @@ static struct kt_file_identity identify_file(const struct inode *inode)
 
 /* If the lock is busy, a later stack tries again. A file that is open to write could not be run. */
 static void hold_file(struct kt_places *places, struct kt_origin_entry *entry,
-		      const struct vm_area_struct *vma)
+		      const struct vm_area_struct *vma, struct file *file)
 {
 	struct rw_semaphore *lock = &current->mm->mmap_lock;
 
@@ -154,29 +170,29 @@ static void hold_file(struct kt_places *places, struct kt_origin_entry *entry,
 		places->space->id = 0;
 		return;
 	}
-	if (is_still_mapped(vma) && !(vma->vm_file->f_mode & FMODE_WRITE))
-		kt_origin_hold(entry, get_file(vma->vm_file));
+	if (still_maps(vma, file) && !(file->f_mode & FMODE_WRITE))
+		kt_origin_hold(entry, get_file(file));
 	up_read(lock);
 }
 
 static struct kt_origin_entry *file_entry(struct kt_places *places, struct kt_origin *origin,
 					  const struct vm_area_struct *vma)
 {
-	const struct file *file = READ_ONCE(vma->vm_file);
+	struct file *file = READ_ONCE(vma->vm_file);
 	struct kt_origin_entry *entry;
 	struct inode *inode;
 	const char *path;
 
-	if (get_kernel_nofault(inode, &file->f_inode) || !is_still_mapped(vma))
+	if (get_kernel_nofault(inode, &file->f_inode) || !inode || !still_maps(vma, file))
 		return NULL;
 	origin->file = identify_file(inode);
 	entry = kt_origin_find(origin);
 	if (!entry) {
 		path = path_of(file, places->name);
-		entry = is_still_mapped(vma) ? kt_origin_add(origin, path) : NULL;
+		entry = still_maps(vma, file) ? kt_origin_add(origin, path) : NULL;
 	}
 	if (entry && READ_ONCE(kt_origins_hold_files) && !READ_ONCE(entry->held))
-		hold_file(places, entry, vma);
+		hold_file(places, entry, vma, file);
 	return entry;
 }
 
@@ -236,10 +252,15 @@ static noinline const struct kt_range *look_up(struct kt_places *places, unsigne
 
 	MA_STATE(mas, &current->mm->mm_mt, address, address);
 
-	vma = may_read_mappings() ? mas_walk(&mas) : NULL;
+	if (!begin_reading_mappings()) {
+		*range = (struct kt_range){ address, 1 };
+		return range;
+	}
+	vma = mas_walk(&mas);
 	*range = (struct kt_range){ mas.index, mas.last - mas.index + 1 };
 	if (vma && vma->vm_flags & VM_EXEC)
 		describe_code(places, vma, address, range);
+	end_reading_mappings();
 	return range;
 }
 

@@ -25,7 +25,7 @@ struct class_probe {
 	bool attached;
 };
 
-/* For probes, which run with preemption off and interrupts as they find them. */
+/* For probes, which may find interrupts and preemption on. */
 void kt_record_anywhere(u32 event, u32 arg);
 
 /* The same, but not in an NMI. */

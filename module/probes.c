@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Tracepoint probes. They run with preemption off, and interrupts as they find them. */
+/* Tracepoint probes. They find interrupts on or off, and on some kernels can be preempted. */
 #include <linux/binfmts.h>
 #include <linux/interrupt.h>
 #include <linux/sched.h>
@@ -137,6 +137,7 @@ static void on_irq_handler_exit(void *data, int irq, struct irqaction *action, i
 	kt_record_anywhere(KT_EV_HANDLER_EXIT, irq);
 }
 
+#if KT_HAS_IPI_TRACEPOINTS
 static void on_ipi_send_cpu(void *data, const unsigned int cpu, unsigned long site, void *callback)
 {
 	kt_record_anywhere(KT_EV_IPI, cpu | 1U << KT_IPI_COUNT_SHIFT);
@@ -148,6 +149,7 @@ static void on_ipi_send_cpumask(void *data, const struct cpumask *cpus, unsigned
 	kt_record_anywhere(KT_EV_IPI, cpumask_first(cpus) | cpumask_weight(cpus)
 								    << KT_IPI_COUNT_SHIFT);
 }
+#endif
 
 void kt_record_task(enum kt_task_change change, struct task_struct *task, const char *name)
 {
@@ -156,7 +158,7 @@ void kt_record_task(enum kt_task_change change, struct task_struct *task, const 
 }
 
 /* sched_process_fork would miss the workers of io_uring and vhost. */
-static void on_task_newtask(void *data, struct task_struct *task, unsigned long clone_flags)
+static void on_task_newtask(void *data, KT_NEWTASK_PROTO)
 {
 	kt_ranks_inherit(task);
 	kt_record_task(KT_TASK_BIRTH, task, task->comm);
@@ -174,7 +176,7 @@ static void on_task_rename(void *data, struct task_struct *task, const char *nam
 	kt_record_task(KT_TASK_RENAME, task, name);
 }
 
-static void on_sched_process_exit(void *data, struct task_struct *task)
+static void on_sched_process_exit(void *data, KT_EXIT_PROTO)
 {
 	kt_task_keep_long_name(task);
 	kt_record_task(KT_TASK_EXIT, task, task->comm);
@@ -199,8 +201,10 @@ static struct class_probe own_probes[] = {
 	{ PROBE(softirq_exit), KT_CLASS_INTERRUPTS, .is_exit = true },
 	{ PROBE(irq_handler_entry), KT_CLASS_INTERRUPTS },
 	{ PROBE(irq_handler_exit), KT_CLASS_INTERRUPTS, .is_exit = true },
+#if KT_HAS_IPI_TRACEPOINTS
 	{ PROBE(ipi_send_cpu), KT_CLASS_INTERRUPTS },
 	{ PROBE(ipi_send_cpumask), KT_CLASS_INTERRUPTS },
+#endif
 	{},
 };
 

@@ -46,7 +46,7 @@ void kt_sources_detach(void)
 	kt_hooks_disable();
 	kt_gpu_probes_set(false);
 	kt_probes_set((struct kt_sources){});
-	tracepoint_synchronize_unregister();
+	kt_wait_for_handlers();
 }
 
 /* Exits come first and go last, so that no interrupt is left open. */
@@ -55,7 +55,7 @@ int kt_sources_change(u32 classes_off)
 	u32 before = ~kt_classes_off, after = ~classes_off;
 	int err = set(before & after, before | after);
 
-	synchronize_rcu();
+	kt_wait_for_handlers();
 	err = err ?: set(after, after);
 	if (err) {
 		after &= before;

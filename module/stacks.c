@@ -15,8 +15,6 @@
 #include "tasks.h"
 #include "user_stack.h"
 
-#define TICK_FUNCTION "tick_nohz_handler"
-
 /* Enough to get from a library without frame pointers back to a caller that has them. */
 #define SHALLOW_BYTES 512
 #define DEEP_BYTES SZ_64K
@@ -79,11 +77,11 @@ static noinline void learn_tick(void *function)
 	if (hrtimer_resolution != HIGH_RES_NSEC)
 		return;
 	sprint_symbol_no_offset(name, (unsigned long)function);
-	if (strstarts(name, TICK_FUNCTION))
+	if (strstarts(name, KT_TICK_FUNCTION))
 		WRITE_ONCE(tick_function, function);
 }
 
-static void on_hrtimer_expire_entry(void *data, struct hrtimer *timer, ktime_t *now)
+static void on_hrtimer_expire_entry(void *data, KT_HRTIMER_PROTO)
 {
 	if (unlikely(!READ_ONCE(tick_function)) && irqs_disabled())
 		learn_tick(timer->function);

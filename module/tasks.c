@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/completion.h>
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -34,25 +33,10 @@ void kt_task_identify(struct task_struct *task, const char *name, struct kt_task
 	}
 }
 
-/* The kernel exports neither this structure of kernel/kthread.c nor its getter. */
-struct kthread_layout {
-	unsigned long flags;
-	unsigned int cpu;
-	int result;
-	int (*threadfn)(void *data);
-	void *data;
-	struct completion parked;
-	struct completion exited;
-#ifdef CONFIG_BLK_CGROUP
-	void *blkcg_css;
-#endif
-	const char *full_name;
-};
-
 /* Should the layout change, nothing here faults, and what it finds is not the thread's name. */
 void kt_task_keep_long_name(struct task_struct *task)
 {
-	const struct kthread_layout *kthread = task->worker_private;
+	const struct kt_kthread_layout *kthread = task->worker_private;
 	const size_t short_len = TASK_COMM_LEN - 1;
 	char name[KT_NAME_BYTES] = "";
 	const char *full_name;
@@ -95,13 +79,12 @@ void kt_tasks_keep_long_names(void)
 		cond_resched();
 }
 
-/* Preemption leaves any state behind, and a sleeper may linger on its run queue. */
+/* Preemption leaves any state behind. */
 static bool is_runnable(const struct task_struct *task)
 {
 	unsigned int state = READ_ONCE(task->__state);
 
-	return state == TASK_RUNNING || state == TASK_WAKING ||
-	       (READ_ONCE(task->on_rq) && !READ_ONCE(task->se.sched_delayed));
+	return state == TASK_RUNNING || state == TASK_WAKING || kt_awaits_cpu(task);
 }
 
 static bool describe(struct task_struct *task, struct kt_task_entry *entry)
@@ -143,10 +126,12 @@ int kt_task_table_take(struct kt_task_table *table)
 			void *entries;
 
 			room = max_t(size_t, 2 * room, FIRST_TABLE_ROOM);
-			entries = kvrealloc(table->entries, room * sizeof(*table->entries),
-					    GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+			entries = kvmalloc_array(room, sizeof(*table->entries),
+						 GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 			if (!entries)
 				return -ENOMEM;
+			memcpy(entries, table->entries, table->count * sizeof(*table->entries));
+			kvfree(table->entries);
 			table->entries = entries;
 		}
 	} while (add_next(table, &tid));

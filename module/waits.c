@@ -75,7 +75,7 @@ static void set_timer_host(struct task_struct *host)
 	raw_cpu_write(kt_timer_hosts[interrupt_context_level()], host);
 }
 
-static void on_hrtimer_expire_entry(void *data, struct hrtimer *timer, ktime_t *now)
+static void on_hrtimer_expire_entry(void *data, KT_HRTIMER_PROTO)
 {
 	set_timer_host(current);
 }
@@ -125,7 +125,7 @@ static void on_sched_migrate_task(void *data, struct task_struct *task, int to_c
 {
 	struct kt_migration move = { task_cpu(task), to_cpu };
 
-	if (!READ_ONCE(task->on_rq) || task->se.sched_delayed || move.from_cpu == move.to_cpu)
+	if (!kt_awaits_cpu(task) || move.from_cpu == move.to_cpu)
 		return;
 	guard(irqsave)();
 	kt_record_payload(KT_EV_MIGRATE, task->pid, &move, sizeof(move));
