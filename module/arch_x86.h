@@ -6,6 +6,11 @@
 #define KT_USER_ADDRESS_END DEFAULT_MAP_WINDOW
 #define KT_HAS_LINK_REGISTER false
 
+/* A segment prefix reaches any per-CPU field in one instruction. */
+#define kt_local_read(variable, field) raw_cpu_read(variable.field)
+#define kt_local_write(variable, field, value) raw_cpu_write(variable.field, value)
+#define kt_local_add(variable, field, value) raw_cpu_add(variable.field, value)
+
 /* A trap or interrupt leaves -1 in orig_ax, and a call has -ENOSYS in ax until it returns. */
 static __always_inline bool kt_is_in_call(const struct pt_regs *regs)
 {

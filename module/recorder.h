@@ -99,21 +99,28 @@ void kt_record_payload(u32 event, u32 arg, const void *payload, size_t bytes);
 /* NMI context only. */
 void kt_record_nmi(u32 event, u32 arg);
 
+/* Unlike raw_cpu_read() and its kin, these let the compiler find a structure once for all fields. */
+#ifndef kt_local_read
+#define kt_local_read(variable, field) (raw_cpu_ptr(&variable)->field)
+#define kt_local_write(variable, field, value) (kt_local_read(variable, field) = (value))
+#define kt_local_add(variable, field, value) (kt_local_read(variable, field) += (value))
+#endif
+
 /* All below: interrupts off, not in NMI. */
 static __always_inline bool kt_has_room(u64 ticks)
 {
-	return likely(ticks < raw_cpu_read(kt_main.deadline)) &&
-	       likely(raw_cpu_read(kt_main.cursor) < raw_cpu_read(kt_main.limit));
+	return likely(ticks < kt_local_read(kt_main, deadline)) &&
+	       likely(kt_local_read(kt_main, cursor) < kt_local_read(kt_main, limit));
 }
 
 static __always_inline void kt_put_word(u64 ticks, u32 event, u32 arg, u64 call_ticks)
 {
-	union kt_word *word = raw_cpu_read(kt_main.cursor);
+	union kt_word *word = kt_local_read(kt_main, cursor);
 
-	raw_cpu_write(kt_main.call_ticks, call_ticks);
+	kt_local_write(kt_main, call_ticks, call_ticks);
 	word->time_and_event = ((u32)ticks << KT_EVENT_BITS) + event;
 	word->arg = arg;
-	raw_cpu_add(kt_main.cursor_address, sizeof(*word));
+	kt_local_add(kt_main, cursor_address, sizeof(*word));
 }
 
 static __always_inline void kt_record_at(u64 ticks, u32 event, u32 arg)
@@ -145,11 +152,11 @@ static __always_inline bool kt_try_record_call(u32 first_event, int nr, const un
 
 static __always_inline void kt_fold_return(s8 value, u64 elapsed)
 {
-	union kt_word *call = raw_cpu_read(kt_main.cursor) - 1;
+	union kt_word *call = kt_local_read(kt_main, cursor) - 1;
 
 	call->folded_value = value;
 	call->folded_ticks = elapsed + 1;
-	raw_cpu_add(kt_main.surplus, 1);
+	kt_local_add(kt_main, surplus, 1);
 }
 
 /*
@@ -160,7 +167,7 @@ static __always_inline void kt_fold_return(s8 value, u64 elapsed)
 static __always_inline void kt_record_return(long value)
 {
 	u64 ticks = kt_counter_ticks();
-	u64 elapsed = ticks - raw_cpu_read(kt_main.call_ticks);
+	u64 elapsed = ticks - kt_local_read(kt_main, call_ticks);
 
 	if (likely(elapsed <= KT_FOLD_MAX_TICKS && value == (s8)value)) {
 		kt_fold_return(value, elapsed);

@@ -74,6 +74,19 @@ void kt_check_permissions(struct kt_finding *finding)
 	}
 }
 
+#ifdef __aarch64__
+/* The architecture promises one steady counter for all CPUs. */
+void kt_check_clock(struct kt_finding *finding)
+{
+	enum kt_answer offered = kt_file_holds(CLOCK_SOURCES, "arch_sys_counter");
+
+	if (offered == KT_YES)
+		kt_find(finding, KT_VERDICT_OK, "the CPUs share the architected counter");
+	else
+		kt_find(finding, KT_VERDICT_UNKNOWN,
+			"the kernel does not list the architected counter among its clocks");
+}
+#else
 /* The kernel stops offering a counter that it does not trust. */
 void kt_check_clock(struct kt_finding *finding)
 {
@@ -95,6 +108,7 @@ void kt_check_clock(struct kt_finding *finding)
 		}
 	}
 }
+#endif
 
 static const char *secure_boot_state(void)
 {

@@ -26,6 +26,21 @@ void kt_read_field(const char *path, const char *prefix, char *text, size_t size
 		fclose(file);
 }
 
+/* On arm64 the kernel has only numbers for it. */
+static void name_cpu_model(char *text, size_t size)
+{
+	static const char path[] = "/proc/cpuinfo";
+	char implementer[16] = "", part[16] = "";
+
+	kt_read_field(path, "model name", text, size);
+	if (*text)
+		return;
+	kt_read_field(path, "CPU implementer", implementer, sizeof(implementer));
+	kt_read_field(path, "CPU part", part, sizeof(part));
+	if (*part)
+		snprintf(text, size, "Arm implementer %s, part %s", implementer, part);
+}
+
 void kt_describe_host(struct kt_session_chunk *session)
 {
 	struct utsname system = { 0 };
@@ -34,8 +49,7 @@ void kt_describe_host(struct kt_session_chunk *session)
 	snprintf(session->machine, sizeof(session->machine), "%.15s", system.machine);
 	snprintf(session->host, sizeof(session->host), "%s", system.nodename);
 	snprintf(session->kernel, sizeof(session->kernel), "%s %s", system.release, system.version);
-	kt_read_field("/proc/cpuinfo", "model name", session->cpu_model,
-		      sizeof(session->cpu_model));
+	name_cpu_model(session->cpu_model, sizeof(session->cpu_model));
 	kt_read_field("/proc/sys/kernel/random/boot_id", "", session->boot_id,
 		      sizeof(session->boot_id));
 }

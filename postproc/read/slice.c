@@ -41,6 +41,7 @@ bool kt_session_from_chunk(const struct kt_chunks *chunks, struct kt_session_chu
 	    !kt_basis_is_sound(&stored->basis))
 		return false;
 	*session = *stored;
+	kt_terminate(session->machine);
 	kt_terminate(session->host);
 	kt_terminate(session->kernel);
 	kt_terminate(session->cpu_model);

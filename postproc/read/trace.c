@@ -293,6 +293,7 @@ static bool prepare(struct kt_trace *trace)
 		.path = trace->chunks.path,
 		.host = trace->session.host,
 		.kernel = trace->session.kernel,
+		.architecture = trace->session.machine,
 		.cpu_model = trace->session.cpu_model,
 		.boot_id = trace->session.boot_id,
 		.cpus = basis->cpus,

@@ -17,8 +17,9 @@ struct kt_trigger {
 
 struct kt_trace_info {
 	const char *path;
-	const char *host; /* these four are any bytes, and empty if unknown */
+	const char *host; /* these five are any bytes, and empty if unknown */
 	const char *kernel;
+	const char *architecture; /* as uname -m gives it */
 	const char *cpu_model;
 	const char *boot_id;
 	uint32_t cpus; /* 0 if it has GPU markers alone */

@@ -113,6 +113,7 @@ void kt_print_heading_json(struct kt_trace *trace, FILE *out)
 	put_trigger(out, info);
 	put_text_member(out, "host", info->host);
 	put_text_member(out, "kernel", info->kernel);
+	put_text_member(out, "architecture", info->architecture);
 	fputs(",\n \"notes\": [", out);
 	for (unsigned int i = 0; (note = kt_trace_note(trace, i)); i++) {
 		fputs(i ? ", " : "", out);

@@ -48,7 +48,7 @@ static void launch(long count, long pause)
 
 		check(cu.cuLaunchKernel(functions[which], 1 + which, 1, 1, 32, 1, 1, 0, stream,
 					arguments, NULL));
-		__asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns));
+		count_down(turns);
 	}
 }
 

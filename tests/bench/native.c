@@ -33,10 +33,19 @@ static void record_calls(long value)
 	}
 }
 
+static u64 read_counter(void)
+{
+#ifdef __x86_64__
+	return __builtin_ia32_rdtsc();
+#else
+	return kt_counter_ticks();
+#endif
+}
+
 static void bare(long unused)
 {
 	for (unsigned int i = 0; i < 2 * CALLS; i++)
-		bare_buffer[i % BARE_WORDS] = __builtin_ia32_rdtsc();
+		bare_buffer[i % BARE_WORDS] = read_counter();
 }
 
 static double now_ns(void)

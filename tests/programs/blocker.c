@@ -40,12 +40,16 @@ static bool is_child(const char *name, pid_t *pid)
 		wait_until_in(pid, call);    \
 	} while (0)
 
+#ifdef __x86_64__
 static void read_as_i386(int fd, void *low_buffer)
 {
 	long number = I386_READ;
 
 	__asm__ volatile("int $0x80" : "+a"(number) : "b"(fd), "c"(low_buffer), "d"(1) : "memory");
 }
+#else
+#define MAP_32BIT 0
+#endif
 
 static void block(void)
 {
@@ -61,15 +65,17 @@ static void block(void)
 	must(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));
 	must(openpty(&master, &terminal, NULL, NULL, NULL));
 	block_in("pipe", SYS_read, must(read(empty[0], buffer, 1)));
-	block_in("i386", I386_READ, read_as_i386(empty[0], buffer));
 	block_in("full", SYS_write, must(write(full[1], buffer, PAGE_BYTES)));
 	block_in("sendfile", SYS_sendfile, must(sendfile(full[1], program, &(off_t){ 0 }, 1)));
 	block_in("socket", SYS_read, must(read(sockets[0], buffer, 1)));
 	block_in("terminal", SYS_read, must(read(terminal, buffer, 1)));
 	block_in("event", SYS_read, must(read(event, buffer, sizeof(eventfd_t))));
 	block_in("tracefs", SYS_read, must(read(ftrace, buffer, 1)));
+#ifdef __x86_64__
+	block_in("i386", I386_READ, read_as_i386(empty[0], buffer));
 	/* Its first argument is a pipe's number, but no descriptor. */
 	block_in("pause", SYS_pause, syscall(SYS_pause, empty[0]));
+#endif
 }
 
 static void pin(pid_t pid, int cpu)

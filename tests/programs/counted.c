@@ -5,6 +5,7 @@
  * counts. It leaves them asleep for good, so that the kernel's own counters
  * stand still until a test has read them.
  */
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -30,7 +31,7 @@ static const struct {
 	long number;
 } calls[] = {
 	CALL(getpid), CALL(read),  CALL(write), CALL(sched_yield), CALL(nanosleep),
-	CALL(prctl),  CALL(pause), CALL(close), CALL(getrusage),
+	CALL(prctl),  CALL(ppoll), CALL(close), CALL(getrusage),
 };
 
 struct worker {
@@ -80,9 +81,9 @@ static void work(int from, int to)
 		spin();
 	}
 	call(SYS_getrusage, RUSAGE_THREAD, &own->usage, 0);
-	count(SYS_pause);
+	count(SYS_ppoll);
 	own->done = 1;
-	syscall(SYS_pause);
+	syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
 }
 
 static bool is_paused(const struct worker *worker)
@@ -96,7 +97,7 @@ static bool is_paused(const struct worker *worker)
 	if (!file || !fgets(text, sizeof(text), file))
 		err(1, "%s", path);
 	fclose(file);
-	return number(text) == SYS_pause;
+	return number(text) == SYS_ppoll;
 }
 
 static void report(const struct worker *worker)
@@ -128,7 +129,7 @@ int main(int argc, char **argv)
 		must(pipe(pipes[i]));
 	for (long i = 0; i < total; i++) {
 		/* The C library's fork() would make calls of its own in the child. */
-		long tid = must(syscall(SYS_fork));
+		long tid = must(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
 
 		if (!tid) {
 			own = &workers[i];

@@ -25,6 +25,16 @@ static inline long number(const char *text)
 	return strtol(text, NULL, 10);
 }
 
+/* Two instructions a turn. */
+static inline void count_down(long turns)
+{
+#ifdef __aarch64__
+	__asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(turns) : : "cc");
+#else
+	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns));
+#endif
+}
+
 static inline int64_t monotonic_ns(void)
 {
 	struct timespec now;

@@ -31,6 +31,7 @@ static void call_getppid(long count)
 		syscall(SYS_getppid);
 }
 
+#ifdef __x86_64__
 static void call_int80(long count)
 {
 	while (count--) {
@@ -39,6 +40,7 @@ static void call_int80(long count)
 		__asm__ volatile("int $0x80" : "+a"(result) : : "r8", "r9", "r10", "r11", "memory");
 	}
 }
+#endif
 
 static void nap(long ms)
 {
@@ -111,11 +113,24 @@ static void recover(int signal)
 	siglongjmp(recovery, 1);
 }
 
-#define PROVOKE(instructions)                                                            \
-	do {                                                                             \
-		if (!sigsetjmp(recovery, 1))                                             \
-			__asm__ volatile("" instructions ::: "rax", "rcx", "rdx", "cc"); \
+#define PROVOKE(instructions)                                                  \
+	do {                                                                   \
+		if (!sigsetjmp(recovery, 1))                                   \
+			__asm__ volatile("" instructions ::: CLOBBERED, "cc"); \
 	} while (0)
+
+#ifdef __aarch64__
+#define CLOBBERED "x0"
+
+static void provoke_traps(void)
+{
+	PROVOKE("brk 0");
+	PROVOKE("udf 0");
+	PROVOKE("adr x0, . + 2; br x0");
+	PROVOKE("mrs x0, id_aa64pfr0_el1");
+}
+#else
+#define CLOBBERED "rax", "rcx", "rdx"
 
 static void provoke_traps(void)
 {
@@ -125,10 +140,11 @@ static void provoke_traps(void)
 	PROVOKE("hlt");
 	PROVOKE("sub $128, %%rsp; pushf; orw $0x100, (%%rsp); popf; nop");
 }
+#endif
 
 static void traps(long count)
 {
-	static const int signals[] = { SIGTRAP, SIGILL, SIGFPE, SIGSEGV };
+	static const int signals[] = { SIGTRAP, SIGILL, SIGFPE, SIGSEGV, SIGBUS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		signal(signals[i], recover);
@@ -276,7 +292,9 @@ static const struct {
 	{ "slow-exit", slow_exit },
 	{ "stop", stop_self },
 	{ "calls", call_getppid },
+#ifdef __x86_64__
 	{ "int80", call_int80 },
+#endif
 	{ "nap", nap },
 	{ "spin", spin },
 	{ "read", sleep_in_read },

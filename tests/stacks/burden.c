@@ -41,7 +41,7 @@ static int64_t spin(long count)
 {
 	int64_t start = monotonic_ns();
 
-	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(count));
+	count_down(count);
 	return monotonic_ns() - start;
 }
 

@@ -166,8 +166,14 @@ static void load(void)
 /* Names its code in a perf map unless it has an argument, and lasts until the module has looked. */
 static void compile(void)
 {
+#ifdef __aarch64__
+	/* stp x29, x30, [sp, -16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 16; ret */
+	static const uint32_t call[] = { 0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd,
+					 0xd65f03c0 };
+#else
 	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
-	static const char call[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+	static const uint8_t call[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+#endif
 	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char path[64];
@@ -176,11 +182,13 @@ static void compile(void)
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	map = *arguments ? NULL : fopen(path, "w");
 	if (map) {
-		fprintf(map, "%lx 8 stale\nnonsense\n%p 8 Lazy::compiled at once\n%p 8 next\n",
-			(unsigned long)code, code, (char *)code + 8);
+		fprintf(map, "%lx %zx stale\nnonsense\n%p %zx Lazy::compiled at once\n%p 8 next\n",
+			(unsigned long)code, sizeof(call), code, sizeof(call),
+			(char *)code + sizeof(call));
 		fclose(map);
 	}
 	memcpy(code, call, sizeof(call));
+	__builtin___clear_cache(code, (char *)code + sizeof(call));
 	for (int i = 0; i < 50; i++)
 		((void (*)(void (*)(void)))code)(nap);
 }
