@@ -1,4 +1,4 @@
-"""Getting from a source package to a patched kernel."""
+"""Getting a kernel's source and headers, and the packages."""
 
 import functools
 import hashlib
@@ -10,7 +10,6 @@ import threading
 
 import pytest
 
-from series import FILES, PATCHES, contents, kernel_patch, unpack_touched_files
 from tools import TOP
 
 
@@ -19,46 +18,6 @@ def script(name, *args, **env):
     env = {**inherited, **{key: str(value) for key, value in env.items()}}
     command = [TOP / "scripts" / name, *args]
     return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
-
-
-def test_the_series_stays_small():
-    lines = [line for patch in PATCHES for line in patch.read_text().splitlines()]
-    added = sum(line.startswith("+") and not line.startswith("+++") for line in lines)
-    assert 0 < len(FILES) <= 16 and 0 < added <= 350
-
-
-@pytest.fixture(scope="module")
-def pristine(tmp_path_factory):
-    source = subprocess.check_output([TOP / "scripts/linux-source", "6.12"], text=True).strip()
-    if os.path.isdir(source):
-        pytest.skip("LINUX_SRC is a tree, and this needs a tarball")
-    return unpack_touched_files(source, tmp_path_factory.mktemp("source") / "linux")
-
-
-@pytest.fixture
-def tree(pristine, tmp_path):
-    return shutil.copytree(pristine, tmp_path / "a tree")
-
-
-def test_patching_twice_patches_once(tree):
-    assert kernel_patch(tree).returncode == 0
-    patched = contents(tree)
-    assert len(patched) == len(FILES) + 1
-    again = kernel_patch(tree)
-    assert again.returncode == 0 and "already" in again.stderr and contents(tree) == patched
-
-
-def test_a_series_that_fails_at_its_end_changes_nothing(tree):
-    (tree / "mm/page_io.c").write_text("rewritten\n")
-    before = contents(tree)
-    done = kernel_patch(tree)
-    assert done.returncode and "unchanged" in done.stderr and contents(tree) == before
-
-
-def test_another_version_or_no_tree_is_named(tmp_path):
-    assert "not a Linux source tree" in kernel_patch(tmp_path).stderr
-    (tmp_path / "Makefile").write_text("VERSION = 5\nPATCHLEVEL = 10\nSUBLEVEL = 1\n")
-    assert "no series for Linux 5.10.1" in kernel_patch(tmp_path).stderr
 
 
 @pytest.mark.parametrize(
@@ -119,6 +78,37 @@ def test_a_download_is_checked_and_cached(mirror, tmp_path):
     with open(path, "rb") as tarball:
         assert tarball.read() == b"source"
     assert script("linux-source", "6.12", **env, LINUX_SHA256="1" * 64).returncode == 1
+
+
+def test_a_series_comes_from_debian_once_and_else_from_kernel_org(tmp_path):
+    def executable(path, body):
+        path.write_text(f"#!/bin/sh\n{body}\n")
+        path.chmod(0o755)
+
+    def find_source():
+        env = {"PATH": f"{tmp_path}/scripts:{os.environ['PATH']}", "KUTRACE_CACHE": tmp_path}
+        command = [tmp_path / "scripts/linux-source", "9.9"]
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+
+    shutil.copytree(TOP / "scripts", tmp_path / "scripts")
+    executable(tmp_path / "scripts/apt-get", "exit 1")
+    executable(tmp_path / "scripts/curl", "exit 1")
+    assert "no patch series '9.9'" in find_source().stderr
+
+    (tmp_path / "linux-patches/9.9").mkdir(parents=True)
+    (tmp_path / "linux-patches/9.9/base-version").write_text("9.9.1\n")
+    executable(tmp_path / "scripts/debian-download", "exit 1")
+    assert "cannot download https://cdn.kernel.org/pub/linux/kernel/v9.x/" in find_source().stderr
+
+    executable(tmp_path / "scripts/debian-download", 'echo "$1 $3" >"$2/source.deb"')
+    unpack = 'mkdir -p "$3/usr/src" && cp "$2" "$3/usr/src/linux-source-9.9.tar.xz"'
+    executable(tmp_path / "scripts/dpkg-deb", unpack)
+    fetched = find_source().stdout
+    executable(tmp_path / "scripts/debian-download", "exit 1")
+    assert find_source().stdout == fetched
+    (tarball,) = (tmp_path / "downloads").iterdir()
+    assert f"{tarball}\n" == fetched
+    assert tarball.read_text() == "trixie-backports linux-source-9.9\n"
 
 
 def test_another_distribution_is_told_what_to_install(tmp_path):
