@@ -22,7 +22,7 @@ PIECE_WORDS, MORE = 255, 0x100
 KERNEL_WORD, CODE_WORD, LINK_WORD, SKIP_WORD = range(4)
 KERNEL, FILE, VDSO, MEMORY = range(4)
 READ, COMPLETE = 1, 2
-NONE, SP, FP, CFA = range(4)
+NONE, SP, FP, CFA, LINK_REGISTER = range(5)
 
 
 def word(kind, origin=0, offset=0, gap=0):

@@ -15,6 +15,7 @@ from stackgen import (
     CODE_WORD,
     FILE,
     FP,
+    LINK_REGISTER,
     LINK_WORD,
     NONE,
     SAMPLE,
@@ -92,6 +93,27 @@ def test_rules_pass_over_stale_return_addresses(tmp_path):
     words += [after(5, stale)]  # 120
     stacks.record(0, 100, SAMPLE, words)
     assert sampled(trace, tmp_path) == ["start;signal;framed;leaf"]
+
+
+def test_on_arm64_a_leaf_returns_by_the_link_register(tmp_path):
+    trace, stacks = busy_trace()
+    leaf = stacks.user_word("leaf", rule((SP, 0), returns=(LINK_REGISTER, 0)))
+    caller = stacks.user_word("caller", rule((SP, 32), returns=(CFA, -24), fp=(CFA, -32)))
+    start = stacks.user_word("start", rule((SP, 0), returns=(NONE, 0)))
+    stacks.record(0, 100, SAMPLE, [leaf, caller, start | 2 << 57])  # slot 1
+    stacks.record(0, 101, SAMPLE, [caller, leaf, start | 2 << 57])  # the register is stale
+    assert sampled(trace, tmp_path) == ["start;caller;leaf", "start;caller"]
+
+
+def test_on_arm64_a_frame_pointer_does_not_tell_the_stack_pointer(tmp_path):
+    trace, stacks = busy_trace()
+    compiled, stale, main = map(stacks.user_word, ["compiled", "stale", "main"])
+    caller = stacks.user_word("caller", rule((SP, 16), fp=(CFA, -16)))
+    words = [compiled, word(CODE_WORD), word(LINK_WORD, offset=0)]
+    words += [word(LINK_WORD, offset=6), caller, stale | 1 << 57]  # slots 0, 1 and 3
+    words += [main | 3 << 57]  # 7
+    stacks.record(0, 100, SAMPLE, words)
+    assert sampled(trace, tmp_path) == ["main;caller;compiled"]
 
 
 def test_a_stack_that_lacks_a_piece_is_none(tmp_path):
