@@ -68,7 +68,10 @@ int kutrace_lock_release(const void *lock);
 /* A handle on the machine's one trace, which outlives both handle and process. */
 struct kutrace_session;
 
-/* Needs root, or CAP_PERFMON and access to /dev/kutrace. On failure, NULL and errno. */
+/*
+ * Needs root, or CAP_PERFMON and access to /dev/kutrace. On failure, NULL and errno, which is EPROTO
+ * if the module or this library is too old for the other.
+ */
 struct kutrace_session *kutrace_session_open(void);
 void kutrace_session_close(struct kutrace_session *session);
 
@@ -78,6 +81,10 @@ enum kutrace_stacks {
 	KUTRACE_STACKS_DWARF,
 };
 
+/* Hardware counters: cycles and instructions, and misses of the last-level cache. */
+#define KUTRACE_COUNT_IPC 1U
+#define KUTRACE_COUNT_LLC 2U
+
 struct kutrace_options {
 	size_t size; /* sizeof(struct kutrace_options) */
 	uint64_t buffer_bytes; /* for all CPUs together; 0 for the default */
@@ -85,9 +92,14 @@ struct kutrace_options {
 	uint64_t history_ns; /* if not 0, a ring grows to hold this long, up to @buffer_bytes */
 	const char *classes_off; /* such as "syscalls,faults", or NULL */
 	uint64_t stacks; /* enum kutrace_stacks */
+	uint64_t counters; /* KUTRACE_COUNT_* */
 };
 
-/* @options may be NULL. -EBUSY if a trace is running or has not been discarded. */
+/*
+ * @options may be NULL. -EBUSY if a trace is running or has not been discarded. Counters are refused
+ * with -ENODEV if the CPUs have none, -ENXIO if they have none for misses, -ENOSPC if all are taken,
+ * and -EOPNOTSUPP if the module cannot use any.
+ */
 int kutrace_session_start(struct kutrace_session *session, const struct kutrace_options *options);
 
 /*

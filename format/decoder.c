@@ -101,6 +101,10 @@ static bool decode_single(struct kt_event *event, uint32_t number)
 		return set(event, KT_ENTER, KT_COMPACTION, 0);
 	case KT_EV_COMPACTION_EXIT:
 		return set(event, KT_LEAVE, KT_COMPACTION, 0);
+	case KT_EV_IPC:
+	case KT_EV_MISSES:
+	case KT_EV_IPC_MISSES:
+		return set(event, KT_COUNTS, 0, number);
 	default:
 		return set(event, KT_POINT, 0, number);
 	}
@@ -125,6 +129,8 @@ static size_t least_bytes(uint32_t number, uint32_t arg)
 		return sizeof(struct kt_request);
 	case KT_EV_LOCK:
 		return sizeof(struct kt_lock);
+	case KT_EV_COUNTS:
+		return sizeof(struct kt_counts);
 	case KT_EV_MIGRATE:
 	case KT_EV_TIME:
 	case KT_EV_OTHER_CALL:
@@ -170,6 +176,8 @@ static bool decode_record(struct kt_decoder *decoder, uint32_t number)
 		return set(event, KT_TASK, 0, event->arg);
 	case KT_EV_MARK:
 		return set(event, KT_MARK, 0, 0);
+	case KT_EV_COUNTS:
+		return set(event, KT_COUNTS, 0, number);
 	default:
 		return set(event, KT_POINT, 0, number);
 	}

@@ -29,10 +29,10 @@ static inline void kt_decoder_resume(struct kt_decoder *decoder, uint32_t word, 
 /* Puts the next event in decoder->head, or returns false at the end of the block. */
 bool kt_decoder_advance(struct kt_decoder *decoder);
 
-/* Identity and the state of a CPU are metadata, and count as no event. */
+/* Identity, counters and the state of a CPU are metadata, and count as no event. */
 static inline bool kt_event_counts(const struct kt_event *event)
 {
-	return event->type != KT_TASK && event->type != KT_NEW_TID && event->type < KT_CPU_LOST;
+	return event->type != KT_TASK && event->type != KT_NEW_TID && event->type < KT_COUNTS;
 }
 
 static inline bool kt_is_folded_return(const struct kt_event *event)

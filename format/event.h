@@ -50,6 +50,7 @@ enum kt_event_type {
 	KT_TASK, /* id: enum kt_task_change; payload: struct kt_task */
 	KT_MARK, /* arg: length; payload: text, of any bytes and not terminated */
 	KT_POINT, /* any other event; id: its number; arg; payload of a record */
+	KT_COUNTS, /* of the hardware counters; as a point, for kt_gain_add() */
 
 	/* Not recorded, but implied by the blocks that a CPU has and lacks. */
 	KT_CPU_LOST,

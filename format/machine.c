@@ -61,6 +61,25 @@ static enum kt_kind kind_outside_frames(const struct kt_cpu *cpu)
 	return cpu->thread->task.flags & KT_TASK_KTHREAD ? KT_KERNEL : KT_USER;
 }
 
+static void put_span(struct kt_machine *m, const struct kt_span *span)
+{
+	if (span->start < span->end && m->sink && m->sink->span)
+		m->sink->span(m->sink, span);
+}
+
+/*
+ * Only a span that ends at a reading has counts. An NMI takes none, so all that was counted before
+ * it and in it goes to the span that it returns to.
+ */
+static void put_counted_span(struct kt_machine *m, struct kt_cpu *cpu, struct kt_span *span)
+{
+	if (cpu->gain.known && span->thread)
+		span->gain = &cpu->gain;
+	put_span(m, span);
+	/* A span that began before the window has counts from outside it. */
+	cpu->gain = span->end < m->begin ? (struct kt_gain){ 0 } : KT_NO_GAIN;
+}
+
 /* Hands over what the CPU has done up to @time. */
 static void end_span(struct kt_machine *m, struct kt_cpu *cpu, uint64_t time, unsigned int flags,
 		     int32_t value)
@@ -87,8 +106,10 @@ static void end_span(struct kt_machine *m, struct kt_cpu *cpu, uint64_t time, un
 	} else {
 		span.kind = kind_outside_frames(cpu);
 	}
-	if (span.start < time && m->sink && m->sink->span)
-		m->sink->span(m->sink, &span);
+	if (cpu->counted_until < time)
+		put_span(m, &span);
+	else
+		put_counted_span(m, cpu, &span);
 }
 
 static void announce(struct kt_machine *m, const struct kt_event *event)
@@ -418,6 +439,7 @@ static void lose_cpu(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_e
 	thread = vacate(cpu, KT_STATE_UNKNOWN);
 	if (thread)
 		forget_stack(thread);
+	cpu->gain.known = 0;
 	cpu->offline = event->type == KT_CPU_OFFLINE;
 	if (!cpu->offline && !m->lost_cpus)
 		doubt_all_waits(m, event->time);
@@ -512,12 +534,24 @@ static bool is_old_news(const struct kt_cpu *cpu, const struct kt_event *event)
 	       (event->type == KT_CPU_LOST && cpu->lost);
 }
 
+static void count(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
+{
+	kt_gain_add(&cpu->gain, event);
+	cpu->counted_until = event->time;
+	if (m->sink && m->sink->counts && event->time >= m->begin)
+		m->sink->counts(m->sink, event);
+}
+
 void kt_machine_step(struct kt_machine *m, const struct kt_event *event)
 {
 	struct kt_cpu *cpu = &m->cpus[event->cpu];
 
-	if (event->type >= KT_CPU_LOST && is_old_news(cpu, event))
-		return;
+	if (event->type >= KT_COUNTS) {
+		if (event->type == KT_COUNTS)
+			count(m, cpu, event);
+		if (event->type == KT_COUNTS || is_old_news(cpu, event))
+			return;
+	}
 	if (event->time < cpu->since)
 		m->anomalies.backward_times++;
 	m->now = kt_later(m->now, event->time);

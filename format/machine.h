@@ -11,7 +11,7 @@
 
 #include <stddef.h>
 
-#include "format/event.h"
+#include "format/counts.h"
 #include "module/uapi/kutrace_ioctl.h"
 
 #define KT_MAX_FRAMES 11
@@ -52,6 +52,8 @@ struct kt_cpu {
 	uint64_t since; /* start of the span that it is in */
 	bool offline;
 	bool lost;
+	uint64_t counted_until; /* the time of its latest counts, or 0 */
+	struct kt_gain gain; /* since the last span that ended with a reading */
 	struct kt_stack nmi;
 	struct kt_thread idle; /* tid 0 */
 };
@@ -71,6 +73,7 @@ struct kt_span {
 	uint64_t start;
 	uint64_t end;
 	struct kt_thread *thread; /* NULL while the CPU is offline or lost; tid 0 if idle */
+	const struct kt_gain *gain; /* of the hardware counters, or NULL; valid during the call */
 	int cpu; /* KT_NO_CPU for a wait */
 	uint32_t id;
 	int32_t value;
@@ -87,6 +90,8 @@ struct kt_sink {
 	 * CPU, or is NULL if that is unknown.
 	 */
 	void (*event)(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread);
+	/* Events of type KT_COUNTS come here instead. Most sinks find all they need in spans. */
+	void (*counts)(struct kt_sink *sink, const struct kt_event *event);
 };
 
 /* What did not add up. A sound recording has none of these. */

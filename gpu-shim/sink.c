@@ -159,5 +159,5 @@ void kt_sink_report(const struct kt_sink_of_packets *sink)
 		    sink->to_file ? "make room there" :
 		    sink->first_error == ENOBUFS ?
 				    "raise the module's mark_rate" :
-				    "rebuild the module and the shim from one source");
+				    "the loaded module may be too old for this shim; upgrade it");
 }

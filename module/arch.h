@@ -52,6 +52,9 @@ struct kt_cycles {
 /* Interrupts off. Both counts stand still while the CPU is idle. */
 bool kt_read_cycles(struct kt_cycles *cycles);
 
+/* Whether perf's "cache-misses" are the last level's. Many PMUs count a nearer cache for them. */
+static inline bool kt_cache_misses_are_last_level(void);
+
 /* For walks of a 64-bit program's stack, whose addresses lie below KT_USER_ADDRESS_END. */
 static inline bool kt_is_64bit_user(struct pt_regs *regs);
 static inline unsigned long kt_frame_pointer(const struct pt_regs *regs);

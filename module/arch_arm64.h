@@ -84,6 +84,12 @@ static __always_inline u64 kt_address_space_id(const struct mm_struct *mm)
 	return atomic64_read(&mm->context.id);
 }
 
+/* Here they are those of the first level. */
+static __always_inline bool kt_cache_misses_are_last_level(void)
+{
+	return false;
+}
+
 static __always_inline bool kt_is_64bit_user(struct pt_regs *regs)
 {
 	return !compat_user_mode(regs);

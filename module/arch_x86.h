@@ -68,6 +68,11 @@ static __always_inline u64 kt_address_space_id(const struct mm_struct *mm)
 	return mm->context.ctx_id;
 }
 
+static __always_inline bool kt_cache_misses_are_last_level(void)
+{
+	return boot_cpu_data.x86_vendor == X86_VENDOR_INTEL;
+}
+
 static __always_inline bool kt_is_64bit_user(struct pt_regs *regs)
 {
 	return user_64bit_mode(regs);

@@ -7,9 +7,9 @@
 #include <linux/security.h>
 #include <linux/slab.h>
 #include <linux/suspend.h>
-#include <linux/uaccess.h>
 
 #include "hooks.h"
+#include "interface.h"
 #include "mark.h"
 #include "names.h"
 #include "session.h"
@@ -50,35 +50,50 @@ union request {
 	u64 session;
 };
 
+/* The size of our own struct for an ioctl, or 0 if we have no such ioctl. */
+static size_t request_bytes(unsigned int command)
+{
+	static const unsigned int ours[] = {
+		KT_IOC_START,	   KT_IOC_STOP,	   KT_IOC_STATUS, KT_IOC_READ,
+		KT_IOC_READ_BLOCK, KT_IOC_DISCARD, KT_IOC_SYNC,	  KT_IOC_CLASSES,
+		KT_IOC_ARM,	   KT_IOC_ALERTS,  KT_IOC_ORIGIN, KT_IOC_OPEN_ORIGIN,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
+		if (KT_ANY_SIZE(ours[i]) == KT_ANY_SIZE(command))
+			return min_t(size_t, _IOC_SIZE(ours[i]), sizeof(union request));
+	return 0;
+}
+
 static int serve(struct file *file, unsigned int command, union request *request)
 {
 	struct kt_client *client = file->private_data;
 
-	switch (command) {
-	case KT_IOC_START:
+	switch (KT_ANY_SIZE(command)) {
+	case KT_ANY_SIZE(KT_IOC_START):
 		return kt_session_start(&request->start);
-	case KT_IOC_STOP:
+	case KT_ANY_SIZE(KT_IOC_STOP):
 		return kt_session_stop(request->status.session, 0) ?:
 			       kt_session_status(&request->status);
-	case KT_IOC_STATUS:
+	case KT_ANY_SIZE(KT_IOC_STATUS):
 		return kt_session_status(&request->status);
-	case KT_IOC_READ:
+	case KT_ANY_SIZE(KT_IOC_READ):
 		return kt_session_read(client, &request->read);
-	case KT_IOC_READ_BLOCK:
+	case KT_ANY_SIZE(KT_IOC_READ_BLOCK):
 		return kt_session_read_block(&request->block);
-	case KT_IOC_DISCARD:
+	case KT_ANY_SIZE(KT_IOC_DISCARD):
 		return kt_session_discard(request->session);
-	case KT_IOC_SYNC:
+	case KT_ANY_SIZE(KT_IOC_SYNC):
 		return kt_session_sync(client, &request->sync);
-	case KT_IOC_CLASSES:
+	case KT_ANY_SIZE(KT_IOC_CLASSES):
 		return kt_session_set_classes(client, &request->classes);
-	case KT_IOC_ARM:
+	case KT_ANY_SIZE(KT_IOC_ARM):
 		return kt_watch_arm(file, &request->array);
-	case KT_IOC_ALERTS:
+	case KT_ANY_SIZE(KT_IOC_ALERTS):
 		return kt_watch_give_alerts(file, &request->array);
-	case KT_IOC_ORIGIN:
+	case KT_ANY_SIZE(KT_IOC_ORIGIN):
 		return kt_session_read_origin(&request->origin);
-	case KT_IOC_OPEN_ORIGIN:
+	case KT_ANY_SIZE(KT_IOC_OPEN_ORIGIN):
 		return kt_session_open_origin(&request->origin);
 	default:
 		return -ENOTTY;
@@ -88,19 +103,16 @@ static int serve(struct file *file, unsigned int command, union request *request
 static long control_ioctl(struct file *file, unsigned int command, unsigned long address)
 {
 	void __user *arg = (void __user *)address;
-	size_t bytes = _IOC_SIZE(command);
+	size_t bytes = request_bytes(command);
 	union request request;
-	int err;
 
-	if (_IOC_TYPE(command) != KT_IOC_TYPE || bytes > sizeof(request))
+	if (KT_ANY_SIZE(command) == KT_ANY_SIZE(KT_IOC_VERSION))
+		return kt_give_version(command, arg);
+	if (!bytes)
 		return -ENOTTY;
-	memset(&request, 0, sizeof(request));
-	if ((command & IOC_IN) && copy_from_user(&request, arg, bytes))
-		return -EFAULT;
-	err = serve(file, command, &request);
-	if (!err && (command & IOC_OUT) && copy_to_user(arg, &request, bytes))
-		return -EFAULT;
-	return err;
+	return kt_take_request(command, arg, &request, bytes) ?:
+		       serve(file, command, &request)	      ?:
+		       kt_give_reply(command, arg, &request, bytes);
 }
 
 static const struct file_operations control_fops = {
@@ -184,5 +196,4 @@ static void __exit kutrace_exit(void)
 module_init(kutrace_init);
 module_exit(kutrace_exit);
 MODULE_DESCRIPTION("Records every kernel entry and exit, for kutrace-ng");
-MODULE_VERSION(KT_INTERFACE_VERSION);
 MODULE_LICENSE("GPL");

@@ -10,6 +10,7 @@
 #include <linux/timekeeping.h>
 #include <linux/uio.h>
 
+#include "interface.h"
 #include "mark.h"
 #include "recorder.h"
 #include "watch.h"
@@ -112,13 +113,14 @@ static ssize_t mark_write(struct kiocb *iocb, struct iov_iter *from)
 	return take_text(from, KT_RULE_INTERVAL) ?: bytes;
 }
 
-static long take_mark(const void __user *arg, enum kt_rule_kind kind)
+static long take_mark(unsigned int command, const void __user *arg, enum kt_rule_kind kind)
 {
 	struct iov_iter from;
 	struct kt_mark mark;
+	int err = kt_take_request(command, arg, &mark, sizeof(mark));
 
-	if (copy_from_user(&mark, arg, sizeof(mark)))
-		return -EFAULT;
+	if (err)
+		return err;
 	/* Otherwise the error would depend on how near the text lies to the end of user space. */
 	if (mark.bytes > LONGEST_TEXT)
 		return -EMSGSIZE;
@@ -126,14 +128,14 @@ static long take_mark(const void __user *arg, enum kt_rule_kind kind)
 		       take_text(&from, kind);
 }
 
-static long take_packet(const void __user *arg)
+static long take_packet(unsigned int command, const void __user *arg)
 {
 	struct kt_packet packet;
 	void *data;
-	int err;
+	int err = kt_take_request(command, arg, &packet, sizeof(packet));
 
-	if (copy_from_user(&packet, arg, sizeof(packet)))
-		return -EFAULT;
+	if (err)
+		return err;
 	if (packet.bytes > KT_PACKET_MAX_BYTES || packet.bytes % sizeof(u64) ||
 	    packet.markers > packet.bytes / sizeof(u64))
 		return -EMSGSIZE;
@@ -145,12 +147,13 @@ static long take_packet(const void __user *arg)
 	return min(err, 0);
 }
 
-static long take_request(const void __user *arg)
+static long take_request(unsigned int command, const void __user *arg)
 {
 	struct kt_request_event event;
+	int err = kt_take_request(command, arg, &event, sizeof(event));
 
-	if (copy_from_user(&event, arg, sizeof(event)))
-		return -EFAULT;
+	if (err)
+		return err;
 	if (event.change > KT_REQUEST_DEQUEUE ||
 	    (!event.request.id && event.change != KT_REQUEST_RESUME))
 		return -EINVAL;
@@ -165,12 +168,13 @@ static u32 host_tid(u32 tid)
 	return tid <= KT_TID_MASK ? pid_nr(find_vpid(tid)) : 0;
 }
 
-static long take_lock(const void __user *arg)
+static long take_lock(unsigned int command, const void __user *arg)
 {
 	struct kt_lock_event event;
+	int err = kt_take_request(command, arg, &event, sizeof(event));
 
-	if (copy_from_user(&event, arg, sizeof(event)))
-		return -EFAULT;
+	if (err)
+		return err;
 	if (event.change > KT_LOCK_GIVE_UP || event.lock.reserved)
 		return -EINVAL;
 	event.lock.holder = event.change == KT_LOCK_WAIT ? host_tid(event.lock.holder) : 0;
@@ -180,21 +184,23 @@ static long take_lock(const void __user *arg)
 
 static long mark_ioctl(struct file *file, unsigned int command, unsigned long address)
 {
-	const void __user *arg = (const void __user *)address;
+	void __user *arg = (void __user *)address;
 
-	switch (command) {
-	case KT_IOC_MARK:
-		return take_mark(arg, KT_RULE_INTERVAL);
-	case KT_IOC_TRIGGER:
-		return take_mark(arg, KT_RULE_CALL);
-	case KT_IOC_GPU_HANG:
-		return take_mark(arg, KT_RULE_GPU_HANG);
-	case KT_IOC_PACKET:
-		return take_packet(arg);
-	case KT_IOC_REQUEST:
-		return take_request(arg);
-	case KT_IOC_LOCK:
-		return take_lock(arg);
+	switch (KT_ANY_SIZE(command)) {
+	case KT_ANY_SIZE(KT_IOC_VERSION):
+		return kt_give_version(command, arg);
+	case KT_ANY_SIZE(KT_IOC_MARK):
+		return take_mark(command, arg, KT_RULE_INTERVAL);
+	case KT_ANY_SIZE(KT_IOC_TRIGGER):
+		return take_mark(command, arg, KT_RULE_CALL);
+	case KT_ANY_SIZE(KT_IOC_GPU_HANG):
+		return take_mark(command, arg, KT_RULE_GPU_HANG);
+	case KT_ANY_SIZE(KT_IOC_PACKET):
+		return take_packet(command, arg);
+	case KT_ANY_SIZE(KT_IOC_REQUEST):
+		return take_request(command, arg);
+	case KT_ANY_SIZE(KT_IOC_LOCK):
+		return take_lock(command, arg);
 	default:
 		return -ENOTTY;
 	}

@@ -4,10 +4,12 @@
 #include "recorder.h"
 
 #define TIME_RECORD_WORDS 2
+#define COUNTS_RECORD_WORDS (1 + sizeof(struct kt_counts) / sizeof(union kt_word))
 
 DEFINE_PER_CPU_ALIGNED(struct kt_stream, kt_main);
 static DEFINE_PER_CPU_ALIGNED(struct kt_stream, kt_nmi);
 static bool gate_open __read_mostly;
+static bool is_counting __read_mostly;
 
 static struct kt_stream *stream_of(unsigned int cpu, enum kt_stream_kind kind)
 {
@@ -29,6 +31,22 @@ void kt_recorder_set_running(bool running)
 {
 	/* Pairs with append(): the streams are set up before anyone finds the gate open. */
 	smp_store_release(&gate_open, running);
+}
+
+void kt_recorder_set_counting(bool on)
+{
+	WRITE_ONCE(is_counting, on);
+}
+
+static bool counting(void)
+{
+	return READ_ONCE(is_counting);
+}
+
+void kt_recorder_leave_fast_path(void)
+{
+	kt_local_write(kt_main, deadline, 0);
+	kt_local_write(kt_main, call_ticks, 0);
 }
 
 static u16 open_words(const struct kt_stream *stream)
@@ -72,7 +90,7 @@ static bool take_block(struct kt_stream *stream)
 static void start_epoch(struct kt_stream *stream, u64 ticks)
 {
 	stream->epoch_end = (ticks | (KT_EPOCH_TICKS - 1)) + 1;
-	stream->deadline = kt_clock_is_counter ? stream->epoch_end : 0;
+	stream->deadline = kt_clock_is_counter && !counting() ? stream->epoch_end : 0;
 }
 
 static bool change_block(struct kt_stream *stream, enum kt_stream_kind kind, u64 ticks)
@@ -131,6 +149,55 @@ static void put(struct kt_stream *stream, u64 ticks, u32 event, u32 arg, const v
 	stream->surplus -= (s32)words + is_metadata(event);
 }
 
+static bool fits(u64 count, unsigned int bits)
+{
+	return !(count >> bits);
+}
+
+/* Returns the short form that holds @gain, with its argument, or else 0. */
+static u32 shorten(const struct kt_counts *gain, u32 known, u32 *arg)
+{
+	static const struct {
+		u16 event;
+		u16 ipc_bits;
+	} forms[] = {
+		[KT_COUNTED_IPC] = { KT_EV_IPC, KT_IPC_BITS },
+		[KT_COUNTED_MISSES] = { KT_EV_MISSES, 0 },
+		[KT_COUNTED_ALL] = { KT_EV_IPC_MISSES, KT_IPC_MISSES_BITS },
+	};
+	unsigned int bits = forms[known].ipc_bits;
+
+	if (!fits(gain->cycles | gain->instructions, bits) || !fits(gain->misses, 32 - 2 * bits))
+		return 0;
+	*arg = (gain->misses << bits | gain->instructions) << bits | gain->cycles;
+	return forms[known].event;
+}
+
+/* A first reading has nothing to be compared with. Its record shows where counting begins. */
+static void put_counts(struct kt_stream *stream, u64 ticks, struct kt_meter *meter)
+{
+	u32 known = meter->live & meter->was_live, event, arg;
+	struct kt_counts gain = {};
+
+	if (known & KT_COUNTED_IPC) {
+		gain.cycles = meter->now.cycles - meter->before.cycles;
+		gain.instructions = meter->now.instructions - meter->before.instructions;
+	}
+	if (known & KT_COUNTED_MISSES)
+		gain.misses = meter->now.misses - meter->before.misses;
+	meter->before = meter->now;
+	meter->was_live = meter->live;
+	if (!meter->live)
+		return;
+	event = shorten(&gain, known, &arg);
+	if (event)
+		put(stream, ticks, event, arg, NULL, 0);
+	else
+		put(stream, ticks, KT_EV_COUNTS, known, &gain, sizeof(gain));
+	/* Counts are metadata. */
+	stream->surplus--;
+}
+
 /* Returns the time for a record of @words, with room made for it, or 0 to drop it. */
 static u64 reserve(struct kt_stream *stream, enum kt_stream_kind kind, size_t words)
 {
@@ -155,13 +222,19 @@ static u64 reserve(struct kt_stream *stream, enum kt_stream_kind kind, size_t wo
 static void append(struct kt_stream *stream, enum kt_stream_kind kind, u32 event, u32 arg,
 		   const void *payload, size_t bytes)
 {
+	size_t words = 1 + DIV_ROUND_UP(bytes, sizeof(union kt_word));
+	struct kt_meter *meter = NULL;
 	u64 ticks;
 
 	stream->call_ticks = 0;
 	/* The gate comes before the clock, so nothing is turned away inside the window. */
 	if (!smp_load_acquire(&gate_open))
 		return;
-	ticks = reserve(stream, kind, 1 + DIV_ROUND_UP(bytes, sizeof(union kt_word)));
+	if (unlikely(counting()) && kind == KT_STREAM_MAIN && !is_metadata(event))
+		meter = kt_meter_read();
+	ticks = reserve(stream, kind, words + (meter ? COUNTS_RECORD_WORDS : 0));
+	if (ticks && meter)
+		put_counts(stream, ticks, meter);
 	if (ticks)
 		put(stream, ticks, event, arg, payload, bytes);
 	else if (stream->full_since && !is_metadata(event))

@@ -9,7 +9,8 @@
  *
  * The fast paths make two tests, for time and for room. All else is folded into
  * the first: a zero deadline sends every event to the slow path, which is how a
- * stream is closed, counts its losses, and runs on the kernel's clock.
+ * stream is closed, counts its losses, runs on the kernel's clock, and reads the
+ * hardware counters.
  */
 #ifndef KT_RECORDER_H
 #define KT_RECORDER_H
@@ -71,6 +72,12 @@ void kt_recorder_reset(void);
 /* Opens or shuts the gate of the slow path. Once shut, fast paths die down within an epoch. */
 void kt_recorder_set_running(bool running);
 
+/* While this is on, each event of a main stream that takes the slow path reads the counters. */
+void kt_recorder_set_counting(bool on);
+
+/* Interrupts off. Sends this CPU's events to the slow path, for good if it is counting. */
+void kt_recorder_leave_fast_path(void);
+
 /* Interrupts off. Starts this CPU's block even if it has no event yet. */
 void kt_recorder_wake_stream(void);
 
@@ -91,6 +98,17 @@ void kt_recorder_report(struct kt_status *status);
 
 /* Supplied by the hooks: where the current thread is, for a block's header. */
 void kt_describe_current(struct kt_block_header *header);
+
+/* One CPU's hardware counters. It starts as zeros, whenever they start anew. */
+struct kt_meter {
+	struct kt_counts now;
+	u32 live; /* KT_COUNTED_*: the members of @now that hold a reading */
+	u32 was_live; /* these two are the recorder's copy from the previous event */
+	struct kt_counts before;
+};
+
+/* Supplied by the counters: takes a reading on this CPU, or gives NULL. Interrupts off. */
+struct kt_meter *kt_meter_read(void);
 
 /* The main stream's slow paths. Interrupts off, not in NMI. */
 void kt_record_slow(u32 event, u32 arg);
@@ -169,13 +187,12 @@ static __always_inline void kt_record_return(long value)
 	u64 ticks = kt_counter_ticks();
 	u64 elapsed = ticks - kt_local_read(kt_main, call_ticks);
 
-	if (likely(elapsed <= KT_FOLD_MAX_TICKS && value == (s8)value)) {
+	if (likely(elapsed <= KT_FOLD_MAX_TICKS && value == (s8)value))
 		kt_fold_return(value, elapsed);
-	} else if (likely(value == (s32)value)) {
+	else if (likely(value == (s32)value))
 		kt_record_at(ticks, KT_EV_RETURN, value);
-	} else {
+	else
 		kt_record_at(ticks, KT_EV_WIDE_RETURN, value);
-	}
 }
 
 #endif

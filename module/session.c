@@ -6,6 +6,7 @@
 #include <linux/workqueue.h>
 
 #include "cgroups.h"
+#include "counters.h"
 #include "cpus.h"
 #include "mark.h"
 #include "names.h"
@@ -25,7 +26,7 @@ static struct kt_task_table tasks_at_start, tasks_at_stop;
 static int hotplug_state;
 static LIST_HEAD(clients);
 static u32 chosen_off; /* the session's own choice of classes, before what clients want */
-static u32 chosen_stacks; /* likewise */
+static u32 chosen_extras; /* likewise */
 static size_t settled_names; /* no writer is still at work on these */
 static u64 grown_ns;
 static bool is_asleep;
@@ -61,12 +62,27 @@ static int set_stacks(u32 flags)
 	return kt_stacks_set(!(kt_classes_off & KT_CLASS_SAMPLES), flags);
 }
 
+static int set_counters(u32 flags)
+{
+	int err = kt_counters_set(flags);
+
+	if (!err)
+		session.flags = (session.flags & ~KT_SESSION_COUNTERS) | flags;
+	return err;
+}
+
+static int set_extras(u32 flags)
+{
+	return set_stacks(flags & KT_SESSION_ANY_STACKS) ?:
+							   set_counters(flags & KT_SESSION_COUNTERS);
+}
+
 static int attach(void)
 {
 	/* A CPU that comes up needs nothing: its first event opens a block. */
 	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "trace/kutrace:dead", NULL,
 						  on_cpu_dead);
-	return min(hotplug_state, 0) ?: kt_sources_attach(chosen_off) ?: set_stacks(chosen_stacks);
+	return min(hotplug_state, 0) ?: kt_sources_attach(chosen_off) ?: set_extras(chosen_extras);
 }
 
 static void detach(void)
@@ -78,6 +94,7 @@ static void detach(void)
 	kt_recorder_set_running(false);
 	kt_stacks_set(false, 0);
 	kt_sources_detach();
+	kt_counters_set(0);
 	kt_origins_stop();
 	if (hotplug_state > 0)
 		cpuhp_remove_state_nocalls(hotplug_state);
@@ -92,7 +109,7 @@ static void release(void)
 
 	list_for_each_entry(client, &clients, link) {
 		client->wanted = 0;
-		client->wanted_stacks = 0;
+		client->wanted_extras = 0;
 	}
 	kt_origins_destroy();
 	kt_task_table_free(&tasks_at_start);
@@ -126,8 +143,9 @@ static int open_window(void)
 	return err;
 }
 
-static bool are_stack_flags(u32 flags)
+static bool are_extras(u32 flags)
 {
+	flags &= ~KT_SESSION_COUNTERS;
 	return !flags || flags == KT_SESSION_STACKS || flags == KT_SESSION_ANY_STACKS;
 }
 
@@ -135,7 +153,7 @@ static bool is_valid(const struct kt_start *request)
 {
 	u64 most_history_ns = request->flags & KT_SESSION_RING ? KT_MAX_HISTORY_NS : 0;
 
-	return are_stack_flags(request->flags & ~(KT_SESSION_RING | KT_SESSION_DAEMON)) &&
+	return are_extras(request->flags & ~(KT_SESSION_RING | KT_SESSION_DAEMON)) &&
 	       !(request->classes_off & ~KT_ALL_CLASSES) && request->history_ns <= most_history_ns;
 }
 
@@ -156,7 +174,7 @@ int kt_session_start(const struct kt_start *request)
 		return err;
 	}
 	chosen_off = request->classes_off;
-	chosen_stacks = request->flags & KT_SESSION_ANY_STACKS;
+	chosen_extras = request->flags & KT_SESSION_EXTRAS;
 	session = (struct kt_status){
 		.session = ktime_get_boottime_ns(),
 		.state = KT_SESSION_RUNNING,
@@ -298,7 +316,7 @@ static int change_classes(u32 off)
 
 static int apply_classes(void)
 {
-	u32 off = chosen_off, stacks = chosen_stacks;
+	u32 off = chosen_off, extras = chosen_extras;
 	struct kt_client *client;
 	int err;
 
@@ -306,24 +324,34 @@ static int apply_classes(void)
 		return 0;
 	list_for_each_entry(client, &clients, link) {
 		off &= ~client->wanted;
-		stacks |= client->wanted_stacks;
+		extras |= client->wanted_extras;
 	}
 	err = off == session.classes_off ? 0 : change_classes(off);
-	return set_stacks(stacks) ?: err;
+	return set_extras(extras) ?: err;
 }
 
 int kt_session_set_classes(struct kt_client *client, const struct kt_classes *request)
 {
+	u32 extras_before;
+	int err;
+
 	if ((request->on | request->off | request->wanted) & ~KT_ALL_CLASSES ||
-	    !are_stack_flags(request->wanted_stacks))
+	    !are_extras(request->wanted_extras))
 		return -EINVAL;
 	guard(mutex)(&lock);
 	if (!is_in_state(request->session, KT_SESSION_RUNNING))
 		return -ESTALE;
 	chosen_off = (chosen_off | request->off) & ~request->on;
 	client->wanted = request->wanted;
-	client->wanted_stacks = request->wanted_stacks;
-	return apply_classes();
+	extras_before = client->wanted_extras;
+	client->wanted_extras = request->wanted_extras;
+	err = apply_classes();
+	/* A wish that cannot be met must not fail the other clients' changes too. */
+	if (err && client->wanted_extras != extras_before) {
+		client->wanted_extras = extras_before;
+		apply_classes();
+	}
+	return err;
 }
 
 void kt_session_join(struct kt_client *client)
@@ -337,7 +365,7 @@ void kt_session_leave(struct kt_client *client)
 	guard(mutex)(&lock);
 	list_del(&client->link);
 	kt_task_table_free(&client->tasks);
-	if (client->wanted || client->wanted_stacks)
+	if (client->wanted || client->wanted_extras)
 		apply_classes();
 }
 

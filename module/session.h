@@ -11,7 +11,7 @@
 struct kt_client {
 	struct list_head link;
 	u32 wanted; /* classes */
-	u32 wanted_stacks;
+	u32 wanted_extras;
 	struct kt_task_table tasks;
 };
 

@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parent.parent
 BUILD = TOP / os.environ.get("KUTRACE_BUILD", "build")
+RELEASE = re.findall(r'KT_RELEASE "(.*)"', (TOP / "module/uapi/kutrace_version.h").read_text())[0]
 SAMPLES = TOP.parent / "shared" / "samples"
 
 

@@ -28,6 +28,7 @@ BEGIN, END_REQUEST, RESUME, ENQUEUE, DEQUEUE = range(5)
 WAIT, ACQUIRE, RELEASE, GIVE_UP = range(4)
 IDLE_STATE_NAMES, CGROUP_NAMES = 8, 9
 FILLED, WRAPPED, EXCERPT, CLASSES_CHANGED = 2, 4, 1 << 17, 1 << 18
+COUNTS_IPC, COUNTS_LLC = 2048, 4096
 SYSCALLS, FAULTS, INTERRUPTS, IDLE, FENCES, MARKS, SAMPLES = (1 << bit for bit in range(7))
 
 NAME_TABLE = {
@@ -260,8 +261,11 @@ class Stream:
     def steal(self, time, ns):
         return self.word(time, 0x22D, ns)
 
-    def ipc(self, time, code):
-        return self.word(time, 0x22E, code)
+    def counts(self, time, cycles=None, instructions=0, misses=None):
+        """What the counters gained since the last counts. None is unknown."""
+        known = (cycles is not None) | (misses is not None) << 1
+        payload = struct.pack("<QQQ", cycles or 0, instructions, misses or 0)
+        return self.record(time, 0x34F, known, payload)
 
     def request(self, time, change, number, name=""):
         return self.record(time, 0x34D, change, struct.pack("<Q32s", number, _bytes(name)))

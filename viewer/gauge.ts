@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// A row that shows a value over time: a frequency, instructions per cycle, or a queue's depth.
+// A row that shows a value over time: a frequency, a hardware counter's rate, or a queue's depth.
 import type { Row } from "./layout";
 import type { Manifest } from "./manifest";
 import type { RowTile } from "./row-tile";
@@ -7,6 +7,7 @@ import type { RowTile } from "./row-tile";
 const CATEGORY_NAMES: Record<string, string> = {
 	frequency: "frequency",
 	ipc: "ipc",
+	misses: "misses",
 	queue: "depth",
 };
 

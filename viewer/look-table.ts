@@ -246,8 +246,13 @@ export const LOOK_TABLE: Record<string, Record<string, Entry>> = {
 		frequency: { title: "Frequency", meaning: "The CPU's clock", color: [0x8fa9c9, 0x4f6f99] },
 		ipc: {
 			title: "Instructions per cycle",
-			meaning: "A lower bound, for each span",
+			meaning: "From the CPU's counters, for each span",
 			color: [0x86bfa5, 0x3f8568],
+		},
+		misses: {
+			title: "Cache misses",
+			meaning: "How often the last-level cache was missed, in each span",
+			color: [0xc99bb8, 0x96577f],
 		},
 		depth: {
 			title: "Queue depth",

@@ -104,7 +104,16 @@ export interface Thread extends RowData {
 
 /** Rows beside those of CPUs, threads and the GPU. */
 export interface Track {
-	kind: "requests" | "queue" | "lock" | "intervals" | "frequency" | "idleState" | "steal" | "ipc";
+	kind:
+		| "requests"
+		| "queue"
+		| "lock"
+		| "intervals"
+		| "frequency"
+		| "idleState"
+		| "steal"
+		| "ipc"
+		| "misses";
 	name: string;
 	/** Whose it is, if anyone's. The thread is an index. */
 	cpu?: number;

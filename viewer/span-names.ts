@@ -51,5 +51,6 @@ export function whoTitle({ threads }: Manifest, who: number): string {
 /** A value of the gauge whose category has this name. */
 export function gaugeText(category: string, value: number): string {
 	if (category === "frequency") return `${count(Math.round(value))} MHz`;
+	if (category === "misses") return `${Math.round(value) / 1000} per µs`;
 	return category === "ipc" ? String(Math.round(value) / 1000) : count(value);
 }

@@ -27,19 +27,11 @@ static const char *built_module(char path[PATH_MAX])
 	return kt_sibling_path("../module/" KT_MODULE_FILE, place) ? realpath(place, path) : NULL;
 }
 
-/* The ioctls' numbers hold their sizes, so the module itself may know better than its version. */
 void kt_check_module(struct kt_finding *finding)
 {
-	struct kutrace_session *session;
 	char path[PATH_MAX];
 
 	kt_examine_module(finding, KT_DEVICE, built_module(path));
-	if (finding->verdict != KT_VERDICT_OK)
-		return;
-	session = kutrace_session_open();
-	if (session && kt_session_refresh(session) == -ENOTTY)
-		kt_find_other_version(finding);
-	kutrace_session_close(session);
 }
 
 /* Capabilities count only in the initial user namespace, which maps every uid. */
@@ -55,7 +47,7 @@ static bool is_capable(void)
 void kt_check_permissions(struct kt_finding *finding)
 {
 	struct kutrace_session *session = kutrace_session_open();
-	int err = session ? 0 : errno;
+	int err = session || errno == EPROTO ? 0 : errno;
 	struct kt_finding lockdown = { 0 };
 	char self[PATH_MAX];
 

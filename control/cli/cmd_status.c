@@ -70,8 +70,9 @@ static int gather(struct kutrace_session *session, uint64_t interval_ns, struct 
 		err = kt_session_refresh(session);
 	report->status = session->status;
 	report->online_cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	/* On the kernel's clock every event takes the slow path, for which the loop is no guide. */
-	if (!isnan(report->events_per_second) && !(report->status.flags & KT_SESSION_KERNEL_CLOCK))
+	/* With these, every event takes the slow path, for which the loop is no guide. */
+	if (!isnan(report->events_per_second) &&
+	    !(report->status.flags & (KT_SESSION_KERNEL_CLOCK | KT_SESSION_COUNTERS)))
 		report->event_ns = kt_measure_event_cost();
 	report->cpu_share = report->events_per_second * report->event_ns / KT_SECOND /
 			    (double)report->online_cpus;
@@ -90,6 +91,13 @@ static const char *stacks_of(const struct kt_status *status)
 	if (!(status->flags & KT_SESSION_STACKS))
 		return "no";
 	return status->flags & KT_SESSION_DWARF ? "dwarf" : "fp";
+}
+
+static const char *counters_of(const struct kt_status *status)
+{
+	if (status->flags & KT_SESSION_IPC)
+		return status->flags & KT_SESSION_LLC ? "ipc, llc" : "ipc";
+	return status->flags & KT_SESSION_LLC ? "llc" : "no";
 }
 
 static uint64_t elapsed_ns(const struct kt_status *status)
@@ -115,7 +123,9 @@ static void print_cost(const struct report *report)
 	printf("rate:        %s events a second, over the last %s\n",
 	       KT_COUNT((uint64_t)report->events_per_second), KT_DURATION(report->interval_ns));
 	if (isnan(report->cpu_share)) {
-		puts("overhead:    unknown, since the CPUs' counters cannot be used; see 'kutrace doctor'");
+		puts(report->status.flags & KT_SESSION_COUNTERS ?
+			     "overhead:    unknown, since each event reads the hardware counters" :
+			     "overhead:    unknown, since the CPUs' counters cannot be used; see 'kutrace doctor'");
 		return;
 	}
 	printf("overhead:    an estimated %.2g%% of %ld CPU%s: that rate, at the %.1f ns that a counter read\n"
@@ -142,6 +152,7 @@ static void print_text(const struct report *report)
 	printf("classes on:  %s\nclasses off: %s\n", KT_CLASSES(~status->classes_off),
 	       KT_CLASSES(status->classes_off));
 	printf("stacks:      %s\n", stacks_of(status));
+	printf("counters:    %s\n", counters_of(status));
 	printf("buffer:      %s of %s used%s\n", KT_SIZE(status->used_blocks * KT_BLOCK_BYTES),
 	       KT_SIZE(status->blocks * KT_BLOCK_BYTES),
 	       status->flags & KT_SESSION_FILLED ? "; it filled up, which ended the trace" : "");
@@ -187,6 +198,7 @@ static void print_json(const struct report *report)
 	put_classes(&json, "classes_on", exists ? ~status->classes_off : 0);
 	put_classes(&json, "classes_off", status->classes_off);
 	kt_json_text(&json, "stacks", exists ? stacks_of(status) : NULL);
+	kt_json_text(&json, "counters", exists ? counters_of(status) : NULL);
 	kt_json_new_line(&json, 1);
 	kt_json_known(&json, "buffer_bytes", status->blocks * KT_BLOCK_BYTES, exists);
 	kt_json_known(&json, "used_bytes", status->used_blocks * KT_BLOCK_BYTES, exists);

@@ -20,6 +20,8 @@ static const char help[] =
 	"Controls the machine's trace. With no command, takes commands at a prompt.\n\n"
 	"  go           start a trace that ends when its buffer is full\n"
 	"  gowrap       start a trace that keeps the latest events in a ring\n"
+	"  goipc, gollc, goipcllc, goipcwrap, gollcwrap, goipcllcwrap\n"
+	"               the same, with --ipc, --llc or both\n"
 	"  stop [FILE]  stop, write FILE.trace and its timeline FILE.html, and print both paths\n"
 	"  stat         show whether a trace runs, and how full its buffer is\n"
 	"  reset        stop, and throw the trace away\n"
@@ -33,23 +35,12 @@ struct request {
 	const char *file;
 };
 
-static int start(struct kutrace_session *session, const struct request *request, bool ring)
+static int start(struct kutrace_session *session, const struct request *request)
 {
 	struct kutrace_options options = request->options;
 
 	options.size = sizeof(options);
-	options.ring = ring;
 	return kutrace_session_start(session, &options) ? kt_report_failure() : KT_EXIT_DONE;
-}
-
-static int go(struct kutrace_session *session, const struct request *request)
-{
-	return start(session, request, false);
-}
-
-static int go_wrap(struct kutrace_session *session, const struct request *request)
-{
-	return start(session, request, true);
 }
 
 /* A device, a pipe or a folder is meant as it is named. */
@@ -117,12 +108,21 @@ static int reset(struct kutrace_session *session,
 static const struct command {
 	const char *name;
 	int (*run)(struct kutrace_session *session, const struct request *request);
-	bool starts;
-	bool saves;
+	uint64_t counters;
+	bool ring;
 } commands[] = {
-	{ "go", go, .starts = true },	  { "gowrap", go_wrap, .starts = true },
-	{ "stop", stop, .saves = true },  { "stat", show_status, false, false },
-	{ "reset", reset, false, false },
+	{ "go", .run = start },
+	{ "goipc", start, .counters = KUTRACE_COUNT_IPC },
+	{ "gollc", start, .counters = KUTRACE_COUNT_LLC },
+	{ "goipcllc", start, .counters = KUTRACE_COUNT_IPC | KUTRACE_COUNT_LLC },
+	{ "gowrap", start, .ring = true },
+	{ "gowrapipc", start, KUTRACE_COUNT_IPC, .ring = true },
+	{ "goipcwrap", start, KUTRACE_COUNT_IPC, .ring = true },
+	{ "gollcwrap", start, KUTRACE_COUNT_LLC, .ring = true },
+	{ "goipcllcwrap", start, KUTRACE_COUNT_IPC | KUTRACE_COUNT_LLC, .ring = true },
+	{ "stop", .run = stop },
+	{ "stat", .run = show_status },
+	{ "reset", .run = reset },
 };
 
 static int run_command(const struct command *command, struct request *request, char **operands)
@@ -130,13 +130,15 @@ static int run_command(const struct command *command, struct request *request, c
 	struct kutrace_session *session;
 	int status;
 
-	if (command->saves && *operands)
+	if (command->run == stop && *operands)
 		request->file = *operands++;
 	if (*operands)
 		return kt_usage_error(help, "'%s' does not take '%s'", command->name, *operands);
 	session = kutrace_session_open();
 	if (!session)
 		return kt_report_failure();
+	request->options.ring = command->ring;
+	request->options.counters |= command->counters;
 	status = command->run(session, request);
 	kutrace_session_close(session);
 	return status;
@@ -172,11 +174,11 @@ static int dispatch(char **words, struct request *request, const struct request 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (strcmp(words[0], commands[i].name) != 0)
 			continue;
-		if (!commands[i].starts && request->start_options != defaults->start_options)
+		if (commands[i].run != start && request->start_options != defaults->start_options)
 			return kt_usage_error(
 				help,
-				"--buffer, --history, --off and --stacks belong to go and gowrap");
-		if (!commands[i].saves && request->no_html != defaults->no_html)
+				"--buffer, --history, --off, --stacks, --ipc and --llc belong to go and gowrap");
+		if (commands[i].run != stop && request->no_html != defaults->no_html)
 			return kt_usage_error(help, "--no-html belongs to stop");
 		return run_command(&commands[i], request, words + 1);
 	}

@@ -51,9 +51,11 @@ static bool take_stacks(const char *help, const char *kind, uint64_t *stacks)
 int kt_take_start_option(const char *help, int option, char **argv, struct kutrace_options *options)
 {
 	uint32_t classes;
-	bool good;
+	bool good = true;
 
-	if (option == 'b') {
+	if (option == 'I' || option == 'L') {
+		options->counters |= option == 'I' ? KUTRACE_COUNT_IPC : KUTRACE_COUNT_LLC;
+	} else if (option == 'b') {
 		good = kt_usage_size(help, "--buffer", optarg, &options->buffer_bytes);
 	} else if (option == 'Y') {
 		good = kt_usage_duration(help, "--history", optarg, &options->history_ns);
@@ -99,7 +101,7 @@ bool kt_start_or_join(struct kutrace_session *session, const struct kutrace_opti
 			kt_say("joining the running trace, which keeps its own buffer and classes of events");
 		kt_parse_classes(options->classes_off ?: "", &off);
 		err = adds_classes ? kt_session_want_classes(session, KT_ALL_CLASSES & ~off) : 0;
-		err = err ?: kt_session_want_stacks(session, kt_stack_flags(options->stacks));
+		err = err ?: kt_session_want_extras(session, kt_extra_flags(options));
 	}
 	if (err)
 		kt_report_failure();

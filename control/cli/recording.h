@@ -15,7 +15,9 @@
 	"      --off LIST      leave out these classes of events, with commas between:\n"               \
 	"                      " KT_CLASS_NAMES "\n"                                                    \
 	"      --stacks[=dwarf]  take stacks at each switch and tick, by frame pointers; with dwarf,\n" \
-	"                      also through code that has none, which costs more\n"
+	"                      also through code that has none, which costs more\n"                     \
+	"      --ipc           count cycles and instructions in each span, which costs more\n"          \
+	"      --llc           count misses of the last-level cache in each span, likewise\n"
 
 /* clang-format off */
 #define KT_START_OPTIONS \
@@ -23,6 +25,8 @@
 	{ "history", required_argument, NULL, 'Y' }, \
 	{ "off", required_argument, NULL, 'O' }, \
 	{ "stacks", optional_argument, NULL, 'S' }, \
+	{ "ipc", no_argument, NULL, 'I' }, \
+	{ "llc", no_argument, NULL, 'L' }, \
 	{ "help", no_argument, NULL, 'h' }
 /* clang-format on */
 
@@ -43,7 +47,7 @@ void kt_hold_signals(sigset_t *signals, sigset_t *mask_before);
 
 /*
  * Starts a trace, which sets session->own, or joins the running one. With @adds_classes, those
- * that @options has on are then on until the session is closed, as its stacks always are.
+ * that @options has on are then on until the session is closed, as its stacks and counters are.
  * False, having said why, on failure.
  */
 bool kt_start_or_join(struct kutrace_session *session, const struct kutrace_options *options,

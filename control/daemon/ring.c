@@ -27,7 +27,7 @@ static void choose_classes(struct kt_daemon *daemon)
 	uint32_t off = daemon->config.ring.classes_off;
 	int err = kt_session_want_classes(session, kt_config_needed_classes(&daemon->config));
 
-	err = err ?: kt_session_want_stacks(session, kt_stack_flags(daemon->config.stacks));
+	err = err ?: kt_session_want_extras(session, kt_stack_flags(daemon->config.stacks));
 	if (!err && (session->status.flags & KT_SESSION_DAEMON))
 		err = kt_session_switch_classes(session, KT_ALL_CLASSES & ~off, off);
 	if (err && err != -ESTALE) {

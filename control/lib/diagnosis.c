@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "control/lib/diagnosis.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,8 +10,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "control/lib/host.h"
-#include "module/uapi/kutrace_ioctl.h"
+#include "control/lib/mark_device.h"
+#include "control/lib/versions.h"
 
 /* A function symbol, so that every kernel with kallsyms lists it, to every user. */
 #define PATCH_SYMBOL "__SCT__kutrace_syscall_enter"
@@ -148,21 +149,27 @@ void kt_find_no_permission(struct kt_finding *finding, const char *device)
 		device);
 }
 
-void kt_find_other_version(struct kt_finding *finding)
+/* The mark device answers any user. */
+static void examine_versions(struct kt_finding *finding, const char *device)
 {
-	kt_find(finding, KT_VERDICT_FAULT,
-		"the module and this program are of different versions, and must be built from one source");
-	kt_fix(finding, "make && sudo rmmod " KT_MODULE_NAME " && " BUILD_AND_LOAD);
+	int fd = open(KT_MARK_DEVICE, O_RDWR | O_CLOEXEC);
+	struct kt_version module;
+
+	if (fd < 0)
+		fd = open(device, O_RDWR | O_CLOEXEC);
+	if (fd < 0) {
+		kt_find(finding, KT_VERDICT_UNKNOWN,
+			"loaded, but neither device can be opened to ask its version");
+		return;
+	}
+	module = kt_ask_version(fd);
+	close(fd);
+	kt_examine_versions(finding, &module);
 }
 
 static void examine_loaded(struct kt_finding *finding, const char *device)
 {
-	char version[32] = "";
-
-	kt_read_field(MODULE_FOLDER "/version", "", version, sizeof(version));
-	if (strcmp(version, KT_INTERFACE_VERSION) != 0) {
-		kt_find_other_version(finding);
-	} else if (access(device, F_OK)) {
+	if (access(device, F_OK)) {
 		kt_find(finding, KT_VERDICT_FAULT,
 			"the module is loaded, but %s is missing; in a container, pass the device in",
 			device);
@@ -170,8 +177,7 @@ static void examine_loaded(struct kt_finding *finding, const char *device)
 		       strstr(device, KT_MARK_DEVICE_NAME) ? "666" : "600", device,
 		       strrchr(device, '/'));
 	} else {
-		kt_find(finding, KT_VERDICT_OK, "loaded, and of this program's version (%s)",
-			version);
+		examine_versions(finding, device);
 	}
 }
 

@@ -52,6 +52,5 @@ void kt_examine_lockdown(struct kt_finding *finding);
 void kt_examine_module(struct kt_finding *finding, const char *device, const char *built);
 
 void kt_find_no_permission(struct kt_finding *finding, const char *device);
-void kt_find_other_version(struct kt_finding *finding);
 
 #endif

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "control/lib/error.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "control/kutrace.h"
+#include "control/lib/versions.h"
 
 static __thread char formatted[512];
 static __thread const char *latest = "no error";
@@ -35,6 +37,18 @@ int kt_fail(int err, const char *format, ...)
 int kt_fail_for(int err, const struct kt_finding *finding)
 {
 	return kt_fail(err, "%s%s%s", finding->text, *finding->fix ? "; run: " : "", finding->fix);
+}
+
+int kt_fail_for_old_module(int err, const char *device, const char *action)
+{
+	int fd = open(device, O_RDWR | O_CLOEXEC);
+	struct kt_version module = kt_ask_version(fd);
+	struct kt_finding finding = { 0 };
+
+	if (fd >= 0)
+		close(fd);
+	kt_find_lack(&finding, &module, action);
+	return kt_fail_for(err, &finding);
 }
 
 int kt_fail_to_open(int err, const char *device)

@@ -38,10 +38,11 @@ static int send_event(unsigned long command, void *argument)
 		return kt_fail_with(
 			err,
 			"the mark was dropped for coming too fast; mark less often, or raise the module's mark_rate");
-	if (err == ENOTTY)
+	/* A program may go on marking, so this looks nothing up. */
+	if (kt_means_old_module(err))
 		return kt_fail_with(
 			err,
-			"the module is older than this library; load the one that was built with it");
+			"the loaded module is too old for this call of libkutrace, so the mark went nowhere; upgrade the module, and load it again");
 	return kt_fail(err, "cannot write to %s: %s", KT_MARK_DEVICE, strerror(err));
 }
 

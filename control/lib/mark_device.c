@@ -82,7 +82,7 @@ int kt_mark_ioctl(unsigned long command, void *argument)
 
 	if (!ioctl(stale, command, argument))
 		return 0;
-	if (errno == EMSGSIZE || errno == ENOBUFS || errno == ENOMEM)
+	if (errno == EMSGSIZE || errno == ENOBUFS || errno == ENOMEM || errno == E2BIG)
 		return errno;
 	fd = kt_open_aside(KT_MARK_DEVICE, O_RDWR);
 	if (fd < 0)

@@ -12,8 +12,25 @@
 #include "base/outfile.h"
 #include "base/text.h"
 #include "control/lib/error.h"
+#include "control/lib/versions.h"
 #include "control/lib/writer.h"
 #include "format/classes.h"
+#include "module/uapi/kutrace_version.h"
+
+static int connect_to_module(struct kutrace_session *session)
+{
+	struct kt_finding finding = { 0 };
+
+	session->fd = open(KT_DEVICE, O_RDWR | O_CLOEXEC);
+	if (session->fd < 0)
+		return kt_fail_to_open(errno, KT_DEVICE);
+	session->module = kt_ask_version(session->fd);
+	if (kt_versions_fit(&session->module))
+		return 0;
+	close(session->fd);
+	kt_examine_versions(&finding, &session->module);
+	return kt_fail_for(EPROTO, &finding);
+}
 
 struct kutrace_session *kutrace_session_open(void)
 {
@@ -24,10 +41,9 @@ struct kutrace_session *kutrace_session_open(void)
 		errno = -kt_fail_with(ENOMEM, "out of memory");
 		return NULL;
 	}
-	session->fd = open(KT_DEVICE, O_RDWR | O_CLOEXEC);
-	if (session->fd >= 0)
+	err = connect_to_module(session);
+	if (!err)
 		return session;
-	err = kt_fail_to_open(errno, KT_DEVICE);
 	free(session);
 	errno = -err;
 	return NULL;
@@ -42,12 +58,8 @@ void kutrace_session_close(struct kutrace_session *session)
 
 int kt_fail_ioctl(int err, const char *action)
 {
-	if (err == ENOTTY) {
-		struct kt_finding finding = { 0 };
-
-		kt_find_other_version(&finding);
-		return kt_fail_for(err, &finding);
-	}
+	if (kt_means_old_module(err))
+		return kt_fail_for_old_module(err, KT_DEVICE, action);
 	if (err == ESTALE)
 		return kt_fail_with(err, "another process stopped the trace meanwhile");
 	return kt_fail(err, "cannot %s: %s", action, strerror(err));
@@ -81,11 +93,45 @@ static size_t shared_size(size_t theirs, size_t ours)
 	return theirs < ours ? theirs : ours;
 }
 
+/* Explains the failure of an ioctl that asked for the session flags @flags. */
+static int fail_to_get(int err, uint32_t flags, const char *action)
+{
+	if (!(flags & KT_SESSION_COUNTERS))
+		return kt_fail_ioctl(err, action);
+	if (err == ENODEV)
+		return kt_fail_with(
+			err,
+			"this machine has no hardware counters (PMU) that perf can use for this; in a virtual machine, have the host pass them in (with QEMU and KVM, -cpu host), or else trace without ipc and llc");
+	if (err == ENXIO)
+		return kt_fail_with(
+			err,
+			"this CPU's counters (PMU) have no known event for misses of the last-level cache; write the raw number of one to /sys/module/" KT_MODULE_NAME
+			"/parameters/llc_event, or else trace without llc");
+	if (err == ENOSPC)
+		return kt_fail_with(
+			err,
+			"other users of perf have taken the hardware counters; stop them, or free the watchdog's with 'sysctl kernel.nmi_watchdog=0', or else trace without ipc and llc");
+	return kt_fail_ioctl(err, action);
+}
+
+static int need_features(const struct kutrace_session *session, uint32_t flags)
+{
+	if (!(flags & KT_SESSION_COUNTERS) || session->module.features & KT_FEATURE_COUNTERS)
+		return 0;
+	return kt_fail(
+		EOPNOTSUPP,
+		"the loaded module (%s) was built without hardware counters; build it for a kernel that has CONFIG_PERF_EVENTS, or else trace without ipc and llc",
+		session->module.release);
+}
+
 int kt_session_start(struct kutrace_session *session, const struct kt_start *start)
 {
-	if (!ioctl(session->fd, KT_IOC_START, start)) {
-		int err = kt_session_refresh(session);
+	int err = need_features(session, start->flags);
 
+	if (err)
+		return err;
+	if (!ioctl(session->fd, KT_IOC_START, start)) {
+		err = kt_session_refresh(session);
 		session->own = err ? 0 : session->status.session;
 		return err;
 	}
@@ -96,7 +142,7 @@ int kt_session_start(struct kutrace_session *session, const struct kt_start *sta
 			ENOMEM,
 			"the kernel cannot spare %s for the buffer; choose a smaller --buffer",
 			start->buffer_bytes ? KT_SIZE(start->buffer_bytes) : "memory");
-	return kt_fail_ioctl(errno, "start the trace");
+	return fail_to_get(errno, start->flags, "start the trace");
 }
 
 uint32_t kt_stack_flags(uint64_t stacks)
@@ -104,6 +150,22 @@ uint32_t kt_stack_flags(uint64_t stacks)
 	if (stacks == KUTRACE_STACKS_NONE)
 		return 0;
 	return stacks == KUTRACE_STACKS_DWARF ? KT_SESSION_ANY_STACKS : KT_SESSION_STACKS;
+}
+
+uint32_t kt_extra_flags(const struct kutrace_options *options)
+{
+	return kt_stack_flags(options->stacks) |
+	       (options->counters & KUTRACE_COUNT_IPC ? KT_SESSION_IPC : 0) |
+	       (options->counters & KUTRACE_COUNT_LLC ? KT_SESSION_LLC : 0);
+}
+
+/* A caller that was built with a later header may have set a member that we lack. */
+static bool asks_for_more(const struct kutrace_options *options)
+{
+	for (size_t i = sizeof(*options); i < options->size; i++)
+		if (((const char *)options)[i])
+			return true;
+	return false;
 }
 
 int kutrace_session_start(struct kutrace_session *session, const struct kutrace_options *options)
@@ -115,6 +177,9 @@ int kutrace_session_start(struct kutrace_session *session, const struct kutrace_
 		return kt_fail_with(EINVAL, "set options.size to sizeof(struct kutrace_options)");
 	if (options)
 		memcpy(&known, options, shared_size(options->size, sizeof(known)));
+	if (options && asks_for_more(options))
+		return kt_fail_with(E2BIG, "libkutrace (" KT_RELEASE
+					   ") is too old for one of these options; upgrade it");
 	if (!kt_parse_classes(known.classes_off ?: "", &off))
 		return kt_fail(EINVAL, "'%s' is not a list of classes; choose from %s",
 			       known.classes_off, KT_CLASSES(KT_ALL_CLASSES));
@@ -122,7 +187,9 @@ int kutrace_session_start(struct kutrace_session *session, const struct kutrace_
 		return kt_fail_with(EINVAL, "only a ring can have a history, of a day at most");
 	if (known.stacks > KUTRACE_STACKS_DWARF)
 		return kt_fail_with(EINVAL, "set options.stacks to a value of enum kutrace_stacks");
-	flags = (known.ring ? KT_SESSION_RING : 0) | kt_stack_flags(known.stacks);
+	if (known.counters & ~(uint64_t)(KUTRACE_COUNT_IPC | KUTRACE_COUNT_LLC))
+		return kt_fail_with(EINVAL, "set options.counters to flags of KUTRACE_COUNT_*");
+	flags = (known.ring ? KT_SESSION_RING : 0) | kt_extra_flags(&known);
 	return kt_session_start(
 		session, &(struct kt_start){ known.buffer_bytes, flags, off, known.history_ns });
 }
@@ -151,28 +218,31 @@ int kt_session_sync(struct kutrace_session *session, uint32_t flags)
 }
 
 static int set_classes(struct kutrace_session *session, uint32_t on, uint32_t off, uint32_t wanted,
-		       uint32_t stacks)
+		       uint32_t extras)
 {
-	struct kt_classes classes = { session->status.session, on, off, wanted, stacks };
+	struct kt_classes classes = { session->status.session, on, off, wanted, extras };
+	int err = need_features(session, extras);
 
+	if (err)
+		return err;
 	if (ioctl(session->fd, KT_IOC_CLASSES, &classes))
-		return kt_fail_ioctl(errno, "change the classes of events");
+		return fail_to_get(errno, extras, "change the classes of events");
 	session->wanted = wanted;
-	session->wanted_stacks = stacks;
+	session->wanted_extras = extras;
 	return 0;
 }
 
 int kt_session_switch_classes(struct kutrace_session *session, uint32_t on, uint32_t off)
 {
-	return set_classes(session, on, off, session->wanted, session->wanted_stacks);
+	return set_classes(session, on, off, session->wanted, session->wanted_extras);
 }
 
 int kt_session_want_classes(struct kutrace_session *session, uint32_t wanted)
 {
-	return set_classes(session, 0, 0, wanted, session->wanted_stacks);
+	return set_classes(session, 0, 0, wanted, session->wanted_extras);
 }
 
-int kt_session_want_stacks(struct kutrace_session *session, uint32_t flags)
+int kt_session_want_extras(struct kutrace_session *session, uint32_t flags)
 {
 	return set_classes(session, 0, 0, session->wanted, flags);
 }

@@ -13,9 +13,10 @@
 
 struct kutrace_session {
 	int fd;
+	struct kt_version module;
 	uint64_t own; /* the trace that this handle started or stopped, or 0 */
 	uint32_t wanted; /* classes */
-	uint32_t wanted_stacks;
+	uint32_t wanted_extras;
 	struct kt_namer *namer; /* for the files that it saves, or NULL */
 	struct kt_status status; /* as of the latest call */
 };
@@ -35,10 +36,13 @@ int kt_session_attach(struct kutrace_session *session);
 int kt_session_sync(struct kutrace_session *session, uint32_t flags);
 int kt_session_switch_classes(struct kutrace_session *session, uint32_t on, uint32_t off);
 int kt_session_want_classes(struct kutrace_session *session, uint32_t wanted);
-int kt_session_want_stacks(struct kutrace_session *session, uint32_t flags);
+int kt_session_want_extras(struct kutrace_session *session, uint32_t flags);
 
 /* The KT_SESSION_* flags for an enum kutrace_stacks. */
 uint32_t kt_stack_flags(uint64_t stacks);
+
+/* Those for the stacks and the counters of @options. */
+uint32_t kt_extra_flags(const struct kutrace_options *options);
 
 /* Rules need no running trace, and outlast one. -EBUSY if another process has armed some. */
 int kt_session_arm(struct kutrace_session *session, const struct kt_rule *rules, size_t count);

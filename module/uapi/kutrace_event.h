@@ -55,8 +55,9 @@ enum kt_event_number {
 	KT_EV_COMPACTION_ENTER = 0x22b,
 	KT_EV_COMPACTION_EXIT = 0x22c,
 	KT_EV_STEAL = 0x22d, /* nanoseconds that a hypervisor took from this CPU since the last */
-	KT_EV_IPC =
-		0x22e, /* of the open span so far, in KUtrace's 4-bit code; never recorded here */
+	KT_EV_IPC = 0x22e, /* these three are short forms of KT_EV_COUNTS */
+	KT_EV_MISSES = 0x22f,
+	KT_EV_IPC_MISSES = 0x230,
 	/* Before the return of a call whose entry a tracepoint may have missed: its number. */
 	KT_EV_CALL_ENDS = 0x231,
 	KT_EV_COMPAT_CALL_ENDS = 0x232,
@@ -77,6 +78,7 @@ enum kt_event_number {
 	KT_EV_MIGRATE = 0x34c, /* tid of a thread that waits for a CPU; struct kt_migration */
 	KT_EV_REQUEST = 0x34d, /* enum kt_request_change; struct kt_request */
 	KT_EV_LOCK = 0x34e, /* enum kt_lock_change; struct kt_lock */
+	KT_EV_COUNTS = 0x34f, /* KT_COUNTED_*; struct kt_counts */
 	KT_EV_SAMPLE = 0x360, /* a tick: where the running thread is; see kutrace_stack.h */
 	KT_EV_STACK = 0x361, /* where a thread is as it enters the scheduler */
 	KT_EV_LAST_RECORD = 0x3ff,
@@ -166,6 +168,27 @@ struct kt_migration {
 };
 
 #define KT_IPI_COUNT_SHIFT 16
+
+/*
+ * What a CPU's hardware counters gained since the main stream's previous event. It comes just
+ * before an event, with the same time. A member that the flags leave out is unknown.
+ */
+struct kt_counts {
+	__u64 cycles;
+	__u64 instructions;
+	__u64 misses; /* of the last-level cache */
+};
+
+#define KT_COUNTED_IPC 1U /* cycles and instructions */
+#define KT_COUNTED_MISSES 2U
+#define KT_COUNTED_ALL 3U
+
+/*
+ * A short form holds the members that it names in its argument, in that order from the lowest bit
+ * up. Cycles and instructions have this many bits each, and misses have the rest.
+ */
+#define KT_IPC_BITS 16
+#define KT_IPC_MISSES_BITS 13
 
 /*
  * Handlers share an irq, and follow one another on it. So each gets a serial

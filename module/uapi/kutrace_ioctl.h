@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
-/* The module's two devices. docs/recorder.md describes a session's life. */
+/*
+ * The module's two devices. docs/recorder.md describes a session's life.
+ *
+ * A program that was built with this file works with every later module. An ioctl's struct may grow
+ * at its end, where 0 means what was meant before, and the ioctl's number says how long the caller's
+ * is. Zero a struct before filling it in. docs/versions.md has the rules.
+ */
 #ifndef KUTRACE_UAPI_IOCTL_H
 #define KUTRACE_UAPI_IOCTL_H
 
@@ -8,11 +14,18 @@
 #include "kutrace_event.h"
 #include "kutrace_stack.h"
 
-/* The module's version. It goes up with each change of meaning here or in kutrace_event.h. */
-#define KT_INTERFACE_VERSION "2"
-
 #define KT_DEVICE_NAME "kutrace"
 #define KT_MARK_DEVICE_NAME "kutrace_mark"
+
+/* What a module may lack, because of its age or of its kernel. */
+#define KT_FEATURE_COUNTERS 1ULL /* KT_SESSION_COUNTERS, if the machine has them */
+
+struct kt_version {
+	__u32 interface; /* the module's own KT_INTERFACE, of kutrace_version.h */
+	__u32 oldest_program; /* and its KT_OLDEST_PROGRAM */
+	__u64 features;
+	char release[32]; /* NUL terminated */
+};
 
 enum kt_session_state {
 	KT_SESSION_IDLE,
@@ -20,7 +33,7 @@ enum kt_session_state {
 	KT_SESSION_STOPPED, /* readable, until it is discarded */
 };
 
-/* Flags of a session. Only KT_SESSION_RING, KT_SESSION_DAEMON and stacks can be asked for. */
+/* Flags of a session. KT_SESSION_RING, KT_SESSION_DAEMON and the extras can be asked for. */
 #define KT_SESSION_RING 1U
 #define KT_SESSION_FILLED 2U /* the buffer ran out at @end_ticks */
 #define KT_SESSION_WRAPPED 4U /* the ring overwrote the time before @begin_ticks */
@@ -33,6 +46,10 @@ enum kt_session_state {
 #define KT_SESSION_DWARF 512U /* beside that: with all that an unwinder needs */
 #define KT_SESSION_TRACEPOINTS 1024U /* the kernel lacks the patch, so less is seen */
 #define KT_SESSION_ANY_STACKS (KT_SESSION_STACKS | KT_SESSION_DWARF)
+#define KT_SESSION_IPC 2048U /* count cycles and instructions */
+#define KT_SESSION_LLC 4096U /* count misses of the last-level cache */
+#define KT_SESSION_COUNTERS (KT_SESSION_IPC | KT_SESSION_LLC)
+#define KT_SESSION_EXTRAS (KT_SESSION_ANY_STACKS | KT_SESSION_COUNTERS)
 
 #define KT_MAX_HISTORY_NS (24 * 3600 * 1000000000ULL)
 
@@ -136,7 +153,7 @@ struct kt_classes {
 	__u32 on;
 	__u32 off;
 	__u32 wanted; /* until this file is closed, or asks again */
-	__u32 wanted_stacks; /* likewise; of KT_SESSION_ANY_STACKS */
+	__u32 wanted_extras; /* likewise; of KT_SESSION_EXTRAS */
 };
 
 /* Fails with ENOENT if so many origins came later that this one is forgotten. */
@@ -191,8 +208,15 @@ struct kt_array {
  * rules; ESRCH from STOP when idle; ESTALE when the session named is not the module's, or is not
  * stopped (DISCARD) or running (SYNC, CLASSES). STOP reads only status.session, which may be 0
  * for any. START gives EAGAIN on the way to sleep. Rules last until their file is closed.
+ *
+ * A module that is older than its caller gives ENOTTY for an ioctl that it lacks, E2BIG for a member
+ * that it lacks and that is not 0, and EINVAL for a flag or a value that it lacks.
+ *
+ * START and CLASSES refuse counters with ENODEV if no CPU has them, ENXIO if there is a PMU but no
+ * event for misses, ENOSPC if all are taken, and EOPNOTSUPP without KT_FEATURE_COUNTERS.
  */
 #define KT_IOC_TYPE 0xb9
+#define KT_IOC_VERSION _IOR(KT_IOC_TYPE, 0x3f, struct kt_version) /* on both devices */
 #define KT_IOC_START _IOW(KT_IOC_TYPE, 0x40, struct kt_start)
 #define KT_IOC_STOP _IOWR(KT_IOC_TYPE, 0x41, struct kt_status)
 #define KT_IOC_STATUS _IOR(KT_IOC_TYPE, 0x42, struct kt_status)
@@ -246,5 +270,13 @@ struct kt_lock_event {
 struct kt_mark_page {
 	__u32 running; /* 0, or a number that changes when earlier marks may be gone */
 };
+
+/* These lie in arrays, or before the end of another struct, and so can never grow. */
+_Static_assert(sizeof(struct kt_losses) == 24, "released layout");
+_Static_assert(sizeof(struct kt_clocks) == 32, "released layout");
+_Static_assert(sizeof(struct kt_task_entry) == 64, "released layout");
+_Static_assert(sizeof(struct kt_rule) == 88, "released layout");
+_Static_assert(sizeof(struct kt_alert) == 336, "released layout");
+_Static_assert(sizeof(struct kt_origin) == 48, "released layout");
 
 #endif

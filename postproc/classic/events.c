@@ -41,6 +41,7 @@ static void set_gap(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t tim
 		put_return(w, &line, 0);
 	}
 	cpu->gap = gap;
+	cpu->gain.known = 0;
 	if (!gap)
 		return;
 	start_pseudo_trap(w, cpu, kt_later(time, cpu->thread->free_time), gap, &line);
@@ -80,8 +81,8 @@ static void put_switch(struct kt_writer *w, struct kt_writer_cpu *cpu,
 	kt_writer_update_name(w, source, time);
 	set_gap(w, cpu, time, 0);
 	cpu->thread = next;
-	kt_writer_start_line(w, cpu, kt_later(time, kt_later(prev->free_time, next->free_time)),
-			     &line);
+	kt_writer_start_boundary(w, cpu, kt_later(time, kt_later(prev->free_time, next->free_time)),
+				 &line);
 	if (next->pid && next->placed_after != w->losses + 1) {
 		next->placed_after = w->losses + 1;
 		line.retval = place_of(source);
@@ -137,7 +138,7 @@ static void on_enter(struct kt_writer *w, struct kt_writer_cpu *cpu, const struc
 {
 	struct kt_line *line = &cpu->call;
 
-	kt_writer_start_line(w, cpu, time, line);
+	kt_writer_start_boundary(w, cpu, time, line);
 	kt_vocabulary_entry(&w->vocabulary, event->kind, event->id, line);
 	if (kt_is_call(event->kind))
 		line->arg = event->arg & KT_LOW_16;
@@ -162,7 +163,7 @@ static void on_leave(struct kt_writer *w, struct kt_writer_cpu *cpu, const struc
 			return;
 		cpu->open_nmis--;
 	}
-	kt_writer_start_line(w, cpu, time, &line);
+	kt_writer_start_boundary(w, cpu, time, &line);
 	/* Only a handler's entry says which of the irq's handlers it is. */
 	if (event->kind == KT_HANDLER && top && top->kind == KT_HANDLER)
 		kt_vocabulary_entry(&w->vocabulary, top->kind, top->id, &line);
@@ -207,7 +208,7 @@ static void put_mark(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t ti
 {
 	struct kt_line line;
 
-	kt_writer_start_line(w, cpu, time, &line);
+	kt_writer_start_boundary(w, cpu, time, &line);
 	kt_vocabulary_mark(text, len, &line);
 	kt_writer_put_point(w, &line, line.event, line.arg);
 }
@@ -272,6 +273,16 @@ void kt_writer_on_event(struct kt_sink *sink, const struct kt_event *event,
 		kt_writer_on_sample(w, cpu, sampled, time);
 	else
 		on_point(w, cpu, event, running, time);
+}
+
+void kt_writer_on_counts(struct kt_sink *sink, const struct kt_event *event)
+{
+	struct kt_writer *w = container_of(sink, struct kt_writer, sink);
+
+	/* A switch that is held back must not take these. */
+	if (w->unsettled)
+		settle(w);
+	kt_gain_add(&w->cpus[event->cpu].gain, event);
 }
 
 void kt_writer_end_events(struct kt_writer *w)

@@ -51,6 +51,11 @@ static bool fits(const struct kt_writer *w)
 	return w->last_time < KT_LIMIT_UNITS && !w->out_of_pids;
 }
 
+static unsigned int flags_of(const struct kt_writer *w)
+{
+	return w->counter_flags | KT_CLASSIC_VERSION;
+}
+
 static void put_header(const struct kt_writer *w, FILE *out)
 {
 	time_t minute = (int64_t)(w->info->wall_ns + w->info->begin_ns - w->begin_after_minute_ns) /
@@ -63,7 +68,7 @@ static void put_header(const struct kt_writer *w, FILE *out)
 		strftime(date, sizeof(date), "%Y-%m-%d_%H:%M:%S", &local);
 	fprintf(out, "# ## VERSION: %d\n", KT_CLASSIC_VERSION);
 	fprintf(out, "# [1] %s.%06u cpu 00 flags %02x block 0\n", date,
-		(unsigned int)(w->begin_after_minute_ns % SECOND_NS / 1000), KT_CLASSIC_VERSION);
+		(unsigned int)(w->begin_after_minute_ns % SECOND_NS / 1000), flags_of(w));
 	fputs("# TS DUR EVENT CPU  PID RPC  ARG RETVAL IPC NAME (t and dur multiples of 10ns)\n",
 	      out);
 	kt_writer_report_ids(w, out);
@@ -73,7 +78,7 @@ static void put_trailer(const struct kt_writer *w, FILE *out)
 {
 	uint64_t first = kt_writer_time(w, w->info->begin_ns), last = w->last_time - 1;
 
-	fprintf(out, "# ## FLAGS: %d\n", KT_CLASSIC_VERSION);
+	fprintf(out, "# ## FLAGS: %u\n", flags_of(w));
 	fprintf(out, "# ## TIMES: %llu.%08llu %llu.%08llu\n", first / KT_UNITS_PER_SECOND,
 		first % KT_UNITS_PER_SECOND, last / KT_UNITS_PER_SECOND,
 		last % KT_UNITS_PER_SECOND);
@@ -85,6 +90,9 @@ static int convert(struct kt_writer *w, struct kt_trace *trace, FILE *out)
 	const char *note;
 
 	w->sink.event = kt_writer_on_event;
+	w->sink.counts = kt_writer_on_counts;
+	w->counter_flags = (w->info->session_flags & KT_SESSION_IPC ? KT_CLASSIC_IPC : 0) |
+			   (w->info->session_flags & KT_SESSION_LLC ? KT_CLASSIC_LLC : 0);
 	w->machine = kt_trace_machine(trace);
 	w->begin_after_minute_ns = (uint64_t)((begin_wall_ns % MINUTE_NS + MINUTE_NS) % MINUTE_NS);
 	w->vocabulary.trace = trace;

@@ -35,7 +35,7 @@ static void turn_to(struct kt_writer *w, struct kt_writer_cpu *cpu, uint64_t tim
 	struct kt_line line;
 
 	cpu->thread->rpc = rpc;
-	kt_writer_start_line(w, cpu, time, &line);
+	kt_writer_start_boundary(w, cpu, time, &line);
 	kt_name_with_pid(&line.name, w->methods[rpc].text, rpc);
 	kt_writer_put_point(w, &line, rpc ? event : KT_CL_RPC_REQUEST, rpc);
 }

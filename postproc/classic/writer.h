@@ -9,6 +9,7 @@
 #define KT_CLASSIC_WRITER_H
 
 #include "format/thread.h"
+#include "postproc/classic/nibble.h"
 #include "postproc/classic/sorter.h"
 #include "postproc/classic/vocabulary.h"
 #include "postproc/stacks/stacks.h"
@@ -32,6 +33,7 @@ struct kt_writer_cpu {
 	uint32_t gap; /* KT_CL_LOST or KT_CL_OFFLINE while in one, or 0 */
 	uint32_t open_nmis;
 	uint32_t mhz; /* or 0 */
+	struct kt_gain gain; /* since its last line that ended a span */
 	bool holds_call; /* it waits to learn if its return comes next */
 	struct kt_line call;
 };
@@ -54,6 +56,7 @@ struct kt_writer {
 	uint64_t last_time;
 	uint64_t events;
 	uint32_t losses;
+	uint32_t counter_flags; /* KT_CLASSIC_IPC and KT_CLASSIC_LLC */
 	size_t adopted; /* of machine->threads */
 	struct kt_stacks *stacks;
 	struct kt_writer_sample *samples;
@@ -113,6 +116,17 @@ static inline void kt_writer_start_line(struct kt_writer *w, struct kt_writer_cp
 	cpu->free_time = line->time + 1;
 }
 
+/* The same for a line that ends a span, and so carries that span's counts. */
+static inline void kt_writer_start_boundary(struct kt_writer *w, struct kt_writer_cpu *cpu,
+					    uint64_t time, struct kt_line *line)
+{
+	kt_writer_start_line(w, cpu, time, line);
+	if (!w->counter_flags)
+		return;
+	line->ipc = kt_nibble_of(&cpu->gain, w->counter_flags);
+	cpu->gain = KT_NO_GAIN;
+}
+
 static inline void kt_writer_put_point(struct kt_writer *w, struct kt_line *line, uint32_t event,
 				       uint32_t arg)
 {
@@ -137,6 +151,7 @@ void kt_writer_end_samples(struct kt_writer *w, uint64_t time);
 /* The trace's sink. */
 void kt_writer_on_event(struct kt_sink *sink, const struct kt_event *event,
 			struct kt_thread *running);
+void kt_writer_on_counts(struct kt_sink *sink, const struct kt_event *event);
 
 /* Writes the events that are held back, and the line that closes the window. */
 void kt_writer_end_events(struct kt_writer *w);

@@ -133,6 +133,7 @@ const char *kt_category_name(enum kt_category category)
 		[KT_CATEGORY_STEAL] = "steal",
 		[KT_CATEGORY_FREQUENCY] = "frequency",
 		[KT_CATEGORY_IPC] = "ipc",
+		[KT_CATEGORY_MISSES] = "misses",
 		[KT_CATEGORY_DEPTH] = "depth",
 	};
 

@@ -66,6 +66,7 @@ enum kt_category {
 	/* Gauges. An item has a value, in place of a thread. */
 	KT_CATEGORY_FREQUENCY, /* MHz */
 	KT_CATEGORY_IPC, /* thousandths */
+	KT_CATEGORY_MISSES, /* of the last-level cache, in a millisecond */
 	KT_CATEGORY_DEPTH, /* of a queue; a summary has the most, and of the others the mean */
 	KT_CATEGORIES,
 };

@@ -3,13 +3,13 @@
 
 /* After polling and the first true state, waking up takes long enough to matter. */
 #define FIRST_DEEP_STATE 2
-#define IPC_CODE_MASK 15
 
 enum {
 	FREQUENCY,
 	IDLE_STATE,
 	STEAL,
 	IPC,
+	MISSES,
 	TRACKS
 };
 
@@ -18,7 +18,7 @@ struct cpu {
 	bool is_idle;
 	uint32_t idle_state;
 	uint64_t idle_since_ns;
-	uint64_t ipc_until_ns;
+	uint64_t counted_until_ns;
 };
 
 struct kt_cpu_tracks {
@@ -48,6 +48,7 @@ struct kt_cpu_tracks *kt_cpu_tracks_new(struct kt_trace *trace, struct kt_pyrami
 			cpu->tracks[i].lanes.gap = KT_CATEGORY_BLANK;
 		cpu->tracks[FREQUENCY].gauge = KT_CATEGORY_FREQUENCY;
 		cpu->tracks[IPC].gauge = KT_CATEGORY_IPC;
+		cpu->tracks[MISSES].gauge = KT_CATEGORY_MISSES;
 	}
 	return all;
 }
@@ -101,24 +102,39 @@ static void add_steal(struct kt_cpu_tracks *all, const struct kt_event *event, u
 		kt_stalls_note(all->stalls, KT_CATEGORY_STEAL, &span, event->cpu, 0);
 }
 
-static void add_ipc(struct kt_cpu_tracks *all, const struct kt_event *event, uint64_t now_ns)
+static void put_reading(struct kt_cpu_tracks *all, struct kt_track *track,
+			const struct kt_span *span, bool known, double value)
 {
-	static const uint16_t thousandths[IPC_CODE_MASK + 1] = {
-		0,    125,  250,  375,	500,  625,  750,  875,
-		1000, 1250, 1500, 1750, 2000, 2500, 3000, 3500,
-	};
-	uint64_t since = all->machine->cpus[event->cpu].since;
-	struct cpu *cpu = &all->cpus[event->cpu];
-	uint64_t start_ns =
-		kt_later(kt_later(since, all->begin_ns) - all->begin_ns, cpu->ipc_until_ns);
+	uint64_t start_ns = span->start - all->begin_ns;
 
-	if (start_ns >= now_ns)
+	if (known)
+		kt_track_set(track, all->output, start_ns,
+			     value < UINT32_MAX ? (uint32_t)(value + 0.5) : UINT32_MAX);
+	else
+		kt_track_clear(track, all->output, start_ns);
+}
+
+static void end_readings(struct kt_cpu_tracks *all, struct cpu *cpu)
+{
+	kt_track_clear(&cpu->tracks[IPC], all->output, cpu->counted_until_ns);
+	kt_track_clear(&cpu->tracks[MISSES], all->output, cpu->counted_until_ns);
+}
+
+void kt_cpu_tracks_counted_span(struct kt_cpu_tracks *all, const struct kt_span *span)
+{
+	const struct kt_counts *counts = &span->gain->counts;
+	struct cpu *cpu = &all->cpus[span->cpu];
+	bool has_ipc = kt_has_ipc(span->gain);
+
+	/* An idle CPU's few instructions say nothing about any program. */
+	if (span->kind == KT_IDLE)
 		return;
-	if (start_ns > cpu->ipc_until_ns)
-		kt_track_clear(&cpu->tracks[IPC], all->output, cpu->ipc_until_ns);
-	kt_track_set(&cpu->tracks[IPC], all->output, start_ns,
-		     thousandths[event->arg & IPC_CODE_MASK]);
-	cpu->ipc_until_ns = now_ns;
+	if (span->start - all->begin_ns != cpu->counted_until_ns)
+		end_readings(all, cpu);
+	cpu->counted_until_ns = span->end - all->begin_ns;
+	put_reading(all, &cpu->tracks[IPC], span, has_ipc, has_ipc ? 1e3 * kt_ipc_of(counts) : 0);
+	put_reading(all, &cpu->tracks[MISSES], span, span->gain->known & KT_COUNTED_MISSES,
+		    1e6 * (double)counts->misses / (double)(span->end - span->start));
 }
 
 static void take_point(struct kt_cpu_tracks *all, const struct kt_event *event, uint64_t now_ns)
@@ -148,9 +164,6 @@ static void take_point(struct kt_cpu_tracks *all, const struct kt_event *event, 
 	case KT_EV_STEAL:
 		add_steal(all, event, now_ns);
 		break;
-	case KT_EV_IPC:
-		add_ipc(all, event, now_ns);
-		break;
 	default:
 		break;
 	}
@@ -173,7 +186,7 @@ void kt_cpu_tracks_finish(struct kt_cpu_tracks *all, uint64_t end_ns)
 {
 	for (struct cpu *cpu = all->cpus; cpu < all->cpus + all->count; cpu++) {
 		end_idle_state(all, cpu, end_ns);
-		kt_track_clear(&cpu->tracks[IPC], all->output, cpu->ipc_until_ns);
+		end_readings(all, cpu);
 		for (int i = 0; i < TRACKS; i++)
 			kt_track_finish(&cpu->tracks[i], all->output, end_ns);
 	}
@@ -189,6 +202,7 @@ void kt_cpu_tracks_list(const struct kt_cpu_tracks *all, struct kt_track_list *l
 		[IDLE_STATE] = { "idleState", "Idle state" },
 		[STEAL] = { "steal", "Steal" },
 		[IPC] = { "ipc", "Instructions per cycle" },
+		[MISSES] = { "misses", "Cache misses" },
 	};
 
 	for (uint32_t cpu = 0; cpu < all->count; cpu++)

@@ -215,6 +215,8 @@ static void take_span(struct kt_sink *sink, const struct kt_span *span)
 	kt_waits_span(timeline->waits, span);
 	if (span->cpu != KT_NO_CPU)
 		add_span_on_cpu(timeline, span);
+	if (span->gain)
+		kt_cpu_tracks_counted_span(timeline->cpu_tracks, span);
 }
 
 static void take_interval(struct kt_interval_sink *sink, const struct kt_interval *interval)

@@ -141,7 +141,8 @@ static bool report(struct kt_trace *trace, const struct tiling *tiling, bool jso
 bool kt_check(struct kt_trace *trace, bool json, FILE *out)
 {
 	const struct kt_trace_info *info = kt_trace_info(trace);
-	struct tiling tiling = { .sink = { see_span, see_event }, .cpus = info->cpus };
+	struct tiling tiling = { .sink = { .span = see_span, .event = see_event },
+				 .cpus = info->cpus };
 	bool passed = false;
 
 	tiling.cpu_ends = calloc(info->cpus + 1, sizeof(*tiling.cpu_ends));

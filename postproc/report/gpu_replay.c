@@ -147,7 +147,7 @@ static bool kernel_saw_any(const struct kt_launcher *launchers, size_t count)
 bool kt_gpu_replay(struct kt_gpu_report *report, struct kt_launcher *launchers, size_t count)
 {
 	struct replay replay = {
-		.sink = { add_span, add_event },
+		.sink = { .span = add_span, .event = add_event },
 		.wait_sink = { .wait = add_wait, .exact = true },
 		.report = report,
 		.launchers = launchers,

@@ -66,7 +66,7 @@ static bool has_memory(const struct kt_scope *scope)
 
 bool kt_scope_play(struct kt_scope *scope)
 {
-	scope->sink = (struct kt_sink){ take_span, take_event };
+	scope->sink = (struct kt_sink){ .span = take_span, .event = take_event };
 	if (!has_memory(scope) || kt_trace_play(scope->trace, &scope->sink))
 		return false;
 	if (scope->offcpu)

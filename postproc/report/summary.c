@@ -43,6 +43,15 @@ static void tally(struct kt_summary *summary, struct kt_tally *into, enum kt_kin
 	item->time_ns += time_ns;
 }
 
+static void add_gain(struct kt_summary *summary, const struct kt_span *span,
+		     struct kt_thread_summary *thread)
+{
+	summary->has_counters = true;
+	kt_counters_add(&summary->cpus[span->cpu].counters, span);
+	if (thread)
+		kt_counters_add(&thread->counters, span);
+}
+
 static void add_span(struct kt_sink *sink, const struct kt_span *span)
 {
 	struct kt_summary *summary = container_of(sink, struct kt_summary, sink);
@@ -56,6 +65,8 @@ static void add_span(struct kt_sink *sink, const struct kt_span *span)
 	}
 	if (thread)
 		thread->times.ns[kind] += ns;
+	if (span->gain)
+		add_gain(summary, span, thread);
 	if (KT_KIND_BIT(span->kind) & UNTALLIED_KINDS)
 		return;
 	tally(summary, &summary->totals, span->kind, span->id, 0, ns);
@@ -143,7 +154,8 @@ static int busiest_first(const void *left, const void *right)
 
 bool kt_summary_make(struct kt_summary *summary, struct kt_trace *trace)
 {
-	*summary = (struct kt_summary){ .sink = { add_span, add_event }, .trace = trace };
+	*summary = (struct kt_summary){ .sink = { .span = add_span, .event = add_event },
+					.trace = trace };
 	summary->cpus = calloc(kt_trace_info(trace)->cpus + 1, sizeof(*summary->cpus));
 	if (summary->cpus && kt_trace_play(trace, &summary->sink))
 		return false;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "postproc/report/summary_condition.h"
+#include "postproc/report/summary_counters.h"
 #include "postproc/report/tally.h"
 
 #define KT_CALL_KINDS (KT_KIND_BIT(KT_CALL) | KT_KIND_BIT(KT_COMPAT_CALL))
@@ -28,6 +29,7 @@ struct kt_cpu_summary {
 	struct kt_times times;
 	struct kt_tally entries; /* traps and interrupts */
 	struct kt_condition condition;
+	struct kt_counter_totals counters;
 };
 
 struct kt_thread_summary {
@@ -40,6 +42,7 @@ struct kt_thread_summary {
 	uint64_t compaction_ns;
 	uint64_t voluntary_switches;
 	uint64_t involuntary_switches;
+	struct kt_counter_totals counters;
 };
 
 struct kt_summary {
@@ -54,6 +57,7 @@ struct kt_summary {
 	uint64_t switches;
 	uint64_t marks;
 	bool has_steal; /* if not, a hypervisor may be keeping it from the kernel */
+	bool has_counters;
 	bool has_ioctls; /* of GPU drivers */
 	bool out_of_memory;
 };

@@ -103,6 +103,7 @@ static bool put_cpu(const struct kt_summary *summary, uint32_t number, FILE *out
 	put_times(summary, &cpu->times, kinds, out);
 	kt_put_count_member(out, "steal_ns", cpu->condition.steal_ns, summary->has_steal);
 	put_frequency(&cpu->condition, out);
+	kt_counters_put_json(&cpu->counters, out);
 	put_idle_states(summary, &cpu->condition, out);
 	return put_counts(summary, "interrupts", KT_CLASS_INTERRUPTS, &cpu->entries,
 			  KT_INTERRUPT_KINDS, out) &&
@@ -154,6 +155,7 @@ static bool put_thread(const struct kt_summary *summary, size_t index, FILE *out
 	fprintf(out, ", \"voluntary_switches\": %" PRIu64, thread->voluntary_switches);
 	fprintf(out, ", \"involuntary_switches\": %" PRIu64, thread->involuntary_switches);
 	put_times(summary, &thread->times, kinds, out);
+	kt_counters_put_json(&thread->counters, out);
 	return put_counts(summary, "syscalls", KT_CLASS_SYSCALLS, &thread->calls, KT_CALL_KINDS,
 			  out);
 }

@@ -78,6 +78,14 @@ static void put_conditions(const struct kt_summary *summary, FILE *out)
 	}
 }
 
+static void put_thread_name(const struct kt_thread *thread, FILE *out)
+{
+	const char *name = thread->named ? thread->task.name : "(unknown)";
+
+	fprintf(out, "%7u ", thread->task.tid);
+	kt_put_padded(name, strnlen(name, sizeof(thread->task.name)), THREAD_NAME_COLUMNS, out);
+}
+
 static void put_threads(const struct kt_summary *summary, bool all, FILE *out)
 {
 	static const enum kt_kind kinds[] = { KT_USER, KT_KERNEL, KT_RUNNABLE, KT_BLOCKED,
@@ -88,11 +96,8 @@ static void put_threads(const struct kt_summary *summary, bool all, FILE *out)
 	      out);
 	for (size_t i = 0; i < kt_rows_to_show(summary->thread_count, all); i++) {
 		const struct kt_thread_summary *own = summary->threads[i];
-		const struct kt_task *task = &own->thread->task;
-		const char *name = own->thread->named ? task->name : "(unknown)";
 
-		fprintf(out, "%7u ", task->tid);
-		kt_put_padded(name, strnlen(name, sizeof(task->name)), THREAD_NAME_COLUMNS, out);
+		put_thread_name(own->thread, out);
 		for (size_t k = 0; k < ARRAY_SIZE(kinds); k++)
 			kt_put_duration_cell(own->times.ns[kinds[k]], out);
 		fprintf(out, " %10s %8s %6s %8s\n",
@@ -102,6 +107,33 @@ static void put_threads(const struct kt_summary *summary, bool all, FILE *out)
 			kt_class_was_on(info, KT_CLASS_FAULTS) ? KT_COUNT(own->faults.major) :
 								 "off",
 			KT_COUNT(own->voluntary_switches + own->involuntary_switches));
+	}
+	kt_put_omitted(summary->thread_count, all, out);
+}
+
+static void put_counters(const struct kt_summary *summary, bool all, FILE *out)
+{
+	const struct kt_trace_info *info = kt_trace_info(summary->trace);
+
+	fputs("\n CPU", out);
+	kt_counters_put_heading(out);
+	for (uint32_t i = 0; i < info->cpus; i++) {
+		const struct kt_cpu_summary *cpu = &summary->cpus[i];
+
+		fprintf(out, "%4u", i);
+		kt_counters_put_cells(&cpu->counters,
+				      info->end_ns - info->begin_ns - cpu->times.ns[KT_OFFLINE],
+				      out);
+	}
+	fprintf(out, "\n    tid %-*s", THREAD_NAME_COLUMNS, "thread");
+	kt_counters_put_heading(out);
+	for (size_t i = 0; i < kt_rows_to_show(summary->thread_count, all); i++) {
+		const struct kt_thread_summary *own = summary->threads[i];
+
+		if (!kt_on_cpu_ns(&own->times))
+			return;
+		put_thread_name(own->thread, out);
+		kt_counters_put_cells(&own->counters, kt_on_cpu_ns(&own->times), out);
 	}
 	kt_put_omitted(summary->thread_count, all, out);
 }
@@ -147,6 +179,8 @@ bool kt_summary_print_text(const struct kt_summary *summary, bool all, FILE *out
 	if (has_conditions(summary))
 		put_conditions(summary, out);
 	put_threads(summary, all, out);
+	if (summary->has_counters || info->session_flags & KT_SESSION_COUNTERS)
+		put_counters(summary, all, out);
 	return (!kt_class_was_on(info, KT_CLASS_SYSCALLS) ||
 		put_totals(summary, "system call", KT_CALL_KINDS, all, out)) &&
 	       (!summary->has_ioctls ||

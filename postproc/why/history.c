@@ -348,7 +348,7 @@ bool kt_history_make(struct kt_history *history, const struct kt_trace *trace,
 {
 	*history = (struct kt_history){
 		.trace = kt_trace_reopen(trace),
-		.sink = { take_span, take_event },
+		.sink = { .span = take_span, .event = take_event },
 		.wait_sink = { take_wait, .no_holders = true },
 		.asked = intervals,
 		.asked_count = count,

@@ -23,7 +23,8 @@ def shop():
 
     cpu = trace.cpu(0).frequency(100, 0, 1000).mark(400, "serve")
     cpu.request(600, t.BEGIN, REQUEST, "GET").request(1500, t.ENQUEUE, REQUEST, "jobs")
-    cpu.ipc(1600, 10).call(1600, t.WRITE, arg=4).wakeup(1800, WORKER).ipc(2000, 4).ret(2000, 1)
+    cpu.counts(1600).call(1600, t.WRITE, arg=4).counts(1800, 300, 400, 1).wakeup(1800, WORKER)
+    cpu.counts(2000, 700, 100, 3).ret(2000, 1).counts(2500, 1000, 1500)
     cpu.call(2500, t.READ, arg=3).schedule(2600, 2700, 2800, 0, blocked=True, awaits=t.PIPE)
     cpu.idle(3000, 2).frequency(10_000, 0, 4000).idle_exit(10_900)
     cpu.irq(11_000).handler(11_100, 11_300, 4).irq_exit(11_400)

@@ -70,22 +70,24 @@ def test_a_lock_shows_its_holder_and_who_waited(page):
     assert tabs.follow(page, "Go to its holder")["Thread"] == "hog (30)"
 
 
-def test_a_cpus_frequency_idle_states_steal_and_ipc(page):
+def test_a_cpus_frequency_idle_states_steal_and_counters(page):
     ipc = "Instructions per cycle"
     assert [height(page, "Frequency", ns) for ns in (50, 5000, 15_000)] == [0, 5, 20]
-    assert [height(page, ipc, ns) for ns in (1200, 1800, 2200)] == [20, 7, 0]
+    assert [height(page, ipc, ns) for ns in (1200, 1800, 2200)] == [0, 7, 20]
     expected = {
         ("Frequency", 5000): ("1,000 MHz", "100 ns", "9.900 µs"),
         ("Idle state", 5000): ("C6", "3.000 µs", "7.900 µs"),
         ("Idle state", 12_000): ("state 1", "11.500 µs", "4.800 µs"),
         ("Steal", 19_000): ("steal", "18.500 µs", "1.000 µs"),
-        (ipc, 1200): ("1.5", "0 ns", "1.600 µs"),
+        (ipc, 2200): ("1.5", "2.000 µs", "500 ns"),
         (ipc, 1800): ("0.5", "1.600 µs", "400 ns"),
+        ("Cache misses", 1800): ("10 per µs", "1.600 µs", "400 ns"),
     }
     hovers = {place: page.hover(page.place(*place)) for place in expected}
     assert {at: (h["title"], h["Start"], h["Duration"]) for at, h in hovers.items()} == expected
     assert [page.kind_at("Idle state", ns) for ns in (5000, 12_000)] == ["Deep idle", "Light idle"]
     assert page.hover(page.place(ipc, 5000)) is None
+    assert page.hover(page.place("Cache misses", 2200)) is None
     assert tabs.details_at(page, "CPU 0", 1900)[ipc] == "0.5"
 
 

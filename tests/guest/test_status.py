@@ -127,8 +127,6 @@ def examined(module_guest):
         rmmod kutrace_mod; rm -f /dev/kutrace
         doctor unbuilt
         doctor contained contained
-        sed 's/\x00version=./\x00version=0/' $KUTRACE_MODULE >/tmp/older.ko
-        insmod /tmp/older.ko; doctor older; rmmod kutrace_mod
         cp $KUTRACE_MODULE "/tmp/it's here/module"
         doctor unloaded
         obey module; doctor loaded
@@ -165,7 +163,6 @@ def test_all_is_well_at_first_and_after_each_fix(examined, case):
         ("no-device", 1, ["module"], "is missing", "mknod"),
         ("unbuilt", 1, ["module"], "not loaded", "make module"),
         ("contained", 1, ["module", "permissions"], "no permission", "sudo "),
-        ("older", 1, ["module"], "different versions", "rmmod"),
         ("unloaded", 1, ["module"], "is built", "insmod"),
         ("no-cgroup", 0, ["cgroup"], "version 2", "mount"),
         ("confidentiality", 1, ["lockdown"], "forbids tracing", "reboot"),

@@ -60,7 +60,7 @@ static void put_event(struct kt_sink *sink, const struct kt_event *event, struct
 
 int main(int argc, char **argv)
 {
-	struct kt_sink sink = { put_span, put_event };
+	struct kt_sink sink = { .span = put_span, .event = put_event };
 	bool failed;
 
 	trace = argc == 2 ? kt_trace_open(argv[1]) : NULL;

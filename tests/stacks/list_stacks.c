@@ -56,7 +56,7 @@ static void put_stack(uint32_t id)
 
 int main(int argc, char **argv)
 {
-	struct kt_sink sink = { on_span, on_event };
+	struct kt_sink sink = { .span = on_span, .event = on_event };
 	struct kt_trace *trace = argc == 2 ? kt_trace_open(argv[1]) : NULL;
 	const char *note;
 	int status;

@@ -4,6 +4,7 @@
 #include "module/pool.h"
 
 struct kt_block host_blocks[HOST_BLOCKS];
+struct kt_meter host_meter;
 bool kt_clock_is_counter = true;
 
 static struct kt_block *slots[HOST_BLOCKS];
@@ -18,6 +19,11 @@ u64 kt_clock_ticks(void)
 void kt_describe_current(struct kt_block_header *header)
 {
 	header->tid = 1;
+}
+
+struct kt_meter *kt_meter_read(void)
+{
+	return &host_meter;
 }
 
 struct kt_block *kt_pool_first(unsigned int cpu, enum kt_stream_kind kind)
@@ -44,6 +50,8 @@ void host_start(size_t pool_blocks, bool ring)
 	slot_count = pool_blocks;
 	tickets = 0;
 	is_ring = ring;
+	host_meter = (struct kt_meter){ 0 };
+	kt_recorder_set_counting(false);
 	kt_recorder_reset();
 	kt_recorder_set_running(true);
 }

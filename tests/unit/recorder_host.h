@@ -10,6 +10,9 @@
 /* The two streams' first blocks, and then the pool. */
 extern struct kt_block host_blocks[HOST_BLOCKS];
 
+/* What the recorder reads while it is counting. */
+extern struct kt_meter host_meter;
+
 void host_start(size_t pool_blocks, bool ring);
 
 #endif

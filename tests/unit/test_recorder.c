@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "format/counts.h"
 #include "format/decoder.h"
 #include "tests/unit/recorder_host.h"
 
@@ -214,6 +215,117 @@ static void what_a_reader_has_seen_of_an_open_block_never_changes(void **state)
 	assert_int_equal(host_blocks[0].words[0], seen);
 }
 
+/* The gains of all counts in the main stream, each of which must come with its event. */
+static size_t read_gains(struct kt_gain *gains)
+{
+	struct kt_decoder decoder = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < HOST_BLOCKS; i++) {
+		kt_decoder_load(&decoder, &host_blocks[i]);
+		while (kt_decoder_advance(&decoder)) {
+			u64 time = decoder.head.time;
+
+			if (decoder.head.type != KT_COUNTS)
+				continue;
+			gains[count] = KT_NO_GAIN;
+			kt_gain_add(&gains[count++], &decoder.head);
+			assert_true(kt_decoder_advance(&decoder) && kt_event_counts(&decoder.head));
+			assert_int_equal(decoder.head.time, time);
+		}
+	}
+	return count;
+}
+
+static void start_counting(size_t pool_blocks)
+{
+	start(pool_blocks, false);
+	now += 3;
+	kt_recorder_wake_stream();
+	kt_recorder_set_counting(true);
+	kt_recorder_leave_fast_path();
+}
+
+/* Around each limit of the short forms. */
+static u64 random_gain(void)
+{
+	static const int bits[] = { 1, 1, 6, 6, 13, 13, 16, 32, 44 };
+
+	return (1ULL << bits[random() % 9]) - random() % 3;
+}
+
+static void counts_read_back_exactly(void **state)
+{
+	enum {
+		EVENTS = 100000
+	};
+	static struct kt_gain gained[EVENTS], gains[EVENTS];
+	size_t count = 0;
+	u32 live_before = 0;
+
+	srandom(1);
+	start_counting(HOST_BLOCKS - KT_STREAM_KINDS);
+	/* The totals go round on the way. */
+	host_meter.now = (struct kt_counts){ -1000, -2000, -3000 };
+	for (size_t i = 0; i < EVENTS; i++) {
+		struct kt_gain gain = { { random_gain(), random_gain(), random_gain() }, 0 };
+
+		if (random() % 16 == 0)
+			host_meter.live = random() % (KT_COUNTED_ALL + 1);
+		host_meter.now.cycles += gain.counts.cycles;
+		host_meter.now.instructions += gain.counts.instructions;
+		host_meter.now.misses += gain.counts.misses;
+		gain.known = host_meter.live & live_before;
+		live_before = host_meter.live;
+		if (host_meter.live)
+			gained[count++] = gain;
+		if (i % 2)
+			leave(0);
+		else
+			enter(39, 0);
+		pass_random_time();
+	}
+	assert_int_equal(stop().written_events, EVENTS);
+	assert_int_equal(read_gains(gains), count);
+	for (size_t i = 0; i < count; i++) {
+		const struct kt_counts *read = &gains[i].counts, *truth = &gained[i].counts;
+		bool ipc = gained[i].known & KT_COUNTED_IPC;
+
+		assert_int_equal(gains[i].known, gained[i].known);
+		assert_int_equal(read->cycles, ipc ? truth->cycles : 0);
+		assert_int_equal(read->instructions, ipc ? truth->instructions : 0);
+		assert_int_equal(read->misses,
+				 gained[i].known & KT_COUNTED_MISSES ? truth->misses : 0);
+	}
+}
+
+static void small_counts_take_one_word_and_nmis_take_none(void **state)
+{
+	start_counting(1);
+	host_meter.live = host_meter.was_live = KT_COUNTED_ALL;
+	host_meter.now = (struct kt_counts){ 8191, 5, 63 };
+	enter(39, 0);
+	kt_record_nmi(KT_EV_TRAP + KT_TRAP_NMI, 0);
+	kt_record_slow(KT_EV_NEW_TID, 7);
+	assert_int_equal(stop().written_events, 2);
+	assert_int_equal(host_blocks[0].header.words, 3);
+	assert_int_equal(host_blocks[0].words[0] << KT_TIME_BITS,
+			 (0x230ULL << 32 | 63U << 26 | 5 << 13 | 8191) << KT_TIME_BITS);
+	assert_int_equal(host_blocks[KT_STREAM_NMI].header.words, 1);
+}
+
+static void the_fast_path_is_back_once_counting_ends(void **state)
+{
+	start_counting(1);
+	now += KT_EPOCH_TICKS;
+	enter(39, 0);
+	assert_false(kt_has_room(now));
+	kt_recorder_set_counting(false);
+	now += KT_EPOCH_TICKS;
+	leave(0);
+	assert_true(kt_has_room(now));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -224,6 +336,9 @@ int main(void)
 		cmocka_unit_test(the_ring_accounts_for_what_it_overwrote),
 		cmocka_unit_test(an_exception_inside_the_nmi_writer_is_counted),
 		cmocka_unit_test(what_a_reader_has_seen_of_an_open_block_never_changes),
+		cmocka_unit_test(counts_read_back_exactly),
+		cmocka_unit_test(small_counts_take_one_word_and_nmis_take_none),
+		cmocka_unit_test(the_fast_path_is_back_once_counting_ends),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
