@@ -81,6 +81,7 @@ static inline void kt_vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, v
 
 #if KT_LINUX_FROM(7, 3, 0)
 #define d_hash_and_lookup(folder, name) try_lookup_noperm(name, folder)
+#define HIGH_RES_NSEC 1
 #define rdmsrl_safe rdmsrq_safe
 #define system_unbound_wq system_dfl_wq
 #endif
