@@ -313,6 +313,14 @@ def test_virtio_gpu(boot):
     assert len(handlers) >= 10
 
 
+RENAMED_IN_7_3 = {
+    "drm_sched_job": "drm_sched_job_queue",
+    "drm_run_job": "drm_sched_job_run",
+    "drm_sched_process_job": "drm_sched_job_done",
+    "drm_sched_job_wait_dep": "drm_sched_job_unschedulable",
+}
+
+
 def test_the_drm_scheduler_comes_and_goes(boot):
     guest = boot("""
         load_drm; load gpu-sched
@@ -330,6 +338,8 @@ def test_the_drm_scheduler_comes_and_goes(boot):
     """)
     report, events = drivers(guest), Counter(re.findall(r" (drm_\w+): ", guest.text("ftrace")))
     jobs = report["jobs"]["standin_ring"]
+    for old, new in RENAMED_IN_7_3.items():
+        events[old] += events[new]
     assert jobs["queued"] == events["drm_sched_job"] == 8
     assert jobs["started"] == jobs["queue_timed"] == events["drm_run_job"] == 8
     assert jobs["done"] == jobs["run_timed"] == events["drm_sched_process_job"] == 8

@@ -6,7 +6,8 @@
 #include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/slab.h>
-#include <drm/gpu_scheduler.h>
+
+#include "versions.h"
 
 #define JOB_MS 20
 #define MAX_JOBS 64
@@ -44,7 +45,7 @@ static struct dma_fence *run_job(struct drm_sched_job *job)
 
 static enum drm_gpu_sched_stat time_out(struct drm_sched_job *job)
 {
-	return DRM_GPU_SCHED_STAT_NOMINAL;
+	return DRM_GPU_SCHED_STAT_ENODEV;
 }
 
 static DECLARE_COMPLETION(freed);
@@ -107,7 +108,9 @@ static int __init jobs_init(void)
 {
 	const struct drm_sched_init_args args = {
 		.ops = &scheduler_ops,
+#ifdef SCHEDULER_HAS_NUM_RQS
 		.num_rqs = DRM_SCHED_PRIORITY_COUNT,
+#endif
 		.credit_limit = 1,
 		.timeout = MAX_SCHEDULE_TIMEOUT,
 		.name = "standin_ring",

@@ -4,6 +4,8 @@
 #include <linux/hrtimer.h>
 #include <linux/module.h>
 
+#include "versions.h"
+
 #define CALM_US 500
 #define BUSY_US (4 * CALM_US)
 
@@ -18,8 +20,7 @@ static enum hrtimer_restart rage(struct hrtimer *expired)
 
 static int __init storm_init(void)
 {
-	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
-	timer.function = rage;
+	hrtimer_setup(&timer, rage, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	hrtimer_start(&timer, 0, HRTIMER_MODE_REL_PINNED_HARD);
 	return 0;
 }
