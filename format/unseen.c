@@ -9,11 +9,10 @@ const struct kt_unseen kt_unseen[KT_UNSEEN_KINDS] = {
 	[KT_UNSEEN_SWAP_IN] = { "swap_in", "swap-in", "reads as a major fault" },
 	[KT_UNSEEN_EXIT_WORK] = { "exit_work", "signal delivery and other exit work",
 				  "reads as user time" },
-	[KT_UNSEEN_SCHEDULER] = { "scheduler", "the scheduler's time", "goes to its caller" },
-	[KT_UNSEEN_TRAPS] = { "traps", "traps other than page faults and handled NMIs",
-			      "not counted" },
-	[KT_UNSEEN_INTERRUPT_EDGES] = { "interrupt_edges", "interrupts outside their handlers",
-					"goes to what they interrupted" },
+	[KT_UNSEEN_SCHEDULER] = { "scheduler", "the scheduler's own time", "goes to its caller" },
+	[KT_UNSEEN_TRAPS] = { "traps", "traps other than page faults and NMIs", "not counted" },
+	[KT_UNSEEN_INTERRUPT_ENTRY] = { "interrupt_entry", "interrupt time outside traced handlers",
+					"goes to what was interrupted" },
 };
 
 const char *kt_format_unseen(char buffer[KT_UNSEEN_LIST_BYTES])

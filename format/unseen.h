@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a trace from a kernel without the patch (KT_SESSION_TRACEPOINTS) cannot see. */
+/* What a trace with KT_SESSION_TRACEPOINTS cannot see. docs/stock.md has the details. */
 #ifndef KT_FORMAT_UNSEEN_H
 #define KT_FORMAT_UNSEEN_H
 
@@ -9,7 +9,7 @@ enum kt_unseen_kind {
 	KT_UNSEEN_EXIT_WORK,
 	KT_UNSEEN_SCHEDULER,
 	KT_UNSEEN_TRAPS,
-	KT_UNSEEN_INTERRUPT_EDGES,
+	KT_UNSEEN_INTERRUPT_ENTRY,
 	KT_UNSEEN_KINDS,
 };
 

@@ -50,26 +50,19 @@ static void record_ioctl(const struct pt_regs *regs, bool compat)
 }
 
 /*
- * The probes of system calls find interrupts on, and from Linux 6.13 preemption too. Their slow
- * paths turn interrupts on again themselves, so that the fast ones need no stack frame.
+ * The probes of system calls find interrupts on, and from Linux 6.13 preemption too. Each slow
+ * path does the whole job and takes the probe's own arguments, so a fast one needs no stack frame.
  */
-static noinline void enter_slowly(void *data, struct pt_regs *regs, long nr)
+static noinline __noclone void enter_slowly(void *data, struct pt_regs *regs, long unused)
 {
 	bool compat = kt_call_is_compat(current);
+	int nr = kt_call_number(regs);
 
+	raw_local_irq_disable();
 	kt_record_call_slowly(regs, nr, compat);
 	raw_local_irq_enable();
-	if ((int)nr == (compat ? COMPAT_IOCTL : __NR_ioctl))
+	if (nr == (compat ? COMPAT_IOCTL : __NR_ioctl))
 		record_ioctl(regs, compat);
-}
-
-static void on_sys_enter(void *data, struct pt_regs *regs, long nr)
-{
-	raw_local_irq_disable();
-	if (unlikely(kt_call_is_compat(current) || (int)nr == __NR_ioctl) ||
-	    !kt_try_record_call(KT_EV_CALL, nr, kt_call_arg(regs, false, 0)))
-		return enter_slowly(data, regs, nr);
-	raw_local_irq_enable();
 }
 
 /* seccomp and ptrace come before sys_enter, and a call that they refuse has only its sys_exit. */
@@ -79,8 +72,9 @@ static bool may_have_been_refused(void)
 	       (seccomp_mode(&current->seccomp) || current->ptrace);
 }
 
-static noinline void exit_slowly(void *data, struct pt_regs *regs, long value)
+static noinline __noclone void exit_slowly(void *data, struct pt_regs *regs, long value)
 {
+	raw_local_irq_disable();
 	if (may_have_been_refused())
 		kt_record(kt_call_is_compat(current) ? KT_EV_COMPAT_CALL_ENDS : KT_EV_CALL_ENDS,
 			  kt_call_number(regs));
@@ -88,25 +82,45 @@ static noinline void exit_slowly(void *data, struct pt_regs *regs, long value)
 	raw_local_irq_enable();
 }
 
+/* Where Xen PV is possible, the usual way costs a no-op more. Its guests take the slow paths. */
+#ifdef CONFIG_PARAVIRT_XXL
+#define mask_interrupts native_irq_disable
+#define unmask_interrupts native_irq_enable
+#define can_mask_interrupts() (!boot_cpu_has(X86_FEATURE_XENPV))
+#else
+#define mask_interrupts raw_local_irq_disable
+#define unmask_interrupts raw_local_irq_enable
+#define can_mask_interrupts() true
+#endif
+
+static void on_sys_enter(void *data, struct pt_regs *regs, long nr)
+{
+	mask_interrupts();
+	if (unlikely(kt_call_is_compat(current) || (int)nr == __NR_ioctl) ||
+	    !kt_try_record_call(KT_EV_CALL, nr, kt_call_arg(regs, false, 0)))
+		return enter_slowly(NULL, regs, nr);
+	unmask_interrupts();
+}
+
 /* Unlike in kt_record_return(), one return may follow another. */
 static void on_sys_exit(void *data, struct pt_regs *regs, long value)
 {
 	u64 ticks, elapsed;
 
-	raw_local_irq_disable();
+	mask_interrupts();
 	ticks = kt_counter_ticks();
 	elapsed = ticks - raw_cpu_read(kt_main.call_ticks);
 	if (unlikely(elapsed > KT_FOLD_MAX_TICKS))
-		return exit_slowly(data, regs, value);
-	if (likely(value == (s8)value)) {
+		return exit_slowly(NULL, regs, value);
+	if (value == (s8)value) {
 		kt_fold_return(value, elapsed);
 		raw_cpu_write(kt_main.call_ticks, 0);
 	} else if (likely(value == (s32)value) && kt_has_room(ticks)) {
 		kt_put_word(ticks, KT_EV_RETURN, value, 0);
 	} else {
-		return exit_slowly(data, regs, value);
+		return exit_slowly(NULL, regs, value);
 	}
-	raw_local_irq_enable();
+	unmask_interrupts();
 }
 
 /* A fault that may not sleep only jumps to its fixup, and so ends here too. */
@@ -175,36 +189,53 @@ static void on_rcu_utilization(void *data, const char *phase)
 	{                                                                                \
 		{ .name = event, .handler = function }, .is_optional = true, __VA_ARGS__ \
 	}
-#define VECTOR(name)                                                                            \
-	OPTIONAL(#name "_exit", on_vector_exit, .class = KT_CLASS_INTERRUPTS, .is_exit = true), \
-		OPTIONAL(#name "_entry", on_vector_entry, .class = KT_CLASS_INTERRUPTS)
+#define VECTOR_ENTRY(name) OPTIONAL(#name "_entry", on_vector_entry, .class = KT_CLASS_INTERRUPTS)
+#define VECTOR_EXIT(name) \
+	OPTIONAL(#name "_exit", on_vector_exit, .class = KT_CLASS_INTERRUPTS, .is_exit = true)
+
+enum {
+	SCHED_ENTER,
+	CALL_EXIT,
+	CALL_ENTER
+};
 
 /* A kernel that lacks an optional one has no such interrupt either, or is not for x86. */
 struct class_probe kt_hook_probes[] = {
-	OPTIONAL("rcu_utilization", on_rcu_utilization), /* in no class: only for stacks */
-	{ PROBE(sys_exit), KT_CLASS_SYSCALLS, .is_exit = true },
-	{ PROBE(sys_enter), KT_CLASS_SYSCALLS },
+	[SCHED_ENTER] = OPTIONAL("rcu_utilization", on_rcu_utilization), /* only for stacks */
+	[CALL_EXIT] = { PROBE(sys_exit), KT_CLASS_SYSCALLS, .is_exit = true },
+	[CALL_ENTER] = { PROBE(sys_enter), KT_CLASS_SYSCALLS },
 	{ PROBE(signal_generate), KT_CLASS_FAULTS, .is_exit = true },
 	OPTIONAL("page_fault_user", on_page_fault, .class = KT_CLASS_FAULTS),
 	OPTIONAL("page_fault_kernel", on_page_fault, .class = KT_CLASS_FAULTS),
 	OPTIONAL("nmi_handler", on_nmi_handler, .class = KT_CLASS_FAULTS),
-	VECTOR(local_timer),
-	VECTOR(reschedule),
-	VECTOR(call_function),
-	VECTOR(call_function_single),
-	VECTOR(irq_work),
-	VECTOR(x86_platform_ipi),
-	VECTOR(thermal_apic),
-	VECTOR(threshold_apic),
-	VECTOR(deferred_error_apic),
-	VECTOR(error_apic),
-	VECTOR(spurious_apic),
+	VECTOR_EXIT(local_timer),
+	VECTOR_ENTRY(local_timer),
+	VECTOR_EXIT(reschedule),
+	VECTOR_ENTRY(reschedule),
+	VECTOR_EXIT(call_function),
+	VECTOR_ENTRY(call_function),
+	VECTOR_EXIT(call_function_single),
+	VECTOR_ENTRY(call_function_single),
+	VECTOR_EXIT(irq_work),
+	VECTOR_ENTRY(irq_work),
+	VECTOR_EXIT(x86_platform_ipi),
+	VECTOR_ENTRY(x86_platform_ipi),
+	VECTOR_EXIT(thermal_apic),
+	VECTOR_ENTRY(thermal_apic),
+	VECTOR_EXIT(threshold_apic),
+	VECTOR_ENTRY(threshold_apic),
+	VECTOR_EXIT(deferred_error_apic),
+	VECTOR_ENTRY(deferred_error_apic),
+	VECTOR_EXIT(error_apic),
+	VECTOR_ENTRY(error_apic),
+	VECTOR_EXIT(spurious_apic),
+	VECTOR_ENTRY(spurious_apic),
 	{},
 };
 
 int kt_hooks_at_sched_enter(void (*also)(void))
 {
-	const struct probe *probe = &kt_hook_probes[0].probe;
+	const struct probe *probe = &kt_hook_probes[SCHED_ENTER].probe;
 	int err = 0;
 
 	if (probe->tracepoint && also && !sched_enter_extra)
@@ -217,6 +248,10 @@ int kt_hooks_at_sched_enter(void (*also)(void))
 
 int kt_hooks_set(struct kt_sources on)
 {
+	if (!can_mask_interrupts()) {
+		kt_hook_probes[CALL_EXIT].probe.handler = exit_slowly;
+		kt_hook_probes[CALL_ENTER].probe.handler = enter_slowly;
+	}
 	return kt_fault_counters_set(on.exits & KT_CLASS_FAULTS);
 }
 

@@ -1,6 +1,7 @@
 """Runs shell scripts in a guest."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -42,6 +43,11 @@ class Guest:
         self.kernel, self.folder = kernel, folder
         # A stack trace for each allocation nearly doubles the debug kernel's time.
         self.cmdline = "" if track_leaks else "kmemleak=off stack_depot_disable=on"
+
+    @property
+    def is_stock(self):
+        """Whether the module records from tracepoints."""
+        return self.kernel.startswith("stock") or os.environ.get("KUTRACE_TRACEPOINTS") == "y"
 
     def boot(self, *command, options=()):
         runner = [TOP / "tests/vm/run", "--kernel", self.kernel, "--share", self.folder]

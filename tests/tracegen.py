@@ -29,6 +29,7 @@ WAIT, ACQUIRE, RELEASE, GIVE_UP = range(4)
 IDLE_STATE_NAMES, CGROUP_NAMES = 8, 9
 FILLED, WRAPPED, EXCERPT, CLASSES_CHANGED = 2, 4, 1 << 17, 1 << 18
 COUNTS_IPC, COUNTS_LLC = 2048, 4096
+TRACEPOINTS = 1024
 SYSCALLS, FAULTS, INTERRUPTS, IDLE, FENCES, MARKS, SAMPLES = (1 << bit for bit in range(7))
 
 NAME_TABLE = {
@@ -186,6 +187,9 @@ class Stream:
 
     def ret(self, time, value=0, wide=False):
         return self.word(time, 0xA00 + wide, value)
+
+    def call_ends(self, time, number, compat=False):
+        return self.word(time, 0x231 + compat, number)
 
     def trap(self, time, vector=PAGE_FAULT, user=True):
         return self.word(time, 0x400 + vector, user)

@@ -15,9 +15,11 @@ function facts(manifest: Manifest): Fact[] {
 		["Started", started ? `${started} UTC` : "unknown"],
 	];
 	const gpus: Fact[] = gpu.devices.length ? [["GPUs", deviceModels(gpu.devices)]] : [];
+	const source: Fact[] = manifest.fromTracepoints ? [["Source", "tracepoints"]] : [];
 	return [
 		// Without the kernel's side, nobody misses them.
 		...machine.filter(([, value]) => cpus.length || value !== "unknown"),
+		...source,
 		...gpus,
 		["Duration", roughTime(manifest.durationNs)],
 		["Events", count(manifest.events)],

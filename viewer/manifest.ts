@@ -16,6 +16,8 @@ export interface Manifest {
 	spans: number;
 	lost: number | null;
 	damaged: boolean;
+	/** The kernel lacked the patch. A note says what is unseen. */
+	fromTracepoints?: boolean;
 	notes: string[];
 	trigger?: Trigger;
 	categories: Category[];

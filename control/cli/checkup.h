@@ -5,6 +5,7 @@
 
 #include "control/lib/diagnosis.h"
 
+void kt_check_patch(struct kt_finding *finding);
 void kt_check_module(struct kt_finding *finding);
 void kt_check_permissions(struct kt_finding *finding);
 void kt_check_clock(struct kt_finding *finding);

@@ -19,7 +19,7 @@ static const struct {
 	const char *name;
 	void (*run)(struct kt_finding *finding);
 } checks[] = {
-	{ "patch", kt_examine_patch },
+	{ "patch", kt_check_patch },
 	{ "module", kt_check_module },
 	{ "permissions", kt_check_permissions },
 	{ "clock", kt_check_clock },

@@ -12,6 +12,7 @@
 #include "control/cli/command.h"
 #include "control/cli/event_cost.h"
 #include "control/cli/recording.h"
+#include "control/lib/diagnosis.h"
 
 #define DEFAULT_INTERVAL_NS (250 * KT_MS)
 
@@ -129,9 +130,10 @@ static void print_cost(const struct report *report)
 		return;
 	}
 	printf("overhead:    an estimated %.2g%% of %ld CPU%s: that rate, at the %.1f ns that a counter read\n"
-	       "             and a store take here; cache misses and saving are not in it\n",
+	       "             and a store take here; %scache misses and saving are not in it\n",
 	       100 * report->cpu_share, report->online_cpus, report->online_cpus == 1 ? "" : "s",
-	       report->event_ns);
+	       report->event_ns,
+	       report->status.flags & KT_SESSION_TRACEPOINTS ? "tracepoints, " : "");
 }
 
 static void print_text(const struct report *report)
@@ -151,6 +153,8 @@ static void print_text(const struct report *report)
 		       "");
 	printf("classes on:  %s\nclasses off: %s\n", KT_CLASSES(~status->classes_off),
 	       KT_CLASSES(status->classes_off));
+	if (status->flags & KT_SESSION_TRACEPOINTS)
+		puts("source:      tracepoints, which see less and cost more; see 'kutrace doctor'");
 	printf("stacks:      %s\n", stacks_of(status));
 	printf("counters:    %s\n", counters_of(status));
 	printf("buffer:      %s of %s used%s\n", KT_SIZE(status->used_blocks * KT_BLOCK_BYTES),
@@ -193,6 +197,7 @@ static void print_json(const struct report *report)
 	kt_json_begin(&json, NULL, '{');
 	kt_json_text(&json, "mode", mode_of(status));
 	kt_json_bool(&json, "daemon", status->flags & KT_SESSION_DAEMON);
+	kt_json_bool(&json, "from_tracepoints", kt_module_uses_tracepoints());
 	kt_json_known(&json, "elapsed_ns", elapsed_ns(status), exists);
 	kt_json_new_line(&json, 1);
 	put_classes(&json, "classes_on", exists ? ~status->classes_off : 0);

@@ -11,6 +11,8 @@
 #include "base/message.h"
 #include "control/daemon/cgroup.h"
 #include "control/daemon/snapshots.h"
+#include "control/lib/diagnosis.h"
+#include "format/unseen.h"
 
 #define LOOKUP_NS (250 * KT_MS)
 #define NO_SUCH_CGROUP UINT64_MAX
@@ -141,6 +143,17 @@ static struct kt_trigger_record record_of(struct kt_daemon *daemon, const char *
 	return (struct kt_trigger_record){ 0 };
 }
 
+/* It is no error, so that one file can serve machines of both kinds. */
+static void warn_if_blind(struct kt_daemon *daemon, const struct kt_trigger_config *config)
+{
+	if (config->kind != KT_RULE_THROTTLE || !kt_module_uses_tracepoints())
+		return;
+	kt_say("trigger '%s' will never fire: on a kernel without the kutrace patch, %s %s; use 'kind = run-queue', or boot the patched kernel",
+	       config->name, kt_unseen[KT_UNSEEN_THROTTLING].what,
+	       kt_unseen[KT_UNSEEN_THROTTLING].effect);
+	daemon->failures[KT_FAILED_TRIGGER]++;
+}
+
 bool kt_triggers_configure(struct kt_daemon *daemon, const struct kt_config *config)
 {
 	struct kt_trigger_record records[KT_MAX_TRIGGERS];
@@ -161,6 +174,7 @@ bool kt_triggers_configure(struct kt_daemon *daemon, const struct kt_config *con
 		daemon->triggers[i] = (struct kt_trigger){ &daemon->config.triggers[i], records[i],
 							   .pressure_fd = -1 };
 		settle(daemon, &daemon->triggers[i], cgroups[i]);
+		warn_if_blind(daemon, daemon->triggers[i].config);
 	}
 	return true;
 }

@@ -13,8 +13,6 @@
 #include "control/lib/mark_device.h"
 #include "control/lib/versions.h"
 
-/* A function symbol, so that every kernel with kallsyms lists it, to every user. */
-#define PATCH_SYMBOL "__SCT__kutrace_syscall_enter"
 #define MODULE_FOLDER "/sys/module/" KT_MODULE_NAME
 #define BUILD_AND_LOAD "make module && sudo insmod build/module/" KT_MODULE_FILE
 #define CONFIDENTIALITY "lockdown=confidentiality"
@@ -96,28 +94,9 @@ bool kt_module_is_loaded(void)
 	return !access(MODULE_FOLDER, F_OK);
 }
 
-void kt_examine_patch(struct kt_finding *finding)
+bool kt_module_uses_tracepoints(void)
 {
-	enum kt_answer patched =
-		kt_module_is_loaded() ? KT_YES : kt_file_holds("/proc/kallsyms", PATCH_SYMBOL);
-	struct utsname system = this_system();
-
-	if (patched == KT_YES) {
-		kt_find(finding, KT_VERDICT_OK, "this kernel (%s) has the kutrace patch",
-			system.release);
-		return;
-	}
-	if (patched == KT_NO)
-		kt_find(finding, KT_VERDICT_FAULT,
-			"this kernel (%s) lacks the kutrace patch, so the module " KT_MODULE_NAME
-			" cannot load; 'make demo' works without it",
-			system.release);
-	else
-		kt_find(finding, KT_VERDICT_UNKNOWN,
-			"with no /proc/kallsyms, there is no telling whether this kernel (%s) has the kutrace patch",
-			system.release);
-	kt_fix(finding,
-	       "make kernel-patch LINUX_SRC=$HOME/linux-source-6.12 # then build and boot it; see the README");
+	return !access(MODULE_FOLDER "/parameters/tracepoints", F_OK);
 }
 
 void kt_examine_lockdown(struct kt_finding *finding)

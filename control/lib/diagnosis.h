@@ -19,7 +19,7 @@ enum kt_verdict {
 /* Starts as zero. */
 struct kt_finding {
 	enum kt_verdict verdict;
-	char text[256];
+	char text[768];
 	char fix[2048]; /* a command for the shell, or empty */
 };
 
@@ -45,7 +45,9 @@ enum kt_answer kt_file_holds(const char *path, const char *text);
 
 bool kt_module_is_loaded(void);
 
-void kt_examine_patch(struct kt_finding *finding);
+/* Whether the module is loaded, and was built for a kernel without the patch. */
+bool kt_module_uses_tracepoints(void);
+
 void kt_examine_lockdown(struct kt_finding *finding);
 
 /* @built is the module's file, or NULL if none is known. */

@@ -56,11 +56,7 @@ int kt_fail_to_open(int err, const char *device)
 	struct kt_finding finding = { 0 };
 
 	if (err == ENOENT || err == ENODEV || err == ENXIO) {
-		kt_examine_patch(&finding);
-		if (finding.verdict != KT_VERDICT_FAULT) {
-			finding = (struct kt_finding){ 0 };
-			kt_examine_module(&finding, device, NULL);
-		}
+		kt_examine_module(&finding, device, NULL);
 	} else if (err == EPERM || err == EACCES) {
 		if (err == EPERM)
 			kt_examine_lockdown(&finding);

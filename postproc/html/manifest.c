@@ -38,6 +38,8 @@ static void put_facts(FILE *out, struct kt_trace *trace, uint64_t spans)
 	else
 		fputs(",\"lost\":null", out);
 	fprintf(out, ",\"damaged\":%s", info->faults ? "true" : "false");
+	if (info->session_flags & KT_SESSION_TRACEPOINTS)
+		fputs(",\"fromTracepoints\":true", out);
 	fputs(",\n\"notes\":[", out);
 	for (unsigned int i = first_note; (note = kt_trace_note(trace, i)); i++)
 		put_string(out, i > first_note ? "," : "", note);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "format/classes.h"
+#include "format/unseen.h"
 
 #define NS_PER_S 1000000000
 
@@ -77,6 +78,17 @@ static void put_classes(FILE *out, const char *key, uint32_t classes)
 	fputc(']', out);
 }
 
+static void put_unseen(FILE *out, const struct kt_trace_info *info)
+{
+	bool from_tracepoints = info->session_flags & KT_SESSION_TRACEPOINTS;
+
+	fprintf(out, ",\n \"from_tracepoints\": %s, \"unseen\": [",
+		from_tracepoints ? "true" : "false");
+	for (int i = 0; from_tracepoints && i < KT_UNSEEN_KINDS; i++)
+		fprintf(out, "%s\"%s\"", i ? ", " : "", kt_unseen[i].key);
+	fputc(']', out);
+}
+
 static void put_trigger(FILE *out, const struct kt_trace_info *info)
 {
 	const struct kt_trigger *trigger = info->trigger;
@@ -110,6 +122,7 @@ void kt_print_heading_json(struct kt_trace *trace, FILE *out)
 			    info->gpu_markers || kt_class_was_on(info, KT_CLASS_MARKS));
 	put_classes(out, "classes_on", info->cpus ? info->classes_on : 0);
 	put_classes(out, "classes_off", info->classes_off);
+	put_unseen(out, info);
 	put_trigger(out, info);
 	put_text_member(out, "host", info->host);
 	put_text_member(out, "kernel", info->kernel);

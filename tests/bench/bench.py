@@ -22,7 +22,7 @@ def main(names: list[str]) -> int:
     for name in names or PARTS:
         targets += importlib.import_module(f"part_{name}").run()
         print(flush=True)
-    width = max(len(target.title) for target in targets)
+    width = max((len(target.title) for target in targets), default=0)
     print(f"{'Target':{width}}{'measured':>10}{'at most':>10}")
     for target in targets:
         verdict = "met" if target.is_met else "MISSED"

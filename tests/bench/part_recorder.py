@@ -38,6 +38,10 @@ def measure(kernel: str, recorders: list[str], folder: str) -> Costs:
     return costs
 
 
+def added_by(costs: Costs, recorder: str, case: str) -> float:
+    return (costs[recorder, case] - costs["none", case]) / CASES[case][1]
+
+
 def bytes_per_event(trace: Path) -> float:
     report = summary(trace)
     if report["lost"]:
@@ -59,7 +63,7 @@ def run() -> list[Target]:
     native = json.loads(subprocess.check_output([BUILD / "tests/native"]))
 
     def added(recorder: str, case: str) -> float:
-        return (costs[recorder, case] - costs["none", case]) / CASES[case][1]
+        return added_by(costs, recorder, case)
 
     def share_of_ftrace(case: str, recorder: str = "kutrace") -> float:
         return added(recorder, case) / added("ftrace", case)

@@ -2,7 +2,7 @@
 
 from pytest import approx
 
-from tracegen import BEGIN, END_REQUEST, GETPID, READ, RUNNABLE, Trace
+from tracegen import BEGIN, END_REQUEST, GETPID, READ, RUNNABLE, TRACEPOINTS, Trace
 
 MS = 10**6
 
@@ -62,3 +62,12 @@ def test_a_page_opens_on_its_only_interval(open_trace):
     assert page.texts("#trigger-text") == ["load took 4.00 ms See why"]
     page.click_on("#see-why")
     assert page.texts(".causes h2") == ["Why load took 4.00 ms"]
+
+
+def test_a_trace_from_tracepoints_says_what_it_cannot_see(open_trace):
+    trace = burst(MS, 2 * MS)
+    assert "tracepoints" not in " ".join(open_trace(trace).texts("#facts, #notes"))
+    trace.flags |= TRACEPOINTS
+    page = open_trace(trace)
+    assert "tracepoints" in page.texts("#facts")[0]
+    assert "cannot see CPU throttling (reads as runnable)" in page.texts("#notes li")[0]

@@ -1,8 +1,9 @@
-"""Each hook that an ordinary workload does not reach."""
+"""Each hook that an ordinary workload does not reach, and what a stock kernel makes of it."""
 
+import errno
 import os
 
-from spans import Dump
+from spans import INFERRED, LAST, Dump
 from tools import thread_named
 
 IPI, IDLE_ENTER, IOCTL, THROTTLE, UNTHROTTLE = 0x207, 0x208, 0x344, 0x345, 0x346
@@ -17,14 +18,21 @@ def test_traps_refused_calls_and_ioctls(guest):
         kutrace_control go
         scenario traps trapper 25
         scenario refused refused 40
+        faulter 30
         scenario ioctl controller 305419896
         kutrace_control stop --no-html t
     """)
     report, dump = guest.summary(), Dump(guest.folder / "t.trace")
     entries = dump.entries(thread_named(report, "trapper")["tid"])
     for trap in ("breakpoint", "invalid_opcode", "divide_error", "general_protection", "debug"):
-        assert entries[trap] == 25
-    assert entries["exit work"] >= 5 * 25
+        assert entries[trap] == (0 if guest.is_stock else 25)
+    assert entries["exit work"] == 0 if guest.is_stock else entries["exit work"] >= 5 * 25
+    assert ({"traps", "exit_work"} <= set(report["unseen"])) is guest.is_stock
+    faulter = thread_named(report, "faulter")["tid"]
+    calls = [s.value for s in dump.of(faulter) if s.label == "getcpu" and s.flags & LAST]
+    assert calls == [-errno.EFAULT] * 30 and dump.entries(faulter)["page_fault"] >= 2 * 30
+    inferred = {span.label for span in dump.of(faulter) if span.flags & INFERRED}
+    assert inferred <= ({"getcpu"} if guest.is_stock else set())
     assert thread_named(report, "refused")["syscalls"]["getppid"] == 40
     controller = thread_named(report, "controller")["tid"]
     assert [event.payload for event in points(dump, IOCTL) if event.tid == controller] == [
@@ -35,14 +43,21 @@ def test_traps_refused_calls_and_ioctls(guest):
 
 
 def test_swap_ins_equal_vmstat(guest):
-    before, after = guest("""
-        /run/guest/mkswap /dev/ram0 >/dev/null && /run/guest/swapon /dev/ram0
+    disk = guest.folder / "swap"
+    disk.write_bytes(bytes(8 << 20))
+    script = """
+        echo 0 >/proc/sys/vm/page-cluster
+        /run/guest/mkswap /dev/vda >/dev/null && /run/guest/swapon /dev/vda
         sed -n 's/^pswpin //p' /proc/vmstat
         kutrace record -o t.trace -- taskset 1 scenario swap swapper 256
         sed -n 's/^pswpin //p' /proc/vmstat
-    """).split()
-    swap_ins = sum(cpu["traps"].get("swap-in", 0) for cpu in guest.summary()["cpus"])
-    assert swap_ins == int(after) - int(before) > 200
+    """
+    before, after = guest(script, "--drive", f"if=virtio,format=raw,file={disk}").split()
+    report, theirs = guest.summary(), int(after) - int(before)
+    swap_ins = sum(cpu["traps"].get("swap-in", 0) for cpu in report["cpus"])
+    assert swap_ins == (0 if guest.is_stock else theirs)
+    assert ("swap_in" in report["unseen"]) is guest.is_stock
+    assert thread_named(report, "swapper")["major_faults"] >= theirs > 200
 
 
 def test_throttling_names_its_cgroup_and_reads_runnable(guest):
@@ -60,6 +75,10 @@ def test_throttling_names_its_cgroup_and_reads_runnable(guest):
     """).split()
     spinner, dump = thread_named(guest.summary(), "spinner"), Dump(guest.folder / "t.trace")
     starts, ends = points(dump, THROTTLE), points(dump, UNTHROTTLE)
+    if guest.is_stock:
+        assert not starts + ends and "throttling" in guest.summary()["unseen"]
+        assert spinner["time_ns"]["runnable"] >= 0.5 * int(throttled_us) * 1000 > 0
+        return
     assert starts and {(e.arg, e.payload) for e in starts + ends} == {(0, int(cgroup))}
     throttled_ns = sum(end.time - start.time for start, end in zip(starts, ends, strict=True))
     assert throttled_ns >= 0.95 * int(throttled_us) * 1000

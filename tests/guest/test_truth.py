@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from machine import Guest
-from spans import Dump
+from spans import INFERRED, LAST, Dump
 
 # The workers are born after both tracers start and sleep for good before either stops, so
 # their counts cannot differ by the window. Serial output likewise happens only inside it.
@@ -139,6 +139,17 @@ def test_ceaseless_interrupts_lie_between_readings_of_proc(run, line, names):
         ours = sum(cpu["interrupts"].get(name, 0) for name in names)
         assert interrupts_between(run, "first", "last", line, cpu["cpu"]) <= ours
         assert ours <= interrupts_between(run, "before", "after", line, cpu["cpu"])
+
+
+def test_the_file_declares_its_source(run):
+    assert run.report["from_tracepoints"] is run.guest.is_stock is bool(run.report["unseen"])
+
+
+def test_each_worker_s_faults_end_and_nothing_about_it_is_inferred(run):
+    for own, ours in run.workers:
+        spans = run.dump.of(own["tid"])
+        ends = sum(span.label == "page_fault" and bool(span.flags & LAST) for span in spans)
+        assert ends == ours["page_faults"] and not any(span.flags & INFERRED for span in spans)
 
 
 def test_spans_tile_every_cpu_and_thread(run):

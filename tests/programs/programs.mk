@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-test_programs += $(addprefix $(BUILD)/tests/,ages blocker contender annotator loop metered)
+test_programs += $(addprefix $(BUILD)/tests/,ages blocker contender annotator faulter loop metered)
 
 $(BUILD)/tests/annotator: $(BUILD)/lib/libkutrace.so
 $(BUILD)/tests/annotator: private own_libraries := -L$(BUILD)/lib -lkutrace '-Wl,-rpath,$$ORIGIN/../lib'
