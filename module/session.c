@@ -19,6 +19,9 @@
 #include "watch.h"
 
 #define GROWTH_PERIOD (HZ / 2)
+#define KERNEL_FLAGS                                          \
+	((KT_FROM_TRACEPOINTS ? KT_SESSION_TRACEPOINTS : 0) | \
+	 (KT_HAS_IPI_TRACEPOINTS ? 0 : KT_SESSION_NO_IPI_SENDS))
 
 static DEFINE_MUTEX(lock); /* guards all below, and the pool's life */
 static struct kt_status session; /* complete once stopped */
@@ -178,7 +181,7 @@ int kt_session_start(const struct kt_start *request)
 	session = (struct kt_status){
 		.session = ktime_get_boottime_ns(),
 		.state = KT_SESSION_RUNNING,
-		.flags = request->flags | (KT_FROM_TRACEPOINTS ? KT_SESSION_TRACEPOINTS : 0),
+		.flags = request->flags | KERNEL_FLAGS,
 		.history_ns = request->history_ns,
 		.classes_off = chosen_off,
 		.classes_ever_off = chosen_off,

@@ -86,6 +86,8 @@ static void put_unseen(FILE *out, const struct kt_trace_info *info)
 		from_tracepoints ? "true" : "false");
 	for (int i = 0; from_tracepoints && i < KT_UNSEEN_KINDS; i++)
 		fprintf(out, "%s\"%s\"", i ? ", " : "", kt_unseen[i].key);
+	if (info->session_flags & KT_SESSION_NO_IPI_SENDS)
+		fprintf(out, "%s\"ipi_sends\"", from_tracepoints ? ", " : "");
 	fputc(']', out);
 }
 

@@ -39,7 +39,10 @@ def test_traps_refused_calls_and_ioctls(guest):
         os.makedev(1, 3) << 32 | 305419896
     ]
     assert points(dump, IDLE_ENTER)
-    assert {event.arg & 0xFFFF for event in points(dump, IPI)} == {0, 1}
+    targets = {event.arg & 0xFFFF for event in points(dump, IPI)}
+    shows_sends = not report["kernel"].startswith("6.1.")
+    assert targets == ({0, 1} if shows_sends else set())
+    assert ("ipi_sends" not in report["unseen"]) is shows_sends
 
 
 def test_swap_ins_equal_vmstat(guest):

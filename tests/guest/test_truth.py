@@ -142,7 +142,7 @@ def test_ceaseless_interrupts_lie_between_readings_of_proc(run, line, names):
 
 
 def test_the_file_declares_its_source(run):
-    assert run.report["from_tracepoints"] is run.guest.is_stock is bool(run.report["unseen"])
+    assert run.report["from_tracepoints"] is run.guest.is_stock is ("traps" in run.report["unseen"])
 
 
 def test_each_worker_s_faults_end_and_nothing_about_it_is_inferred(run):

@@ -132,6 +132,12 @@ def test_reports_say_what_is_unseen(path, report):
         assert heading["unseen"] == (UNSEEN if flags else [])
 
 
+@pytest.mark.parametrize("flags, others", [(gen.TRACEPOINTS, UNSEEN), (0, [])])
+def test_a_kernel_that_hides_the_senders_of_ipis_says_so(path, flags, others):
+    report = summary(worker_trace(flags | gen.NO_IPI_SENDS).write(path))
+    assert report["unseen"] == [*others, "ipi_sends"] and "not who sent it" in report["notes"][-1]
+
+
 def test_a_cut_and_a_merge_keep_the_declaration_and_its_meaning(path, tmp_path):
     trace = worker_trace()
     trace.cpu(0).folded(50, gen.GETPID, 10).trap(100).folded(200, gen.GETPID, 10)
