@@ -3,6 +3,13 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
+ifdef CROSS_COMPILE
+CC := $(CROSS_COMPILE)gcc
+AR := $(CROSS_COMPILE)ar
+endif
+ifdef SYSROOT
+override CC += --sysroot=$(SYSROOT)
+endif
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2
 KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(if $(WERROR),-Werror) -fPIC -fvisibility=hidden
 Q := $(if $(V),,@)
@@ -77,6 +84,7 @@ kernel-patch:
 
 module:
 	@scripts/build-module "$(KDIR)" $(BUILD)/module
+	$(if $(SIGN_KEY)$(SIGN_CERT),@packaging/sign-module "$(KDIR)" $(BUILD)/module/kutrace_mod.ko)
 	@echo "Load it with: sudo insmod $(BUILD)/module/kutrace_mod.ko"
 
 clean:
@@ -84,9 +92,15 @@ clean:
 
 help:
 	@echo "make                              the programs and the library, into $(BUILD)/"
+	@echo "make CROSS_COMPILE=aarch64-linux-gnu- [SYSROOT=DIR] BUILD=build/arm64   the same, for arm64"
 	@echo "make demo                         trace Redis in an emulated guest, and make its timeline"
+	@echo "make install [PREFIX=] [DESTDIR=] install them, by default in /usr/local; or uninstall"
+	@echo "make deb                          Debian packages, into $(BUILD)/deb/"
+	@echo "make kernel-deb [KERNEL_CONFIG=]  a patched kernel's packages, into $(BUILD)/kernel-deb/"
+	@echo "make dist                         a release tarball, with the viewer built"
 	@echo "make kernel-patch LINUX_SRC=TREE  patch a Linux source tree"
-	@echo "make module KDIR=TREE             build the module for a patched, built kernel"
+	@echo "make module [KDIR=] [SIGN_KEY=]   the module, by default for the running kernel"
+	@echo "make install-module [KDIR=]       put it where modprobe looks; or uninstall-module"
 	@echo "make test [TESTS=ARGUMENTS]       the tests; ARGUMENTS go to pytest"
 	@echo "make test-matrix [MATRIX=KERNELS] the slow tests, on every kernel"
 	@echo "make bench [BENCH=PARTS]          what tracing costs, beside other tracers"
@@ -95,4 +109,4 @@ help:
 	@echo "make lint                         formatters, linters and type checkers"
 	@echo "make clean                        remove $(BUILD)/; guest kernels stay in their cache"
 
-include tests/tests.mk
+include packaging/packaging.mk tests/tests.mk

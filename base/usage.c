@@ -8,6 +8,7 @@
 
 #include "base/message.h"
 #include "base/units.h"
+#include "module/uapi/kutrace_version.h"
 
 #define LEAST_BYTES (1ULL << 20)
 #define MOST_BYTES (1ULL << 50)
@@ -38,6 +39,17 @@ int kt_usage_option(const char *help, int option, char **argv)
 	if (optopt && strncmp(word, "--", 2) != 0)
 		return kt_usage_error(help, "unknown option '-%c'", optopt);
 	return kt_usage_error(help, "unknown option '%s'", word);
+}
+
+bool kt_asks_version(int argc, char **argv)
+{
+	return argc > 1 && !strcmp(argv[1], "--version");
+}
+
+int kt_show_version(const char *program)
+{
+	printf("%s (kutrace-ng) " KT_RELEASE "\n", program);
+	return kt_finish_stdout(KT_EXIT_DONE);
 }
 
 const char *kt_usage_operand(const char *help, const char *what, int argc, char **argv)

@@ -15,6 +15,10 @@ int kt_usage_error(const char *help, const char *format, ...) __attribute__((for
  */
 int kt_usage_option(const char *help, int option, char **argv);
 
+/* Whether the first argument is --version, and the answer to that, which returns the exit status. */
+bool kt_asks_version(int argc, char **argv);
+int kt_show_version(const char *program);
+
 /* The one operand left after the options, or NULL after kt_usage_error(). */
 const char *kt_usage_operand(const char *help, const char *what, int argc, char **argv);
 

@@ -3,7 +3,7 @@
 import pytest
 
 pytest_plugins = ["second_try"]
-pytest.register_assert_rewrite("fakecuda", "tortures")
+pytest.register_assert_rewrite("debian_guest", "fakecuda", "installing", "tortures")
 
 
 def pytest_addoption(parser):

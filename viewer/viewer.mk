@@ -1,16 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# Bundles the viewer into the kutrace command. esbuild is optional.
+# Bundles the viewer into the kutrace command. esbuild is optional, and a release has the bundle.
 
 ESBUILD ?= esbuild
 have_esbuild := $(shell command -v $(ESBUILD) >/dev/null && echo yes)
 
 viewer_build := $(BUILD)/viewer
 page_object := $(BUILD)/obj/postproc/html/page.o
+viewer_page := $(if $(have_esbuild),$(viewer_build)/page.html,$(wildcard viewer/built.html))
 $(page_object): $(BUILD)/found/esbuild.$(or $(have_esbuild),no)
 
-ifdef have_esbuild
-$(page_object): KT_CFLAGS += -DKT_VIEWER_FILE='"$(viewer_build)/page.html"'
-$(page_object): $(viewer_build)/page.html
+ifneq ($(viewer_page),)
+$(page_object): KT_CFLAGS += -DKT_VIEWER_FILE='"$(viewer_page)"'
+$(page_object): $(viewer_page)
 else
 .PHONY: say-no-esbuild
 all: say-no-esbuild

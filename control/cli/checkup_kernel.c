@@ -10,6 +10,7 @@
 #include "control/cli/sibling.h"
 #include "control/daemon/cgroup.h"
 #include "control/lib/host.h"
+#include "control/lib/install.h"
 #include "control/lib/session.h"
 
 #define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/available_clocksource"
@@ -118,14 +119,11 @@ static const char *secure_boot_state(void)
 /* Secure Boot matters only by making the kernel ask for signatures, as lockdown does. */
 void kt_check_secure_boot(struct kt_finding *finding)
 {
-	bool wants_signature = kt_file_holds("/sys/module/module/parameters/sig_enforce", "Y") ==
-				       KT_YES ||
-			       kt_file_holds(KT_LOCKDOWN_FILE, "[none]") == KT_NO;
 	const char *state = secure_boot_state();
 	char path[PATH_MAX];
 	const char *built = built_module(path);
 
-	if (!wants_signature) {
+	if (!kt_kernel_wants_signature()) {
 		kt_find(finding, KT_VERDICT_OK, "%s; modules need no signature", state);
 	} else if (kt_module_is_loaded()) {
 		kt_find(finding, KT_VERDICT_OK,
@@ -136,9 +134,7 @@ void kt_check_secure_boot(struct kt_finding *finding)
 	} else {
 		kt_find(finding, KT_VERDICT_WARNING,
 			"%s; the module must be signed with a key that the kernel trusts", state);
-		kt_fix(finding,
-		       "k=/lib/modules/$(uname -r)/build; $k/scripts/sign-file sha256 $k/certs/signing_key.pem $k/certs/signing_key.x509 ");
-		kt_fix_word(finding, built ?: "build/module/" KT_MODULE_FILE);
+		kt_fix_signature(finding, built);
 	}
 }
 

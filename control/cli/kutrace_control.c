@@ -17,6 +17,7 @@
 
 static const char help[] =
 	"Usage: kutrace_control [go | gowrap | stop [FILE] | stat | reset] [OPTION...]\n"
+	"       kutrace_control --version\n"
 	"Controls the machine's trace. With no command, takes commands at a prompt.\n\n"
 	"  go           start a trace that ends when its buffer is full\n"
 	"  gowrap       start a trace that keeps the latest events in a ring\n"
@@ -240,8 +241,11 @@ int main(int argc, char **argv)
 {
 	const struct request none = { 0 };
 	struct request request = none;
-	int status = parse_options(argc, argv, &request);
+	int status;
 
+	if (kt_asks_version(argc, argv))
+		return kt_show_version("kutrace_control");
+	status = parse_options(argc, argv, &request);
 	if (status == KT_GO_ON)
 		status = optind < argc ? dispatch(argv + optind, &request, &none) :
 					 prompt(&request);

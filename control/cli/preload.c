@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/message.h"
 #include "control/cli/sibling.h"
 
@@ -36,10 +37,16 @@ static bool add_to_environment(const char *name, const char *path)
 
 bool kt_find_library(const char *name, char path[PATH_MAX])
 {
+	/* Where the build puts it, and where "make install" does. */
+	static const char *const folders[] = { "../lib", "../lib/kutrace" };
 	char relative[NAME_MAX], place[PATH_MAX];
 
-	snprintf(relative, sizeof(relative), "../lib/%s", name);
-	return kt_sibling_path(relative, place) && realpath(place, path);
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		snprintf(relative, sizeof(relative), "%s/%s", folders[i], name);
+		if (kt_sibling_path(relative, place))
+			return realpath(place, path);
+	}
+	return false;
 }
 
 bool kt_preload(const char *name, char path[PATH_MAX])

@@ -7,7 +7,8 @@
 #include <stdbool.h>
 
 #define KT_NO_LIBRARY(name) \
-	"cannot find ../lib/" name " from this program's folder; keep bin and lib together"
+	"cannot find " name \
+	" in ../lib or ../lib/kutrace from this program's folder; keep bin and lib together"
 
 bool kt_find_library(const char *name, char path[PATH_MAX]);
 

@@ -14,6 +14,7 @@
 #include "control/cli/recording.h"
 #include "control/daemon/config_file.h"
 #include "control/daemon/metrics.h"
+#include "control/daemon/notify.h"
 #include "control/daemon/ring.h"
 #include "control/daemon/snapshots.h"
 #include "control/daemon/streaming.h"
@@ -195,6 +196,7 @@ static int serve(const char *path, bool only_checks)
 	if (is_ready) {
 		kt_say("ready, with %zu trigger%s from %s; snapshots go to %s", count,
 		       count == 1 ? "" : "s", name, loop.candidate.snapshots.folder);
+		kt_notify_ready();
 		run(&loop);
 	}
 	kutrace_session_close(loop.daemon.session);

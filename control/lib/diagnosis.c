@@ -2,7 +2,6 @@
 #include "control/lib/diagnosis.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,11 +9,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "control/lib/install.h"
 #include "control/lib/mark_device.h"
 #include "control/lib/versions.h"
 
 #define MODULE_FOLDER "/sys/module/" KT_MODULE_NAME
-#define BUILD_AND_LOAD "make module && sudo insmod build/module/" KT_MODULE_FILE
 #define CONFIDENTIALITY "lockdown=confidentiality"
 
 void kt_find(struct kt_finding *finding, enum kt_verdict verdict, const char *format, ...)
@@ -162,25 +161,8 @@ static void examine_loaded(struct kt_finding *finding, const char *device)
 
 void kt_examine_module(struct kt_finding *finding, const char *device, const char *built)
 {
-	struct utsname system = this_system();
-	char installed[PATH_MAX], magic[sizeof(system.release) + 16];
-
-	if (kt_module_is_loaded()) {
+	if (kt_module_is_loaded())
 		examine_loaded(finding, device);
-		return;
-	}
-	snprintf(installed, sizeof(installed), "/lib/modules/%s/modules.dep", system.release);
-	snprintf(magic, sizeof(magic), "vermagic=%s ", system.release);
-	if (built && kt_file_holds(built, magic) == KT_YES) {
-		kt_find(finding, KT_VERDICT_FAULT, "the module is not loaded, but is built");
-		kt_fix(finding, "sudo insmod ");
-		kt_fix_word(finding, built);
-	} else if (kt_file_holds(installed, "/" KT_MODULE_FILE) == KT_YES) {
-		kt_find(finding, KT_VERDICT_FAULT, "the module is not loaded, but is installed");
-		kt_fix(finding, "sudo modprobe " KT_MODULE_NAME);
-	} else {
-		kt_find(finding, KT_VERDICT_FAULT, "the module is not loaded%s",
-			built ? ", and was built for another kernel" : "");
-		kt_fix(finding, BUILD_AND_LOAD);
-	}
+	else
+		kt_examine_unloaded_module(finding, built);
 }

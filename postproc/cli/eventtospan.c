@@ -8,6 +8,7 @@
 
 static const char help[] =
 	"usage: eventtospan [TITLE] < EVENTS > JSON\n"
+	"       eventtospan --version\n"
 	"\n"
 	"Turns KUtrace's event text into its span JSON, in time order. Text from KUtrace's\n"
 	"own rawtoevent must pass through 'LC_ALL=C sort -n' first. A large input spills\n"
@@ -18,9 +19,12 @@ static const char help[] =
 int main(int argc, char **argv)
 {
 	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
-	int option = getopt_long(argc, argv, ":h", options, NULL);
 	const char *title;
+	int option;
 
+	if (kt_asks_version(argc, argv))
+		return kt_show_version("eventtospan");
+	option = getopt_long(argc, argv, ":h", options, NULL);
 	if (option != -1)
 		return kt_usage_option(help, option, argv);
 	title = optind == argc ? "" : kt_usage_operand(help, "title", argc, argv);

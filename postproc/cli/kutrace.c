@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/message.h"
+#include "base/usage.h"
 #include "control/cli/command.h"
 #include "postproc/cli/command.h"
 
@@ -36,7 +37,10 @@ static const struct {
 
 static void show_help(FILE *out)
 {
-	fputs("Usage: kutrace COMMAND [ARGUMENT...]\n\n", out);
+	fputs("Usage: kutrace COMMAND [ARGUMENT...]\n"
+	      "       kutrace --version\n"
+	      "Records and explains where the time of every CPU and thread went.\n\n",
+	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].purpose);
 	fputs("\nEach takes --help. To start and stop a trace by hand, use kutrace_control.\n",
@@ -47,6 +51,8 @@ int main(int argc, char **argv)
 {
 	const char *word = argc > 1 ? argv[1] : "";
 
+	if (kt_asks_version(argc, argv))
+		return kt_show_version("kutrace");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(word, commands[i].name))
 			return commands[i].run(argc - 1, argv + 1);

@@ -10,6 +10,7 @@
 
 static const char help[] =
 	"usage: rawtoevent [FILE] > EVENTS\n"
+	"       rawtoevent --version\n"
 	"\n"
 	"Writes a .trace file as KUtrace's event text, in time order. With no FILE, or\n"
 	"with -, it reads standard input. A large trace spills to a file in $TMPDIR.\n"
@@ -19,11 +20,14 @@ static const char help[] =
 int main(int argc, char **argv)
 {
 	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
-	int option = getopt_long(argc, argv, ":h", options, NULL);
 	const char *path;
 	struct kt_trace *trace;
 	int status = KT_EXIT_FAILED;
+	int option;
 
+	if (kt_asks_version(argc, argv))
+		return kt_show_version("rawtoevent");
+	option = getopt_long(argc, argv, ":h", options, NULL);
 	if (option != -1)
 		return kt_usage_option(help, option, argv);
 	path = optind == argc ? "-" : kt_usage_operand(help, "trace file", argc, argv);

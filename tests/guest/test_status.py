@@ -166,7 +166,7 @@ def test_all_is_well_at_first_and_after_each_fix(examined, case):
         ("unloaded", 1, ["module"], "is built", "insmod"),
         ("no-cgroup", 0, ["cgroup"], "version 2", "mount"),
         ("confidentiality", 1, ["lockdown"], "forbids tracing", "reboot"),
-        ("unsigned", 1, ["module", "lockdown", "secure-boot"], "must be signed", "sign-file"),
+        ("unsigned", 1, ["module", "lockdown", "secure-boot"], "must be signed", "SIGN_KEY"),
     ],
 )
 def test_doctor_names_just_what_is_wrong(examined, case, status, names, cause, fix):
