@@ -2,9 +2,10 @@
 
 import errno
 import os
+import subprocess
 
 from spans import INFERRED, LAST, Dump
-from tools import thread_named
+from tools import TOP, thread_named
 
 IPI, IDLE_ENTER, IOCTL, THROTTLE, UNTHROTTLE = 0x207, 0x208, 0x344, 0x345, 0x346
 
@@ -46,16 +47,15 @@ def test_traps_refused_calls_and_ioctls(guest):
 
 
 def test_swap_ins_equal_vmstat(guest):
-    disk = guest.folder / "swap"
-    disk.write_bytes(bytes(8 << 20))
-    script = """
+    tree = subprocess.check_output([TOP / "tests/vm/build-kernel", guest.kernel], text=True)
+    before, after = guest(f"""
+        [ -e /dev/ram0 ] || modprobe -d '{os.path.dirname(tree)}/root' brd
         echo 0 >/proc/sys/vm/page-cluster
-        /run/guest/mkswap /dev/vda >/dev/null && /run/guest/swapon /dev/vda
+        /run/guest/mkswap /dev/ram0 >/dev/null && /run/guest/swapon /dev/ram0
         sed -n 's/^pswpin //p' /proc/vmstat
         kutrace record -o t.trace -- taskset 1 scenario swap swapper 256
         sed -n 's/^pswpin //p' /proc/vmstat
-    """
-    before, after = guest(script, "--drive", f"if=virtio,format=raw,file={disk}").split()
+    """).split()
     report, theirs = guest.summary(), int(after) - int(before)
     swap_ins = sum(cpu["traps"].get("swap-in", 0) for cpu in report["cpus"])
     assert swap_ins == (0 if guest.is_stock else theirs)
