@@ -32,9 +32,7 @@
 /* Calls of either table, but not their returns. */
 static bool is_call(uint64_t word)
 {
-	uint64_t mask = (uint64_t)KT_EV_RETURN << KT_EVENT_SHIFT;
-
-	return (word & mask) == (uint64_t)KT_EV_CALL << KT_EVENT_SHIFT;
+	return (word >> KT_EVENT_SHIFT & KT_EV_RETURN) == KT_EV_CALL;
 }
 
 static size_t payload_bytes(uint64_t key)
@@ -72,15 +70,18 @@ static size_t learn_key(struct model *model, uint64_t key)
 	return code;
 }
 
-static uint32_t hash_of(uint64_t key)
+/* Of a head or of its key alike, so that the search need not know whether it is a call. */
+static uint32_t hash_of(uint64_t word)
 {
-	return key * 0x9e3779b97f4a7c15ULL >> (64 - HASH_BITS);
+	return (word & KEY_MASK & ~TICKS_MASK) * 0x9e3779b97f4a7c15ULL >> (64 - HASH_BITS);
 }
 
 /* All in one place, so that the loop reaches it through one register. */
 struct splitter {
 	uint8_t code_by_hash[1 << HASH_BITS]; /* a hint: a wrong one only costs a new key */
 	struct model model;
+	uint64_t masks[NEW_KEY]; /* by code: the bits of a head that are in its key */
+	size_t fold_bytes[NEW_KEY + 1]; /* by code: 1 for a call */
 	uint8_t *extras;
 	const uint8_t *end; /* of the block */
 	struct kt_column_counts counts;
@@ -97,12 +98,16 @@ static void put_extra(struct splitter *s, const void *data, size_t bytes)
 }
 
 /* Returns the key's code. */
-static __attribute__((noinline)) size_t spell_key(struct splitter *s, uint64_t key)
+static __attribute__((noinline)) size_t spell_key(struct splitter *s, uint64_t head)
 {
+	uint64_t mask = is_call(head) ? KEY_MASK & ~TICKS_MASK : KEY_MASK, key = head & mask;
 	size_t code = learn_key(&s->model, key);
 
-	if (code != NEW_KEY)
+	if (code != NEW_KEY) {
 		s->code_by_hash[hash_of(key)] = code;
+		s->masks[code] = mask;
+		s->fold_bytes[code] = is_call(head);
+	}
 	put_extra(s, &key, KEY_BYTES);
 	return code;
 }
@@ -136,47 +141,63 @@ static void put_far(struct splitter *s, uint32_t error)
 		put_extra(s, &high, WIDE_BYTES);
 }
 
-static void split_words(struct splitter *s, const uint8_t *next, const uint8_t *end)
+/* What one head leaves for the next. */
+struct stride {
+	const uint8_t *next;
+	uint8_t *folds;
+	size_t heads;
+	size_t code;
+	uint32_t time;
+};
+
+static inline __attribute__((always_inline)) void split_head(struct splitter *s, struct stride *at)
 {
-	uint32_t previous_time = 0;
-	size_t heads, code = 0;
-	uint8_t *folds = s->folds;
+	uint32_t time, gap, error, *expected;
+	uint64_t word;
+	size_t code;
 
-	for (heads = 0; next < end; heads++) {
-		size_t previous_code = code;
-		uint32_t time, gap, error, *expected;
-		uint64_t word, key;
-
-		memcpy(&word, next, sizeof(word));
-		next += sizeof(word);
-		key = word & KEY_MASK;
-		if (is_call(word)) {
-			*folds++ = word >> KT_FOLD_TICKS_SHIFT;
-			key &= ~TICKS_MASK;
-		}
-		code = s->code_by_hash[hash_of(key)];
-		s->codes[heads] = code;
-		if (__builtin_expect(s->model.keys[code] != key, 0)) {
-			s->codes[heads] = NEW_KEY;
-			code = spell_key(s, key);
-			if (code == NEW_KEY)
-				next += put_payload(s, word, next);
-		}
-
-		time = word >> KT_TIME_SHIFT;
-		gap = time - previous_time;
-		previous_time = time;
-		expected = &s->model.gaps[context_of(previous_code, code)];
-		error = gap + NEAR_BIAS - *expected;
-		*expected = gap;
-		s->nears[heads] = error;
-		if (__builtin_expect(error >= FAR, 0)) {
-			s->nears[heads] = FAR;
-			put_far(s, error - NEAR_BIAS);
-		}
+	memcpy(&word, at->next, sizeof(word));
+	/* Every head's byte is stored, and only a call's is kept. */
+	*at->folds = at->next[KT_FOLD_TICKS_SHIFT / 8];
+	at->next += sizeof(word);
+	code = s->code_by_hash[hash_of(word)];
+	s->codes[at->heads] = code;
+	if (__builtin_expect((word & s->masks[code]) != s->model.keys[code], 0)) {
+		s->codes[at->heads] = NEW_KEY;
+		code = spell_key(s, word);
+		if (code == NEW_KEY)
+			at->next += put_payload(s, word, at->next);
 	}
-	s->counts.heads = heads;
-	s->counts.calls = folds - s->folds;
+	at->folds += s->fold_bytes[code];
+
+	time = word >> KT_TIME_SHIFT;
+	gap = time - at->time;
+	expected = &s->model.gaps[context_of(at->code, code)];
+	error = gap + NEAR_BIAS - *expected;
+	*expected = gap;
+	s->nears[at->heads] = error;
+	if (__builtin_expect(error >= FAR, 0)) {
+		s->nears[at->heads] = FAR;
+		put_far(s, error - NEAR_BIAS);
+	}
+	at->heads++;
+	at->code = code;
+	at->time = time;
+}
+
+/* Two at a time, each head finds the previous one's values in the registers where they were made. */
+static __attribute__((noinline)) void split_words(struct splitter *s, const uint8_t *next,
+						  const uint8_t *end)
+{
+	struct stride at = { .next = next, .folds = s->folds };
+
+	while (at.next < end) {
+		split_head(s, &at);
+		if (at.next < end)
+			split_head(s, &at);
+	}
+	s->counts.heads = at.heads;
+	s->counts.calls = at.folds - s->folds;
 }
 
 static void append(struct kt_columns *columns, enum kt_column column, const void *data,
@@ -192,6 +213,8 @@ void kt_columns_split(const void *block, size_t bytes, struct kt_columns *column
 	struct splitter s;
 
 	memset(&s, 0, offsetof(struct splitter, codes));
+	/* Every hint starts at this code, whose key is 0. */
+	s.masks[0] = KEY_MASK;
 	s.extras = columns->bytes + sizeof(s.counts);
 	s.end = start + bytes;
 	put_extra(&s, start, sizeof(struct kt_block_header));

@@ -8,10 +8,11 @@
 #include "codec/frame.h"
 
 /* A frame has its own statistics, which pay for themselves from about this size. */
-#define LEAST_FRAME_BYTES 1024
+#define LEAST_FRAME_BYTES 2048
 
 struct encoder {
 	struct kt_encoder interface;
+	struct kt_frame_writer *ordinary;
 	struct kt_frame_writer *repetitive;
 	struct kt_frame_writer *noisy;
 	struct kt_columns columns;
@@ -33,9 +34,10 @@ static size_t write_columns(struct encoder *encoder, size_t room)
 
 	for (int i = 0; i < KT_COLUMNS; i++) {
 		size_t bytes = columns->ends[i] - begin, size;
+		size_t rest = columns->ends[KT_COLUMNS - 1] - columns->ends[i];
 		bool is_noisy = begin >= columns->ends[KT_COLUMN_CODES];
 
-		if (bytes < (i + 1 < KT_COLUMNS ? LEAST_FRAME_BYTES : 1))
+		if (!bytes || (rest && (bytes < LEAST_FRAME_BYTES || rest < LEAST_FRAME_BYTES)))
 			continue;
 		size = kt_frame_write(is_noisy ? encoder->noisy : encoder->repetitive,
 				      columns->bytes + begin, bytes, encoder->stored + used,
@@ -64,7 +66,7 @@ static void encode(struct kt_encoder *interface, enum kt_chunk_type type,
 		stored.bytes = write_columns(encoder, room);
 	} else {
 		stored.encoding = KT_ENCODING_ZSTD;
-		stored.bytes = kt_frame_write(encoder->repetitive, payload->data, payload->bytes,
+		stored.bytes = kt_frame_write(encoder->ordinary, payload->data, payload->bytes,
 					      encoder->stored, room);
 	}
 	if (!stored.bytes)
@@ -84,9 +86,10 @@ struct kt_encoder *kt_encoder_new(void)
 	if (!encoder)
 		return NULL;
 	encoder->interface.encode = encode;
+	encoder->ordinary = kt_frame_writer_new(KT_ORDINARY);
 	encoder->repetitive = kt_frame_writer_new(KT_REPETITIVE);
 	encoder->noisy = kt_frame_writer_new(KT_NOISY);
-	if (encoder->repetitive && encoder->noisy)
+	if (encoder->ordinary && encoder->repetitive && encoder->noisy)
 		return &encoder->interface;
 	kt_encoder_free(&encoder->interface);
 	return NULL;
@@ -108,6 +111,7 @@ void kt_encoder_free(struct kt_encoder *interface)
 
 	if (!encoder)
 		return;
+	kt_frame_writer_free(encoder->ordinary);
 	kt_frame_writer_free(encoder->repetitive);
 	kt_frame_writer_free(encoder->noisy);
 	free(encoder);

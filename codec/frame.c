@@ -6,7 +6,10 @@
 #include <zstd.h>
 
 #define LEVEL 1
-#define HUFFMAN 1 /* its name differs between releases */
+
+/* The names of these differ between releases. */
+#define HUFFMAN 1
+#define NO_HUFFMAN 2
 
 const bool kt_have_zstd = true;
 
@@ -17,6 +20,11 @@ struct kt_frame_writer *kt_frame_writer_new(enum kt_texture texture)
 	if (!context)
 		return NULL;
 	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, LEVEL);
+	/* Long repeats leave so little that short ones, and a code table, are not worth the time. */
+	if (texture == KT_REPETITIVE) {
+		ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, NO_HUFFMAN);
+		ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, ZSTD_MINMATCH_MAX);
+	}
 	/* A long stride skips the search. It would skip Huffman coding too, unless told not to. */
 	if (texture == KT_NOISY && !ZSTD_isError(ZSTD_CCtx_setParameter(
 					   context, ZSTD_c_literalCompressionMode, HUFFMAN))) {

@@ -11,7 +11,8 @@
 extern const bool kt_have_zstd;
 
 enum kt_texture {
-	KT_REPETITIVE,
+	KT_ORDINARY,
+	KT_REPETITIVE, /* nearly all is repeats */
 	KT_NOISY, /* some bytes are commoner than others, but repeats are not worth a search */
 };
 

@@ -183,6 +183,11 @@ static bool decode_record(struct kt_decoder *decoder, uint32_t number)
 	}
 }
 
+static bool is_call(uint32_t number)
+{
+	return (number & ~(KT_EV_CALL ^ KT_EV_COMPAT_CALL)) - KT_EV_CALL < KT_CALL_NUMBERS;
+}
+
 static bool decode(struct kt_decoder *decoder, uint32_t number)
 {
 	if (number - KT_EV_CALL < KT_CALL_NUMBERS)
@@ -223,4 +228,24 @@ bool kt_decoder_advance(struct kt_decoder *decoder)
 	else
 		event->time = time;
 	return true;
+}
+
+uint32_t kt_decoder_skip_frames(struct kt_decoder *decoder, uint64_t from, uint64_t to)
+{
+	const __u64 *words = decoder->block->words;
+	uint32_t at = decoder->next, events = 0;
+	uint64_t latest = kt_later(decoder->head.time, from);
+
+	if (decoder->return_pending)
+		return 0;
+	for (; at < decoder->block->header.words; at++, events++) {
+		uint32_t number = kt_number_of(words[at]);
+		uint64_t time = decoder->base + (words[at] >> KT_TIME_SHIFT);
+
+		if (number < KT_EV_TRAP || time < latest || time + KT_FOLD_MAX_TICKS >= to)
+			break;
+		events += is_call(number) && (uint32_t)words[at] >> KT_FOLD_TICKS_SHIFT;
+	}
+	decoder->next = at;
+	return events;
 }

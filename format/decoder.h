@@ -29,6 +29,12 @@ static inline void kt_decoder_resume(struct kt_decoder *decoder, uint32_t word, 
 /* Puts the next event in decoder->head, or returns false at the end of the block. */
 bool kt_decoder_advance(struct kt_decoder *decoder);
 
+/*
+ * Passes over the calls, returns, traps and interrupts that come next and lie wholly in [@from, @to),
+ * much faster than by decoding them. Returns how many events they are, and leaves @head void.
+ */
+uint32_t kt_decoder_skip_frames(struct kt_decoder *decoder, uint64_t from, uint64_t to);
+
 /* Identity, counters and the state of a CPU are metadata, and count as no event. */
 static inline bool kt_event_counts(const struct kt_event *event)
 {

@@ -14,6 +14,7 @@
 #include "names.h"
 #include "session.h"
 #include "stacks.h"
+#include "waits.h"
 #include "watch.h"
 
 /* A trace shows what every user does, so the rules are those of perf's kernel samples. */
@@ -148,6 +149,7 @@ static int __init kutrace_init(void)
 
 	if (err)
 		return err;
+	kt_waits_init();
 	err = kt_stacks_init();
 	if (err)
 		goto destroy_names;

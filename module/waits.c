@@ -59,12 +59,16 @@ static void learn_descriptors(u8 *descriptors, const struct kt_name_table *calls
 			descriptors[number] = descriptors_by_name(calls->texts[number]);
 }
 
+void kt_waits_init(void)
+{
+	learn_descriptors(descriptors_of[false], &kt_arch_names[KT_NAME_CALL]);
+	learn_descriptors(descriptors_of[true], &kt_arch_names[KT_NAME_COMPAT_CALL]);
+}
+
 void kt_waits_reset(void)
 {
 	unsigned int cpu;
 
-	learn_descriptors(descriptors_of[false], &kt_arch_names[KT_NAME_CALL]);
-	learn_descriptors(descriptors_of[true], &kt_arch_names[KT_NAME_COMPAT_CALL]);
 	memset(contenders, 0, sizeof(contenders));
 	for_each_possible_cpu(cpu)
 		memset(per_cpu_ptr(&kt_timer_hosts, cpu), 0, sizeof(kt_timer_hosts));

@@ -12,6 +12,9 @@
 
 extern struct class_probe kt_wait_probes[];
 
+/* Once, as the module loads. */
+void kt_waits_init(void);
+
 /* While no probe is attached. */
 void kt_waits_reset(void);
 

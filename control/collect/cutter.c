@@ -46,7 +46,7 @@ uint64_t kt_cutter_events(const struct kt_cutter *cutter)
 }
 
 /* Room for it has been made. */
-static void add(struct kt_cutter *cutter, struct kt_block_header header, const __u64 *words)
+static void add(struct kt_cutter *cutter, struct kt_block_header header, __u64 *words)
 {
 	header.events = 0;
 	header.events_before = 0;
@@ -80,6 +80,7 @@ static uint32_t seek(struct kt_cursor *cursor, const struct kt_block *block, uin
 		cursor->events += event->time >= from && kt_event_counts(event);
 		if (event->type == KT_SWITCH || event->type == KT_NEW_TID)
 			cursor->tid = event->id;
+		cursor->events += kt_decoder_skip_frames(&decoder, from, to);
 	}
 	cursor->word = decoder.head_word;
 	cursor->base = decoder.base;

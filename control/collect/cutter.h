@@ -10,7 +10,7 @@
 
 struct kt_piece {
 	struct kt_block_header header;
-	const __u64 *words;
+	__u64 *words; /* inside a block, or NULL for time offline */
 };
 
 struct kt_cursor;

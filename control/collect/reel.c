@@ -35,18 +35,21 @@ int kt_reel_open(struct kt_reel *reel, const char *path, const struct kt_status 
 	return err;
 }
 
-static void write_pieces(struct kt_chunk_writer *writer, const struct kt_cutter *cutter)
+/* The header borrows the place before the piece's words, which spares copying those. */
+static void write_piece(struct kt_chunk_writer *writer, const struct kt_piece *piece)
 {
-	for (size_t i = 0; i < cutter->piece_count; i++) {
-		const struct kt_piece *piece = &cutter->pieces[i];
-		struct kt_block block;
+	struct kt_block_header kept;
+	void *place;
 
-		block.header = piece->header;
-		if (piece->words)
-			memcpy(block.words, piece->words,
-			       piece->header.words * sizeof(*block.words));
-		kt_write_chunk(writer, KT_CHUNK_BLOCK, &block, kt_block_bytes(&block.header));
+	if (!piece->words) {
+		kt_write_chunk(writer, KT_CHUNK_BLOCK, &piece->header, sizeof(piece->header));
+		return;
 	}
+	place = (char *)piece->words - sizeof(kept);
+	memcpy(&kept, place, sizeof(kept));
+	memcpy(place, &piece->header, sizeof(kept));
+	kt_write_chunk(writer, KT_CHUNK_BLOCK, place, kt_block_bytes(&piece->header));
+	memcpy(place, &kept, sizeof(kept));
 }
 
 /* A pipe cannot go back, and stays failed. */
@@ -101,7 +104,8 @@ static int write_slice(struct kt_reel *reel, const struct kutrace_session *sessi
 	writer->slice = reel->slices + 1;
 	kt_write_chunk(writer, KT_CHUNK_SLICE, slice, sizeof(*slice));
 	kt_write_array(writer, KT_CHUNK_THREADS, threads, slice->threads, sizeof(*threads));
-	write_pieces(writer, cutter);
+	for (size_t i = 0; i < cutter->piece_count; i++)
+		write_piece(writer, &cutter->pieces[i]);
 	writer->slice = 0;
 	return err ?: flush(reel);
 }

@@ -50,18 +50,21 @@ static size_t scan_event(struct kt_glossary *glossary, const __u64 *words, size_
 	return end;
 }
 
-/* Records are rare, and their numbers share a first digit, which this seeks two words at a time. */
+/* Records are rare, and their numbers share a first digit, which this seeks four words at a time. */
 static bool may_have_record(const __u64 *words)
 {
 	typedef int32_t halves __attribute__((vector_size(16), aligned(4), may_alias));
-	const halves mask = { 0, FIRST_DIGIT, 0, FIRST_DIGIT };
-	const halves digit = (mask & KT_EV_FIRST_RECORD) | (halves){ 1, 0, 1, 0 };
+	typedef int64_t wholes __attribute__((vector_size(16)));
+	const halves *pairs = (const halves *)words;
 	halves found = { 0 };
 
-#pragma GCC unroll 8
-	for (size_t i = 0; i < STRIDE_WORDS / 2; i++)
-		found |= (((const halves *)words)[i] & mask) == digit;
-	return found[1] | found[3];
+#pragma GCC unroll 4
+	for (size_t i = 0; i < STRIDE_WORDS / 2; i += 2) {
+		halves highs = { pairs[i][1], pairs[i][3], pairs[i + 1][1], pairs[i + 1][3] };
+
+		found |= (highs & FIRST_DIGIT) == (KT_EV_FIRST_RECORD & FIRST_DIGIT);
+	}
+	return ((wholes)found)[0] | ((wholes)found)[1];
 }
 
 void kt_glossary_scan(struct kt_glossary *glossary, const __u64 *words, size_t count)
