@@ -12,6 +12,8 @@ override CC += --sysroot=$(SYSROOT)
 endif
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2
 KT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(if $(WERROR),-Werror) -fPIC -fvisibility=hidden
+# arm64 would fuse multiplies and adds, and round its reports differently.
+KT_CFLAGS += -ffp-contract=off
 Q := $(if $(V),,@)
 step = $(if $(V),,@printf '  %-7s %s\n' $(1) $@)
 

@@ -15,10 +15,9 @@ _kutrace() {
 	program=${program/#\~/$HOME}
 	if [[ $word == -* ]]; then
 		choices="--help $("$program" "${asked[@]}" --help 2>/dev/null | grep -o -- '--[a-z][a-z-]*')"
-	elif [[ $program == *kutrace* && $COMP_CWORD == 1 ]]; then
-		choices=$("$program" --help 2>/dev/null | awk '/^  [a-z].*  / { print $1 }')
-	elif [[ $3 == --format ]]; then
-		choices=$("$program" "${asked[@]}" --help 2>/dev/null | awk '/^  [a-z]/ { print $1 }')
+	elif [[ $program == *kutrace* && $COMP_CWORD == 1 || $3 == --format ]]; then
+		choices=$("$program" "${asked[@]}" --help 2>/dev/null |
+			grep -Eo '^  [a-z][a-z-]*(, [a-z]+)*' | tr , ' ')
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word" | sort -u)
 }

@@ -16,8 +16,8 @@ if [[ $words[CURRENT] == -* ]]; then
 	choices=(--help $($ask --help 2>/dev/null | grep -o -- '--[a-z][a-z-]*'))
 	compadd -a choices
 elif [[ $service == kutrace* && $CURRENT == 2 || $words[CURRENT-1] == --format ]]; then
-	choices=(${(f)"$($ask --help 2>/dev/null | sed -En 's/^  ([a-z-]+).*  +/\1:/p')"})
-	_describe choice choices
+	choices=($($ask --help 2>/dev/null | grep -Eo '^  [a-z][a-z-]*(, [a-z]+)*' | tr , ' '))
+	compadd -a choices
 else
 	_files
 fi

@@ -83,7 +83,6 @@ echo "${COMPREPLY[@]}"
 # zsh's own functions, which need a terminal, are replaced by ones that print.
 ZSH = """zsh -fc '
 compadd() { print -l -- ${(M)choices:#$words[-1]*} }
-_describe() { choices=(${choices%%:*}); compadd }
 _files() { }; _normal() { }
 fpath=($1/share/zsh/site-functions); autoload _kutrace
 words=("${@:2}") service=$2; CURRENT=$#words; _kutrace' zsh "$@"
@@ -102,6 +101,7 @@ def test_completion(prefix, script):
     assert offered("kutrace record --h") == {"--help", "--history", "--html"}
     assert offered("kutrace export --format sys") == {"systrace", "systrace-pb"}
     assert offered("kutrace_control st") == {"stop", "stat"}
+    assert offered("kutrace_control goll") == {"gollc", "gollcwrap"}
     assert offered("kutrace record -- ls --h") == offered("kutrace summary ") == set()
 
 
