@@ -49,6 +49,10 @@ class Guest:
         """Whether the module records from tracepoints."""
         return self.kernel.startswith("stock") or os.environ.get("KUTRACE_TRACEPOINTS") == "y"
 
+    @property
+    def is_arm64(self):
+        return self.kernel.endswith("arm64")
+
     def boot(self, *command, options=()):
         runner = [TOP / "tests/vm/run", "--kernel", self.kernel, "--share", self.folder]
         # Some scripts take thirty times as long under the debug kernel's checks.
@@ -57,7 +61,7 @@ class Guest:
         return subprocess.run(runner, capture_output=True, check=False)
 
     def __call__(self, script, *options):
-        if "--icount" in options:
+        if "--icount" in options and not self.is_arm64:
             script = warm_up(script) + script
         done = self.boot("sh", "-c", PRELUDE + script, options=options)
         assert done.returncode == 0, done.stderr.decode(errors="replace")

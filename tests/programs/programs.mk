@@ -10,8 +10,8 @@ $(BUILD)/tests/library: $(BUILD)/lib/libkutrace.a
 
 # What tests/vm/run cross-builds for an arm64 guest, beside the tools.
 .PHONY: arm64-programs
-arm64-programs: fake-cuda $(addprefix $(BUILD)/tests/,arm32_calls armed blocker contender counted loop \
-	nested nested_bare planted plugin_left.so plugin_right.so scenario test_base)
+arm64-programs: fake-cuda $(addprefix $(BUILD)/tests/,arm32_calls armed blocker contender counted faulter \
+	loop metered nested nested_bare planted plugin_left.so plugin_right.so scenario test_base)
 
 $(BUILD)/tests/arm32_calls: tests/programs/arm32_calls.s
 	$(call step,AS)

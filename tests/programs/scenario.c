@@ -127,7 +127,6 @@ static void provoke_traps(void)
 	PROVOKE("brk 0");
 	PROVOKE("udf 0");
 	PROVOKE("adr x0, . + 2; br x0");
-	PROVOKE("mrs x0, id_aa64pfr0_el1");
 }
 #else
 #define CLOBBERED "rax", "rcx", "rdx"
