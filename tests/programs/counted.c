@@ -125,6 +125,8 @@ int main(int argc, char **argv)
 	workers = mmap(NULL, total * sizeof(*workers), PROT_READ | PROT_WRITE,
 		       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	must(workers);
+	/* With huge pages, a page touched would be no fault. */
+	must(prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L));
 	for (long i = 0; i < total; i++)
 		must(pipe(pipes[i]));
 	for (long i = 0; i < total; i++) {
