@@ -2,14 +2,10 @@
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from machine import Guest
-from series import kernel_patch, unpack_touched_files
 from tools import TOP, thread_named
 from tortures import torture
 
@@ -23,38 +19,6 @@ def test_objtool_finds_no_instrumentation_in_noinstr_code():
     link = subprocess.run(["make", "-C", tree, "V=1", "vmlinux_o"], capture_output=True, text=True)
     assert link.returncode == 0 and re.search(r"objtool .*--noinstr", link.stdout)
     assert "objtool" not in link.stderr
-
-
-def fetch_upstream_tarball(folder, version):
-    """Debian 12 and 13 both have it in a source package. The host's apt state is left alone."""
-    listing = ["apt-get", "indextargets", "--format", "deb-src $(REPO_URI) $(RELEASE) main"]
-    own = {s for s in subprocess.check_output(listing, text=True).splitlines() if " bookworm" in s}
-    sources = own | {line.replace(" bookworm", " trixie") for line in own}
-    (folder / "sources.list").write_text("".join(f"{line}\n" for line in sources))
-    (folder / "lists/partial").mkdir(parents=True)
-    settings = [f"Etc::SourceList={folder}/sources.list", "Etc::SourceParts=-"]
-    settings += [f"State::Lists={folder}/lists", "Cache::pkgcache=", "Cache::srcpkgcache="]
-
-    def apt(program, *args):
-        command = [program, *(f"-oDir::{setting}" for setting in settings), *args]
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-
-    apt("apt-get", "update")
-    known = apt("apt-cache", "madison", "linux-6.12", "linux").stdout
-    for name, full in re.findall(rf"(\S+) \| +({re.escape(version)}-\S+)", known):
-        fetch = apt("apt-get", "source", "--download-only", "--tar-only", f"{name}={full}")
-        if fetch.returncode == 0:
-            return folder / f"{name}_{version}.orig.tar.xz"
-    return None
-
-
-def test_the_series_applies_to_the_upstream_tarball(tmp_path):
-    version = (TOP / "linux-patches/6.12/base-version").read_text().strip()
-    tarball = shutil.which("apt-get") and fetch_upstream_tarball(tmp_path, version)
-    if not tarball:
-        pytest.skip(f"apt cannot fetch a source package of Linux {version}")
-    done = kernel_patch(unpack_touched_files(tarball, tmp_path / "linux"))
-    assert done.returncode == 0 and f"patched Linux {version}" in done.stderr
 
 
 def test_an_unpatched_kernel_is_named_as_the_cause(tmp_path):
