@@ -4,10 +4,14 @@ import errno
 import os
 import subprocess
 
+import pytest
+
 from spans import INFERRED, LAST, Dump
 from tools import TOP, thread_named
 
 IPI, IDLE_ENTER, IOCTL, THROTTLE, UNTHROTTLE = 0x207, 0x208, 0x344, 0x345, 0x346
+X86_TRAPS = "breakpoint", "invalid_opcode", "divide_error", "general_protection", "debug"
+ARM64_TRAPS = "breakpoint", "undefined_instruction", "pc_alignment"
 
 
 def points(dump, number):
@@ -25,9 +29,10 @@ def test_traps_refused_calls_and_ioctls(guest):
     """)
     report, dump = guest.summary(), Dump(guest.folder / "t.trace")
     entries = dump.entries(thread_named(report, "trapper")["tid"])
-    for trap in ("breakpoint", "invalid_opcode", "divide_error", "general_protection", "debug"):
+    traps = ARM64_TRAPS if guest.is_arm64 else X86_TRAPS
+    for trap in traps:
         assert entries[trap] == (0 if guest.is_stock else 25)
-    assert entries["exit work"] == 0 if guest.is_stock else entries["exit work"] >= 5 * 25
+    assert entries["exit work"] == 0 if guest.is_stock else entries["exit work"] >= 25 * len(traps)
     assert ({"traps", "exit_work"} <= set(report["unseen"])) is guest.is_stock
     faulter = thread_named(report, "faulter")["tid"]
     calls = [s.value for s in dump.of(faulter) if s.label == "getcpu" and s.flags & LAST]
@@ -108,6 +113,8 @@ def test_a_wakeup_by_a_timer_is_not_the_running_thread_s(guest):
 
 
 def test_an_unstable_counter_gives_way_to_the_kernel_s_clock(guest):
+    if guest.is_arm64:
+        pytest.skip("no option makes the kernel distrust this counter")
     script = "scenario calls caller 5000; scenario nap napper 300"
     nap = guest(f"kutrace record -o t.trace -- sh -c '{script}'", "--append", "tsc=unstable")
     report = guest.summary()

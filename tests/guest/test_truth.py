@@ -11,18 +11,17 @@ from machine import Guest
 from spans import INFERRED, LAST, Dump
 
 # The workers are born after both tracers start and sleep for good before either stops, so
-# their counts cannot differ by the window. Serial output likewise happens only inside it.
+# their counts cannot differ by the window. A device likewise interrupts only inside it.
 SCRIPT = r"""
 t=/sys/kernel/tracing
 echo 8192 >$t/buffer_size_kb
 echo 'raw_syscalls:sys_enter sched:sched_switch sched:sched_waking sched:sched_wakeup_new
-      exceptions:* irq:irq_handler_entry irq:softirq_entry irq_vectors:local_timer_entry
-      irq_vectors:reschedule_entry irq_vectors:call_function_single_entry' >$t/set_event
+      irq:irq_handler_entry irq:softirq_entry' $own_events >$t/set_event
 cp /proc/interrupts /tmp/before
 kutrace_control go
 cp /proc/interrupts /tmp/first
 counted 4 >workers
-head -c 2000 /dev/zero | tr '\0' . >/dev/ttyS0
+use_device
 for i in 1 2 3; do echo l >/proc/sysrq-trigger; done
 cp /proc/interrupts /tmp/last
 kutrace_control stop --no-html t
@@ -33,19 +32,56 @@ for tid in $(pgrep -x worker); do cat /proc/$tid/status /proc/$tid/stat >proc.$t
 cp /tmp/before /tmp/first /tmp/last /tmp/after /tmp/ftrace .
 """
 
+# Each pair of patterns finds one interrupt in /proc/interrupts and among our names.
+X86 = SimpleNamespace(
+    setup=r"""own_events='exceptions:* irq_vectors:local_timer_entry irq_vectors:reschedule_entry
+        irq_vectors:call_function_single_entry'
+        use_device() { head -c 2000 /dev/zero | tr '\0' . >/dev/ttyS0; }""",
+    device=(" 4:", "irq 4( ttyS0)?"),
+    timer=("LOC:", "local_timer_vector"),
+    reschedule=("RES:", "reschedule_ipi"),
+    call=("CAL:", "call_function(_single)?"),
+    ftrace_names={
+        "page_fault": "page_fault",
+        "local_timer_entry": "local_timer_vector",
+        "reschedule_entry": "reschedule_ipi",
+        "call_function_single_entry": "call_function_single",
+    },
+)
+# Its serial port never interrupts to send, and it has no tracepoint for faults.
+ARM64 = SimpleNamespace(
+    setup="""own_events=ipi:ipi_entry
+        use_device() { dd if=/dev/vda of=/dev/null iflag=direct count=50 status=none; }""",
+    device=(r"virtio\d-req\.", r"irq \d+ virtio\d-req\.\d"),
+    timer=("arch_timer", r"irq \d+ arch_timer"),
+    reschedule=("IPI0:", r"irq \d+ reschedule_ipi"),
+    call=("IPI1:", r"irq \d+ call_function"),
+    ftrace_names={
+        "(Rescheduling interrupts)": r"irq \d+ reschedule_ipi",
+        "(Function call interrupts)": r"irq \d+ call_function",
+    },
+)
+
 FTRACE_LINE = re.compile(r"-(\d+) +\[\d+\].*?\d\.\d+: (\w+): (.*)")
 
 
 @pytest.fixture(scope="module", params=[1, 2, 4])
 def run(request, tmp_path_factory):
     guest = Guest(request.config.getoption("--kernel"), tmp_path_factory.mktemp("truth"))
-    guest(SCRIPT, "--cpus", request.param)
+    arch, options = ARM64 if guest.is_arm64 else X86, ["--cpus", request.param]
+    has_nmis = not guest.is_arm64 or request.param == 4
+    if guest.is_arm64:
+        options += ["--drive", "if=virtio,driver=null-co,read-zeroes=on"]
+        options += ["--append", f"irqchip.gicv3_pseudo_nmi={has_nmis:d}"]
+    guest(arch.setup + SCRIPT, *options)
     report = guest.summary()
     threads = {thread["tid"]: thread for thread in report["threads"]}
     workers = [json.loads(line) for line in guest.text("workers").splitlines()]
     assert len(workers) == 4 and len(report["cpus"]) == request.param and report["lost"] == 0
     return SimpleNamespace(
         guest=guest,
+        arch=arch,
+        has_nmis=has_nmis,
         report=report,
         dump=Dump(guest.folder / "t.trace"),
         workers=[(own, threads[own["tid"]]) for own in workers],
@@ -79,12 +115,17 @@ def test_faults_and_switches_agree_with_getrusage(run):
         assert 0 <= ours["involuntary_switches"] - own["involuntary"] <= late
 
 
+def total(counts, pattern):
+    return sum(count for name, count in counts.items() if re.fullmatch(pattern, name))
+
+
 def test_each_worker_s_events_equal_ftrace_s(run):
     text = run.guest.text("ftrace")
     assert re.search(r"entries-written: (\d+)/\1 ", text), "ftrace lost events"
     theirs, woken = Counter(), Counter()
     for tid, event, fields in FTRACE_LINE.findall(text):
-        theirs[int(tid), event.removesuffix("_user").removesuffix("_kernel")] += 1
+        name = fields if event == "ipi_entry" else re.sub("_(user|kernel)$", "", event)
+        theirs[int(tid), name] += 1
         if event in ("sched_waking", "sched_wakeup_new"):
             woken[int(re.search(r" pid=(\d+)", fields)[1])] += 1
 
@@ -94,49 +135,49 @@ def test_each_worker_s_events_equal_ftrace_s(run):
         expected = {
             "sys_enter": sum(ours["syscalls"].values()),
             "sched_switch": ours["voluntary_switches"] + ours["involuntary_switches"],
-            "page_fault": ours["page_faults"],
-            "local_timer_entry": entries["local_timer_vector"],
-            "reschedule_entry": entries["reschedule_ipi"],
-            "call_function_single_entry": entries["call_function_single"],
-            "softirq_entry": sum(n for name, n in entries.items() if name.startswith("softirq")),
-            "irq_handler_entry": sum(n for name, n in entries.items() if name.startswith("irq ")),
-        }
+            "softirq_entry": total(entries, "softirq.*"),
+            "irq_handler_entry": total(entries, "irq .*"),
+        } | {event: total(entries, name) for event, name in run.arch.ftrace_names.items()}
+        assert entries["page_fault"] == ours["page_faults"]
         assert {event: theirs[own["tid"], event] for event in expected} == expected
         assert wakeups[own["tid"]] == woken[own["tid"]] > 0
 
 
-def interrupts_between(run, earlier, later, line, cpu):
+def interrupts_between(run, earlier, later, pattern, cpu):
     def count(name):
-        return int(re.search(rf"^ *{line}:(.*)", run.guest.text(name), re.M)[1].split()[cpu])
+        lines = [line for line in run.guest.text(name).splitlines() if re.search(pattern, line)]
+        assert lines
+        return sum(int(line.split()[1 + cpu]) for line in lines)
 
     return count(later) - count(earlier)
 
 
-def test_interrupts_inside_the_window_equal_proc(run):
-    serial = nmis = 0
-    for cpu in run.report["cpus"]:
-        ours = cpu["interrupts"].get("irq 4 ttyS0", 0) + cpu["interrupts"].get("irq 4", 0)
-        assert ours == interrupts_between(run, "before", "after", "4", cpu["cpu"])
-        assert cpu["traps"].get("nmi", 0) == interrupts_between(
-            run, "before", "after", "NMI", cpu["cpu"]
-        )
-        serial += ours
-        nmis += cpu["traps"].get("nmi", 0)
-    assert serial > 0 and nmis == 3 * (len(run.report["cpus"]) - 1)
+def test_a_device_s_interrupts_equal_proc(run):
+    line, name = run.arch.device
+    ours = {cpu["cpu"]: total(cpu["interrupts"], name) for cpu in run.report["cpus"]}
+    assert ours == {cpu: interrupts_between(run, "before", "after", line, cpu) for cpu in ours}
+    assert any(ours.values())
 
 
-@pytest.mark.parametrize(
-    "line, names",
-    [
-        ("LOC", ["local_timer_vector"]),
-        ("RES", ["reschedule_ipi"]),
-        ("CAL", ["call_function", "call_function_single"]),
-    ],
-)
-def test_ceaseless_interrupts_lie_between_readings_of_proc(run, line, names):
+def test_each_backtrace_is_an_nmi_on_every_other_cpu(run):
+    cpus = run.report["cpus"]
+    nmis = {cpu["cpu"]: cpu["traps"].get("nmi", 0) for cpu in cpus}
+    expected = 3 * (len(cpus) - 1)
+    if run.guest.is_arm64:
+        assert sum(total(cpu["interrupts"], ".* backtrace_ipi") for cpu in cpus) == expected
+        # No tracepoint tells a pseudo-NMI from an interrupt.
+        expected *= run.has_nmis and not run.guest.is_stock
+    else:
+        assert nmis == {n: interrupts_between(run, "before", "after", "NMI:", n) for n in nmis}
+    assert sum(nmis.values()) == expected
+
+
+@pytest.mark.parametrize("kind", ["timer", "reschedule", "call"])
+def test_ceaseless_interrupts_lie_between_readings_of_proc(run, kind):
     """/proc cannot be read at the very instant that the window opens or closes."""
+    line, name = getattr(run.arch, kind)
     for cpu in run.report["cpus"]:
-        ours = sum(cpu["interrupts"].get(name, 0) for name in names)
+        ours = total(cpu["interrupts"], name)
         assert interrupts_between(run, "first", "last", line, cpu["cpu"]) <= ours
         assert ours <= interrupts_between(run, "before", "after", line, cpu["cpu"])
 
