@@ -9,7 +9,12 @@ from harness import Target, print_table
 from part_recorder import CASES, RECORDERS, added_by, bytes_per_event, measure
 
 # The most instructions that a system call's event may add, where there is a target.
-KERNELS: dict[str, int | None] = {"stock-6.12": 70, "stock-6.1": 70, "6.12-arm64": None}
+KERNELS: dict[str, int | None] = {
+    "stock-6.12": 70,
+    "stock-6.1": 70,
+    "6.12-arm64": None,
+    "6.12-defconfig": None,
+}
 PEERS = ["kutrace", "ftrace"]
 
 
