@@ -21,11 +21,31 @@ def test_objtool_finds_no_instrumentation_in_noinstr_code():
     assert "objtool" not in link.stderr
 
 
-def test_an_unpatched_kernel_is_named_as_the_cause(tmp_path):
-    guest = Guest("6.12-unpatched", tmp_path)
-    guest("try go kutrace_control go")
-    status, message = guest.outcome("go")
-    assert status == 1 and "lacks the kutrace patch" in message and "make kernel-patch" in message
+def test_a_cpu_without_its_tick_is_accounted_for_under_every_mitigation(tmp_path):
+    guest = Guest("6.12-defconfig", tmp_path)
+    guest("""
+        cat /sys/devices/system/cpu/vulnerabilities/* >mitigations
+        grep ' _stext$' /proc/kallsyms >text
+        ticks() { awk '$1 == "LOC:" { print $3 }' /proc/interrupts; }
+        taskset 2 sh -c 'printf spinner >/proc/self/comm; while :; do :; done' &
+        until grep -q spinner /proc/$!/comm; do sleep 0.1; done
+        sleep 1; before=$(ticks)
+        kutrace_control go --stacks; sleep 5; kutrace_control stop --no-html t
+        echo $(($(ticks) - before)) >ticks
+    """)
+    assert "Mitigation: PTI" in guest.text("mitigations")
+    assert "Retpolines" in guest.text("mitigations")
+    assert not guest.text("text").startswith("ffffffff81000000"), "KASLR"
+    report = guest.summary()
+    tickless = report["cpus"][1]
+    assert tickless["interrupts"].get("local_timer_vector", 0) <= int(guest.text("ticks")) < 500
+    assert tickless["time_ns"]["unknown"] == 0
+    assert thread_named(report, "spinner")["time_ns"]["user"] > 0.9 * report["duration_ns"] > 4e9
+
+
+def test_a_short_torture_under_preempt_rt(tmp_path):
+    """There a spinlock sleeps, and the kernel warns if a hook takes one."""
+    torture(Guest("6.12-rt", tmp_path), 20)
 
 
 def test_sleep_ends_the_trace_and_keeps_it(tmp_path):
