@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "control/lib/install.h"
@@ -78,14 +77,6 @@ enum kt_answer kt_file_holds(const char *path, const char *text)
 	free(line);
 	fclose(file);
 	return answer;
-}
-
-static struct utsname this_system(void)
-{
-	struct utsname system = { 0 };
-
-	uname(&system);
-	return system;
 }
 
 bool kt_module_is_loaded(void)

@@ -73,7 +73,7 @@ def test_a_lock_shows_its_holder_and_who_waited(page):
 def test_a_cpus_frequency_idle_states_steal_and_counters(page):
     ipc = "Instructions per cycle"
     assert [height(page, "Frequency", ns) for ns in (50, 5000, 15_000)] == [0, 5, 20]
-    assert [height(page, ipc, ns) for ns in (1200, 1800, 2200)] == [0, 7, 20]
+    assert [height(page, ipc, ns) for ns in (1200, 1800, 2450)] == [0, 7, 20]
     expected = {
         ("Frequency", 5000): ("1,000 MHz", "100 ns", "9.900 µs"),
         ("Idle state", 5000): ("C6", "3.000 µs", "7.900 µs"),
