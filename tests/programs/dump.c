@@ -35,8 +35,10 @@ static void put_span(struct kt_sink *sink, const struct kt_span *span)
 static void put_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread)
 {
 	static const char *const types[] = {
-		"enter", "leave", "switch", "wakeup",  "new tid", "task",
-		"mark",	 "point", "lost",   "offline", "resume",
+		[KT_ENTER] = "enter",	[KT_LEAVE] = "leave",	      [KT_SWITCH] = "switch",
+		[KT_WAKEUP] = "wakeup", [KT_NEW_TID] = "new tid",     [KT_TASK] = "task",
+		[KT_MARK] = "mark",	[KT_POINT] = "point",	      [KT_COUNTS] = "counts",
+		[KT_CPU_LOST] = "lost", [KT_CPU_OFFLINE] = "offline", [KT_CPU_RESUME] = "resume",
 	};
 	uint64_t payload = 0;
 
