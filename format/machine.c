@@ -128,6 +128,11 @@ static void reach_user_mode(struct kt_machine *m, struct kt_thread *thread)
 	thread->woken_early = false;
 }
 
+static bool is_from_tracepoints(const struct kt_machine *m)
+{
+	return m->session_flags & KT_SESSION_TRACEPOINTS;
+}
+
 /*
  * Tracepoints give no end to some faults that fail. Once an event shows that such a one is over,
  * its time goes to what faulted. Returns the flags for that span.
@@ -138,7 +143,7 @@ static unsigned int drop_failed_fault(const struct kt_machine *m, struct kt_cpu 
 	struct kt_stack *stack = &cpu->thread->stack;
 	bool is_trap = event->kind == KT_TRAP;
 
-	if (!m->from_tracepoints || !stack->depth || (event->flags & KT_EVENT_NMI) ||
+	if (!is_from_tracepoints(m) || !stack->depth || (event->flags & KT_EVENT_NMI) ||
 	    stack->frames[stack->depth - 1].kind != KT_TRAP)
 		return 0;
 	if (event->type == KT_LEAVE ? is_trap : !is_trap && !(event->flags & KT_EVENT_USER_MODE))
@@ -206,7 +211,7 @@ static void leave(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_even
 	struct kt_stack *stack = nmi ? &cpu->nmi : &thread->stack;
 	/* With tracepoints, a signal or the kernel's count may end a fault that was never begun. */
 	bool nesting_known = !nmi && !thread->partial_stack &&
-			     !(m->from_tracepoints && event->kind == KT_TRAP);
+			     !(is_from_tracepoints(m) && event->kind == KT_TRAP);
 	unsigned int flags = drop_failed_fault(m, cpu, event);
 	uint32_t depth = stack->depth;
 	uint32_t innermost = depth;
@@ -389,6 +394,15 @@ static struct kt_thread *subject_of(struct kt_machine *m, const struct kt_event 
 	return kt_thread_get(m, task->tid);
 }
 
+/* Where no return will end a new thread's first moments in the kernel, they count as user time. */
+static uint32_t context_at_birth(const struct kt_machine *m, const struct kt_task *task)
+{
+	bool is_user = !(task->flags & KT_TASK_KTHREAD);
+
+	return is_user && m->session_flags & KT_SESSION_NO_FORK_RETURNS ? KT_CONTEXT_USER :
+									  KT_CONTEXT_KERNEL;
+}
+
 static void identify(struct kt_machine *m, const struct kt_event *event)
 {
 	struct kt_thread *thread;
@@ -409,7 +423,7 @@ static void identify(struct kt_machine *m, const struct kt_event *event)
 	thread->named = true;
 	if (event->id != KT_TASK_BIRTH || m->lost_cpus)
 		return;
-	kt_thread_set_context(thread, KT_CONTEXT_KERNEL);
+	kt_thread_set_context(thread, context_at_birth(m, &task));
 	kt_stack_assume(&thread->stack, KT_SCHED, 0);
 	thread->partial_stack = m->classes_off & KT_CLASS_SYSCALLS;
 	thread->state = KT_STATE_BLOCKED;
@@ -584,7 +598,7 @@ void kt_machine_step(struct kt_machine *m, const struct kt_event *event)
 		break;
 	case KT_TASK:
 		identify(m, event);
-		if (m->from_tracepoints && event->id == KT_TASK_EXIT)
+		if (is_from_tracepoints(m) && event->id == KT_TASK_EXIT)
 			enter_exit(m, cpu, event->time);
 		break;
 	case KT_CPU_LOST:

@@ -113,7 +113,7 @@ struct kt_machine {
 	uint32_t cpu_count;
 	uint32_t classes_off; /* KT_CLASS_* that the events lack, at least at times */
 	bool classes_changed; /* so entries and exits need not match */
-	bool from_tracepoints; /* so a fault or a refused call may lack its other end */
+	uint32_t session_flags; /* some say that a fault or a call may lack its other end */
 	uint32_t lost_cpus; /* while there are any, no wait can be trusted */
 	uint64_t whole_since; /* no CPU has been lost since then */
 	struct kt_thread **threads; /* all so far, dead ones too; a reused tid is another */

@@ -19,9 +19,10 @@
 #include "watch.h"
 
 #define GROWTH_PERIOD (HZ / 2)
-#define KERNEL_FLAGS                                          \
-	((KT_FROM_TRACEPOINTS ? KT_SESSION_TRACEPOINTS : 0) | \
-	 (KT_HAS_IPI_TRACEPOINTS ? 0 : KT_SESSION_NO_IPI_SENDS))
+#define KERNEL_FLAGS                                              \
+	((KT_FROM_TRACEPOINTS ? KT_SESSION_TRACEPOINTS : 0) |     \
+	 (KT_HAS_IPI_TRACEPOINTS ? 0 : KT_SESSION_NO_IPI_SENDS) | \
+	 (KT_FROM_TRACEPOINTS && IS_ENABLED(CONFIG_ARM64) ? KT_SESSION_NO_FORK_RETURNS : 0))
 
 static DEFINE_MUTEX(lock); /* guards all below, and the pool's life */
 static struct kt_status session; /* complete once stopped */

@@ -134,7 +134,7 @@ static void open_in_hindsight(struct kt_dump *dump, struct kt_machine *m,
 		return;
 	}
 	survey.m->classes_off = m->classes_off;
-	survey.m->from_tracepoints = m->from_tracepoints;
+	survey.m->session_flags = m->session_flags;
 	kt_dump_rewind(dump);
 	kt_dump_play(dump, survey.m, dump->status->end_ticks);
 	kt_machine_finish(survey.m, dump->status->end_ticks);
@@ -194,7 +194,7 @@ struct kt_machine *kt_open_window(struct kt_dump *dump, uint64_t begin, uint32_t
 			-ENOMEM;
 	if (m && !dump->err) {
 		m->classes_off = classes_off;
-		m->from_tracepoints = window->status.flags & KT_SESSION_TRACEPOINTS;
+		m->session_flags = window->status.flags;
 		if (window->tasks == KT_TABLE_TASKS_AT_STOP || window->status.listed_ticks > begin)
 			open_in_hindsight(dump, m, table, count);
 		else

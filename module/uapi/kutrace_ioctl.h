@@ -46,6 +46,7 @@ enum kt_session_state {
 #define KT_SESSION_DWARF 512U /* beside that: with all that an unwinder needs */
 #define KT_SESSION_TRACEPOINTS 1024U /* the kernel lacks the patch, so less is seen */
 #define KT_SESSION_NO_IPI_SENDS 8192U /* the kernel has no tracepoint for those */
+#define KT_SESSION_NO_FORK_RETURNS 16384U /* nor for a new thread's return from its call */
 #define KT_SESSION_ANY_STACKS (KT_SESSION_STACKS | KT_SESSION_DWARF)
 #define KT_SESSION_IPC 2048U /* count cycles and instructions */
 #define KT_SESSION_LLC 4096U /* count misses of the last-level cache */

@@ -200,7 +200,7 @@ static bool catch_up(struct cutter *c, size_t index, uint64_t ticks)
 		return false;
 	}
 	c->machine->classes_off = basis->classes_off;
-	c->machine->from_tracepoints = basis->session_flags & KT_SESSION_TRACEPOINTS;
+	c->machine->session_flags = basis->session_flags;
 	c->player.started = false;
 	for (; at <= index; at++) {
 		if (!read_slice(c, at))

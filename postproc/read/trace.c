@@ -319,7 +319,7 @@ static bool prepare(struct kt_trace *trace)
 		return trace->machine;
 	trace->machine->classes_off = basis->classes_off;
 	trace->machine->classes_changed = basis->session_flags & KT_SESSION_CLASSES_CHANGED;
-	trace->machine->from_tracepoints = basis->session_flags & KT_SESSION_TRACEPOINTS;
+	trace->machine->session_flags = basis->session_flags;
 	return kt_player_init(&trace->player, basis->cpus);
 }
 

@@ -149,3 +149,14 @@ def test_a_cut_and_a_merge_keep_the_declaration_and_its_meaning(path, tmp_path):
     run("kutrace", "merge", cut, write(tmp_path / "gpu.trace", [process]), "-o", merged)
     for made in cut, merged:
         assert summary(made)["unseen"] == UNSEEN and passes(made)
+
+
+@pytest.mark.parametrize("returns, user_from", [(True, 400), (False, 320)])
+def test_a_new_thread_reaches_user_mode_with_or_without_a_return(path, returns, user_from):
+    trace = worker_trace(gen.TRACEPOINTS | (0 if returns else gen.NO_FORK_RETURNS))
+    cpu = trace.cpu(0).task(100, gen.BIRTH, 8, "child").wakeup(110, 8).schedule(300, 310, 320, 8)
+    if returns:
+        cpu.ret(400)
+    cpu.trap(900).trap_exit(950)
+    child = thread_named(summary(trace.write(path)), "child")
+    assert passes(path) and child["time_ns"]["user"] == 1000 - user_from - 50

@@ -1,5 +1,6 @@
 """Checks that need another kernel or another source. make test-matrix runs them."""
 
+import json
 import os
 import re
 import subprocess
@@ -46,6 +47,17 @@ def test_a_cpu_without_its_tick_is_accounted_for_under_every_mitigation(tmp_path
 def test_a_short_torture_under_preempt_rt(tmp_path):
     """There a spinlock sleeps, and the kernel warns if a hook takes one."""
     torture(Guest("6.12-rt", tmp_path), 20)
+
+
+def test_arm64_counts_exactly_from_tracepoints(tmp_path, monkeypatch):
+    """As on a distribution's kernel."""
+    monkeypatch.setenv("KUTRACE_TRACEPOINTS", "y")
+    guest = Guest("6.12-arm64", tmp_path)
+    own = json.loads(guest("kutrace record -o t.trace -- counted 1"))
+    report = guest.summary()
+    ours = thread_named(report, "worker")
+    assert report["from_tracepoints"]
+    assert (ours["syscalls"], ours["page_faults"]) == (own["syscalls"], own["faults"])
 
 
 def test_sleep_ends_the_trace_and_keeps_it(tmp_path):
