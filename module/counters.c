@@ -29,6 +29,7 @@ struct panel {
 	struct kt_meter meter;
 	struct perf_event *events[COUNTERS];
 	struct list_head link;
+	bool lacks_for_now; /* an event that perf may yet grant */
 };
 
 static DEFINE_PER_CPU(struct panel __rcu *, panels);
@@ -108,10 +109,10 @@ static int add_event(struct panel *panel, enum counter counter, unsigned int cpu
 		panel->events[counter] = event;
 		return is_given_up(event) ? -ENOSPC : 0;
 	}
-	if (err == -ENOMEM)
-		return err;
-	if (err == -EBUSY)
-		return -ENOSPC;
+	if (err == -ENOMEM || err == -EBUSY) {
+		panel->lacks_for_now = true;
+		return err == -EBUSY ? -ENOSPC : err;
+	}
 	if (counter != MISSES)
 		return -ENODEV;
 	/* Every PMU counts cycles, so they tell a missing event from a missing PMU. */
@@ -166,7 +167,7 @@ static bool is_broken(const struct panel *panel)
 	for (int i = 0; i < COUNTERS; i++)
 		if (is_given_up(panel->events[i]))
 			return true;
-	return false;
+	return panel->lacks_for_now;
 }
 
 static void remove_panels(bool only_broken)
