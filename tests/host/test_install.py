@@ -54,9 +54,30 @@ def test_the_programs_find_their_libraries(prefix):
 def test_the_module_s_source_is_whole(prefix):
     source = prefix / f"src/kutrace-ng-{RELEASE}"
     assert listing(source) == sorted([*listing(TOP / "module"), "dkms.conf"])
-    accepts = '. ./dkms.conf; printf \'%s\\n\' "$@" | grep -E "$BUILD_EXCLUSIVE_KERNEL"'
-    good = ["6.1.0-40-amd64", "6.12.9+deb12-amd64", "6.12.9-kutrace"]
-    assert shell(accepts, *good, "6.10.1-amd64", "5.10.0-9-amd64", cwd=source).split() == good
+
+
+@pytest.mark.parametrize(
+    "arch, release, version, builds",
+    [
+        ("x86_64", "6.1.0-40-amd64", (6, 1, 130), True),
+        ("x86_64", "6.1.0-31-amd64", (6, 1, 129), False),
+        ("x86_64", "6.12.9+deb12-amd64", (6, 12, 9), True),
+        ("x86_64", "6.12.9-kutrace", (6, 12, 9), True),
+        ("x86_64", "6.10.1-amd64", (6, 10, 1), False),
+        ("x86_64", "5.10.0-9-amd64", (5, 10, 70), False),
+        ("aarch64", "6.12.9+deb12-arm64", (6, 12, 9), True),
+        ("aarch64", "6.1.0-40-arm64", (6, 1, 153), False),
+        ("ppc64le", "6.12.9-powerpc64le", (6, 12, 9), False),
+    ],
+)
+def test_dkms_skips_what_the_module_refuses(prefix, tmp_path, arch, release, version, builds):
+    header = tmp_path / "include/generated/uapi/linux/version.h"
+    header.parent.mkdir(parents=True)
+    header.write_text(f"#define LINUX_VERSION_CODE {int.from_bytes(bytes(version), 'big')}\n")
+    script = """arch=$1 kernel_source_dir=$2; . ./dkms.conf
+        [[ $3 =~ $BUILD_EXCLUSIVE_KERNEL ]] && echo builds || echo skips"""
+    verdict = shell(script, arch, tmp_path, release, cwd=prefix / f"src/kutrace-ng-{RELEASE}")
+    assert verdict == ("builds\n" if builds else "skips\n")
 
 
 def test_each_manual_page_has_every_word_of_the_help(prefix):
