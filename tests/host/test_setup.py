@@ -85,9 +85,9 @@ def test_a_series_comes_from_debian_once_and_else_from_kernel_org(tmp_path):
         path.write_text(f"#!/bin/sh\n{body}\n")
         path.chmod(0o755)
 
-    def find_source():
+    def find_source(*options):
         env = {"PATH": f"{tmp_path}/scripts:{os.environ['PATH']}", "KUTRACE_CACHE": tmp_path}
-        command = [tmp_path / "scripts/linux-source", "9.9"]
+        command = [tmp_path / "scripts/linux-source", *options, "9.9"]
         return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
     shutil.copytree(TOP / "scripts", tmp_path / "scripts")
@@ -109,6 +109,12 @@ def test_a_series_comes_from_debian_once_and_else_from_kernel_org(tmp_path):
     (tarball,) = (tmp_path / "downloads").iterdir()
     assert f"{tarball}\n" == fetched
     assert tarball.read_text() == "trixie-backports linux-source-9.9\n"
+
+    offline = find_source("--latest")
+    assert offline.stdout == fetched and "may lack security updates" in offline.stderr
+    executable(tmp_path / "scripts/debian-download", 'echo newer >"$2/source.deb"')
+    assert find_source().stdout == fetched and tarball.read_text() != "newer\n"
+    assert find_source("--latest").stdout == fetched and tarball.read_text() == "newer\n"
 
 
 def test_another_distribution_is_told_what_to_install(tmp_path):
