@@ -110,7 +110,8 @@ def test_what_is_no_configuration_is_refused_in_little_memory(path, complaint):
 def test_systemd_has_no_complaint_about_the_unit(tmp_path):
     unit = tmp_path / "kutrace.service"
     text = (TOP / "packaging/kutrace.service.in").read_text()
-    unit.write_text(text.replace("@PREFIX@", str(BUILD)))
+    (tmp_path / "my prefix").symlink_to(BUILD)
+    unit.write_text(text.replace("@PREFIX@", str(tmp_path / "my prefix")))
     verify = ["systemd-analyze", "verify", "--man=no", unit]
     done = subprocess.run(verify, capture_output=True, text=True, check=False)
     assert done.returncode == 0 and "kutrace" not in done.stderr, done.stderr

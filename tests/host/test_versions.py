@@ -111,6 +111,7 @@ def test_the_series_that_fits_is_named_and_can_be_chosen(tree, version):
     call_it(tree, version)
     assert "the 6.12 series applies to this tree; pass SERIES=6.12" in refusal(tree)
     assert changed_by_patching(tree, "SERIES=6.12") == files_of("6.12")
+    assert "it has the 6.12 series already" in refusal(tree)
 
 
 @pytest.mark.parametrize(
