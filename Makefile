@@ -18,7 +18,10 @@ Q := $(if $(V),,@)
 step = $(if $(V),,@printf '  %-7s %s\n' $(1) $@)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-programs := kutrace kutrace_control rawtoevent eventtospan
+# Each of these has a main of its own.
+classic_programs := $(basename $(notdir $(filter-out %/kutrace.c postproc/cli/cmd_%, \
+	$(wildcard postproc/cli/*.c))))
+programs := kutrace kutrace_control $(classic_programs)
 common_objects := $(call objects,base/*.c format/*.c)
 control_objects := $(call objects,control/lib/*.c)
 postproc_objects := $(call objects,$(filter-out postproc/cli/%,$(wildcard postproc/*/*.c)) codec/*.c symbols/*.c)
@@ -28,7 +31,7 @@ all: $(addprefix $(BUILD)/bin/,$(programs)) $(BUILD)/lib/libkutrace.so $(BUILD)/
 	$(BUILD)/lib/libkutrace_cuda.so $(BUILD)/include/kutrace.h
 
 include optional.mk
--include viewer/viewer.mk $(wildcard control/*/*.mk)
+-include viewer/viewer.mk $(wildcard control/*/*.mk postproc/*/*.mk)
 
 $(BUILD)/obj/%.o: %.c
 	$(call step,CC)
@@ -68,8 +71,8 @@ $(BUILD)/bin/kutrace: $(call objects,postproc/cli/kutrace.c postproc/cli/cmd_*.c
 	$(BUILD)/obj/libcommands.a $(BUILD)/obj/libpostproc.a $(BUILD)/lib/libkutrace.a
 $(BUILD)/bin/kutrace_control: $(call objects,control/cli/kutrace_control.c) \
 	$(BUILD)/obj/libcommands.a $(BUILD)/lib/libkutrace.a
-$(BUILD)/bin/rawtoevent: $(call objects,postproc/cli/rawtoevent.c) $(BUILD)/obj/libpostproc.a
-$(BUILD)/bin/eventtospan: $(call objects,postproc/cli/eventtospan.c) $(BUILD)/obj/libpostproc.a
+$(addprefix $(BUILD)/bin/,$(classic_programs)): $(BUILD)/bin/%: $(BUILD)/obj/postproc/cli/%.o \
+	$(BUILD)/obj/libpostproc.a
 $(addprefix $(BUILD)/bin/,$(programs)):
 	$(call step,LD)
 	@mkdir -p $(@D)
