@@ -67,9 +67,10 @@ static bool has_newer_installed(const struct kt_version *module, char release[RE
 	return find_installed_release(release) && strverscmp(release, module->release) > 0;
 }
 
+/* Only a package has this file, and images that drop the other documents keep it. */
 static bool is_from_packages(void)
 {
-	return !access("/var/lib/dpkg/info/" TOOLS_PACKAGE ".list", F_OK);
+	return !access("/usr/share/doc/" TOOLS_PACKAGE "/copyright", F_OK);
 }
 
 static void fix_by_reloading(struct kt_finding *finding)
