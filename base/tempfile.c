@@ -40,3 +40,12 @@ void kt_say_tempfile_failed(const char *action)
 	kt_say("cannot %s a temporary file in %s: %s; set TMPDIR to a directory with room", action,
 	       kt_temp_directory(), strerror(errno));
 }
+
+bool kt_tempfile_stand_in(FILE *file, int fd)
+{
+	if (!fflush(file) && !ferror(file) && dup3(fileno(file), fd, O_CLOEXEC) >= 0 &&
+	    !lseek(fd, 0, SEEK_SET))
+		return true;
+	kt_say_tempfile_failed("write");
+	return false;
+}

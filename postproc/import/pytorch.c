@@ -25,11 +25,6 @@ struct reader {
 	struct kt_kineto_event read;
 };
 
-bool kt_looks_importable(const void *head, size_t bytes)
-{
-	return kt_looks_gzipped(head, bytes) || kt_looks_like_json(head, bytes);
-}
-
 static const char *unpacked(const struct reader *reader)
 {
 	return kt_looks_gzipped(reader->import->head, reader->import->head_bytes) ?

@@ -15,7 +15,7 @@
 #include "codec/codec.h"
 #include "format/crc32c.h"
 #include "format/packet.h"
-#include "postproc/import/pytorch.h"
+#include "postproc/import/import.h"
 
 #define BUFFER_BYTES (2UL * KT_CHUNK_MAX_BYTES)
 #define READ_BYTES (128UL << 10)
@@ -161,8 +161,8 @@ static bool copy_rest(struct kt_chunks *chunks, FILE *out)
 	return !chunks->faults;
 }
 
-/* Goes on from a temporary file, which holds the input as it is or as @import makes it. */
-static bool stand_in(struct kt_chunks *chunks, struct kt_import *import)
+/* Goes on from a temporary copy of the input. */
+static bool stand_in(struct kt_chunks *chunks)
 {
 	FILE *file = kt_tempfile();
 	bool made;
@@ -171,16 +171,9 @@ static bool stand_in(struct kt_chunks *chunks, struct kt_import *import)
 		kt_say_tempfile_failed("create");
 		return false;
 	}
-	if (import)
-		import->out = file;
-	made = import ? kt_import_pytorch(import) : copy_rest(chunks, file);
-	if (made &&
-	    (fflush(file) || ferror(file) || dup3(fileno(file), chunks->fd, O_CLOEXEC) < 0)) {
-		kt_say_tempfile_failed("write");
-		made = false;
-	}
+	made = copy_rest(chunks, file) && kt_tempfile_stand_in(file, chunks->fd);
 	fclose(file);
-	chunks->origin = made ? lseek(chunks->fd, 0, SEEK_SET) : -1;
+	chunks->origin = 0;
 	return made && begin(chunks);
 }
 
@@ -188,7 +181,8 @@ static bool open_imported(struct kt_chunks *chunks)
 {
 	struct kt_import import = { chunks->path, chunks->buffer, chunks->end, .fd = chunks->fd };
 
-	if (!stand_in(chunks, &import))
+	chunks->origin = 0;
+	if (!kt_import(&import) || !begin(chunks))
 		return false;
 	if (import.fault[0])
 		kt_chunks_fault(chunks, "%s", import.fault);
@@ -213,7 +207,7 @@ bool kt_chunks_open(struct kt_chunks *chunks, const char *path, bool replayable)
 		return false;
 	if (kt_looks_importable(chunks->buffer, chunks->end) && !holds_a_chunk(chunks))
 		return open_imported(chunks);
-	if (replayable && chunks->origin < 0 && !stand_in(chunks, NULL))
+	if (replayable && chunks->origin < 0 && !stand_in(chunks))
 		return false;
 	return check_signature(chunks);
 }
