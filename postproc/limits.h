@@ -22,6 +22,13 @@ static inline bool kt_expands_too_far(uint64_t unpacked, uint64_t read)
 #define KT_FREE_VISITS (1ULL << 26)
 #define KT_VISITS_PER_BYTE 256
 
+/* KUtrace's span JSON. The header is every key but "events". */
+#define KT_MAX_SPAN_NAME_BYTES 1023
+#define KT_MAX_SPAN_SECONDS 1000000000LL
+#define KT_MAX_SPAN_HEADER_KEYS 256
+#define KT_MAX_SPAN_HEADER_MIB 16
+#define KT_MAX_SPAN_HEADER_DEPTH 64
+
 #define KT_MAX_GPU_PROCESSES (1U << 16)
 #define KT_MAX_GPU_DEVICES (1U << 12)
 #define KT_MAX_GPU_STREAMS (1U << 17)

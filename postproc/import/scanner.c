@@ -7,7 +7,6 @@
 #include "base/array.h"
 #include "postproc/import/decimal.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define REPLACEMENT_CHARACTER 0xfffd
 #define HIGH_SURROGATE 0xd800
 #define LOW_SURROGATE 0xdc00
@@ -28,9 +27,9 @@ bool kt_looks_like_json(const void *head, size_t bytes)
 {
 	const unsigned char *at = head, *end = at + bytes;
 
-	if (bytes >= strlen(BYTE_ORDER_MARK) &&
-	    !memcmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		at += strlen(BYTE_ORDER_MARK);
+	if (bytes >= strlen(KT_BYTE_ORDER_MARK) &&
+	    !memcmp(at, KT_BYTE_ORDER_MARK, strlen(KT_BYTE_ORDER_MARK)))
+		at += strlen(KT_BYTE_ORDER_MARK);
 	while (at < end && classes[*at] == SPACE)
 		at++;
 	return at < end ? *at == '{' || *at == '[' : bytes > 0;
@@ -38,8 +37,11 @@ bool kt_looks_like_json(const void *head, size_t bytes)
 
 static bool refill(struct kt_scanner *scanner)
 {
-	size_t got = kt_source_read(scanner->source, scanner->buffer, sizeof(scanner->buffer) - 1);
+	size_t got = scanner->read(scanner->context, scanner->buffer, sizeof(scanner->buffer) - 1);
 
+	/* The last bytes stay, for kt_scan_rewind(). */
+	if (!got && scanner->end)
+		return false;
 	scanner->buffer[got] = '"';
 	scanner->at = scanner->buffer;
 	scanner->end = scanner->buffer + got;
@@ -60,18 +62,55 @@ static bool take_byte(struct kt_scanner *scanner, unsigned char wanted)
 	return true;
 }
 
-struct kt_scanner *kt_scanner_new(struct kt_source *source)
+void kt_scan_look_ahead(struct kt_scanner *scanner)
+{
+	size_t held = scanner->end - scanner->at, got = 1;
+
+	if (held >= KT_SCAN_AHEAD_BYTES || scanner->drained)
+		return;
+	memmove(scanner->buffer, scanner->at, held);
+	while (held < KT_SCAN_AHEAD_BYTES && got) {
+		got = scanner->read(scanner->context, scanner->buffer + held,
+				    sizeof(scanner->buffer) - 1 - held);
+		held += got;
+		scanner->end_offset += got;
+	}
+	scanner->drained = !got;
+	scanner->buffer[held] = '"';
+	scanner->at = scanner->buffer;
+	scanner->end = scanner->buffer + held;
+}
+
+void kt_scan_rewind(struct kt_scanner *scanner, uint64_t offset)
+{
+	if (scanner->end_offset - offset <= (size_t)(scanner->end - scanner->buffer))
+		scanner->at = scanner->end - (scanner->end_offset - offset);
+	scanner->expected = NULL;
+}
+
+struct kt_scanner *kt_scanner_over(kt_scan_read *read, void *context)
 {
 	struct kt_scanner *scanner = calloc(1, sizeof(*scanner));
-	const char *mark = BYTE_ORDER_MARK;
+	const char *mark = KT_BYTE_ORDER_MARK;
 
 	if (!scanner)
 		return NULL;
-	scanner->source = source;
+	scanner->read = read;
+	scanner->context = context;
 	refill(scanner);
 	while (*mark && take_byte(scanner, *mark))
 		mark++;
 	return scanner;
+}
+
+static size_t read_source(void *source, void *buffer, size_t room)
+{
+	return kt_source_read(source, buffer, room);
+}
+
+struct kt_scanner *kt_scanner_new(struct kt_source *source)
+{
+	return kt_scanner_over(read_source, source);
 }
 
 uint64_t kt_scan_offset(const struct kt_scanner *scanner)
@@ -266,11 +305,14 @@ static bool read_scalar(struct kt_scanner *scanner)
 
 static inline bool advance(struct kt_scanner *scanner, char closer, const char *expected)
 {
-	bool parted = scanner->just_entered || take(scanner, ',');
+	bool comma = !scanner->just_entered && take(scanner, ',');
+	bool parted = scanner->just_entered || comma;
 
 	scanner->just_entered = false;
-	if (take(scanner, closer))
+	if (take(scanner, closer)) {
+		scanner->saw_last_comma |= comma;
 		return false;
+	}
 	return (parted && peek(scanner) != KT_SCAN_END) || fail(scanner, expected);
 }
 

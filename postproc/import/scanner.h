@@ -24,6 +24,12 @@
 #define KT_SCAN_TEXT_BYTES 65535
 #define KT_SCAN_MAX_DEPTH (1 << 20)
 #define KT_SCAN_END (-1)
+#define KT_SCAN_AHEAD_BYTES 8192
+
+#define KT_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Returns how much it put in @buffer, or 0 at the end. */
+typedef size_t kt_scan_read(void *context, void *buffer, size_t room);
 
 struct kt_scanner {
 	/* The last key or scalar, with a NUL after it. A longer one is clipped; null is empty. */
@@ -33,11 +39,14 @@ struct kt_scanner {
 	const char *expected; /* NULL until a fault; then what should have stood at @fault_offset */
 	uint64_t fault_offset;
 	bool cut; /* the fault is that the input ended */
+	bool saw_last_comma; /* before a closing bracket, which strict readers refuse */
 
-	struct kt_source *source;
+	kt_scan_read *read;
+	void *context;
 	const unsigned char *at;
 	const unsigned char *end;
 	uint64_t end_offset;
+	bool drained;
 	bool just_entered;
 	uint8_t in_object[KT_SCAN_MAX_DEPTH / 8]; /* a bit for each level that is being skipped */
 	unsigned char buffer[(1 << 16) + 1];
@@ -48,6 +57,7 @@ bool kt_looks_like_json(const void *head, size_t bytes);
 
 /* Release it with free(). NULL if memory runs out. */
 struct kt_scanner *kt_scanner_new(struct kt_source *source);
+struct kt_scanner *kt_scanner_over(kt_scan_read *read, void *context);
 
 /* The first byte of what comes next, or KT_SCAN_END. */
 int kt_scan_peek(struct kt_scanner *scanner);
@@ -66,6 +76,15 @@ bool kt_scan_item(struct kt_scanner *scanner);
 
 /* Clears a fault, and moves to what looks like the next object of an array, if there is one. */
 bool kt_scan_recover(struct kt_scanner *scanner);
+
+/*
+ * For a reader with ways of its own to recover. From @at to @end, where a quote stands, there
+ * are then KT_SCAN_AHEAD_BYTES or all that is left, and the caller may move @at among them.
+ */
+void kt_scan_look_ahead(struct kt_scanner *scanner);
+
+/* Clears a fault, and goes back to @offset if the buffer still holds that. */
+void kt_scan_rewind(struct kt_scanner *scanner, uint64_t offset);
 
 static inline bool kt_scan_is(const struct kt_scanner *scanner, const char *text)
 {

@@ -19,9 +19,13 @@ struct kt_source {
 	const char *head;
 	size_t head_bytes;
 	uint64_t offset; /* of the next byte to come from the file */
+	char magic[2]; /* the head, if kt_source_start() read it */
 	bool gzipped;
 	bool ended;
 	char fault[120];
+	size_t peeked_bytes;
+	size_t peeked_given;
+	char peeked[KT_SOURCE_PEEK_BYTES];
 #ifdef KT_HAVE_ZLIB
 	z_stream stream;
 	bool between_members;
@@ -118,7 +122,7 @@ static size_t unpack(struct kt_source *source, void *buffer, size_t room)
 	source->unpacked_bytes += room - stream->avail_out;
 	if (kt_expands_too_far(source->unpacked_bytes, source->offset))
 		fail(source, "the gzip stream expands past the limit", source->offset,
-		     "if it is truly a profile, gunzip it first");
+		     "if it is truly a trace, gunzip it first");
 	return room - stream->avail_out;
 }
 
@@ -156,6 +160,27 @@ struct kt_source *kt_source_open(const char *path, int fd, const void *head, siz
 	return source;
 }
 
+struct kt_source *kt_source_start(const char *path, int fd)
+{
+	struct kt_source *source = kt_source_open(path, fd, "", 0);
+	size_t bytes = 0;
+
+	if (!source)
+		return NULL;
+	while (bytes < sizeof(source->magic) && !source->ended)
+		bytes += read_file(source, source->magic + bytes, sizeof(source->magic) - bytes);
+	source->head = source->magic;
+	source->head_bytes = bytes;
+	source->offset = 0;
+	source->ended = source->ended && !bytes;
+	source->gzipped = kt_looks_gzipped(source->magic, bytes);
+	if (source->gzipped && !start_unpacking(source, path)) {
+		free(source);
+		return NULL;
+	}
+	return source;
+}
+
 void kt_source_close(struct kt_source *source)
 {
 	if (source && source->gzipped)
@@ -163,11 +188,34 @@ void kt_source_close(struct kt_source *source)
 	free(source);
 }
 
-size_t kt_source_read(struct kt_source *source, void *buffer, size_t room)
+static size_t read_unpacked(struct kt_source *source, void *buffer, size_t room)
 {
 	if (source->ended)
 		return 0;
 	return source->gzipped ? unpack(source, buffer, room) : read_file(source, buffer, room);
+}
+
+const void *kt_source_peek(struct kt_source *source, size_t *bytes)
+{
+	while (source->peeked_bytes < sizeof(source->peeked) && !source->ended)
+		source->peeked_bytes +=
+			read_unpacked(source, source->peeked + source->peeked_bytes,
+				      sizeof(source->peeked) - source->peeked_bytes);
+	*bytes = source->peeked_bytes;
+	return source->peeked;
+}
+
+size_t kt_source_read(struct kt_source *source, void *buffer, size_t room)
+{
+	size_t left = source->peeked_bytes - source->peeked_given;
+
+	if (!left)
+		return read_unpacked(source, buffer, room);
+	if (left > room)
+		left = room;
+	memcpy(buffer, source->peeked + source->peeked_given, left);
+	source->peeked_given += left;
+	return left;
 }
 
 const char *kt_source_fault(const struct kt_source *source)
