@@ -2,7 +2,7 @@
 /*
  * The layout of a .trace file, all little-endian. docs/format.md is the guide.
  *
- *	signature SESSION NAMES... [TRIGGER] (CODE... SLICE THREADS... BLOCK...)... GPU... INDEX... END
+ *	signature SESSION NAMES... [TRIGGER] [PROVENANCE] (CODE... SLICE THREADS... BLOCK...)... GPU... INDEX... END
  *
  * A streamed file may have more NAMES, and CLOCKS, between its slices.
  * A file with no kernel events has no CPUs and no slices: signature SESSION GPU... END
@@ -33,6 +33,7 @@ enum kt_chunk_type {
 	KT_CHUNK_CLOCKS, /* struct kt_clocks */
 	KT_CHUNK_TRIGGER, /* struct kt_trigger_chunk */
 	KT_CHUNK_CODE, /* entries of format/code.h, end to end */
+	KT_CHUNK_PROVENANCE, /* struct kt_provenance_chunk */
 };
 
 /* How a payload is stored. codec/ has all but the first. */
@@ -70,6 +71,8 @@ struct kt_basis {
 #define KT_SESSION_IMPORTED (1U << 16) /* another profiler made it, on the wall clock */
 #define KT_SESSION_EXCERPT (1U << 17) /* it is a part of a longer trace */
 #define KT_SESSION_CLASSES_CHANGED (1U << 18) /* classes may go on or off within it */
+#define KT_SESSION_FROM_SPANS (1U << 20) /* beside KT_SESSION_CLASSIC: the file held spans */
+#define KT_SESSION_TOTALS (1U << 21) /* and those were a profile's sums */
 
 struct kt_session_chunk {
 	struct kt_basis basis;
@@ -93,6 +96,13 @@ struct kt_trigger_chunk {
 	uint32_t tid; /* whom it concerns, or 0 */
 	uint32_t reserved;
 	char text[KT_TRIGGER_TEXT_BYTES]; /* a sentence, of any bytes; NUL padded */
+};
+
+/* What the file held that a KT_SESSION_CLASSIC trace was imported from. An excerpt has none. */
+struct kt_provenance_chunk {
+	uint64_t entries; /* its events or spans, as KUtrace counts them */
+	uint64_t events; /* in the window, as we count them, without those that the import added */
+	char title[240]; /* any bytes, NUL padded */
 };
 
 /*
@@ -141,6 +151,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read in pla
 _Static_assert(sizeof(struct kt_chunk_header) == 24, "stored layout");
 _Static_assert(sizeof(struct kt_session_chunk) == 432, "stored layout");
 _Static_assert(sizeof(struct kt_trigger_chunk) == 512, "stored layout");
+_Static_assert(sizeof(struct kt_provenance_chunk) == 256, "stored layout");
 _Static_assert(sizeof(struct kt_slice_chunk) == 104, "stored layout");
 _Static_assert(sizeof(struct kt_thread_record) == 160, "stored layout");
 

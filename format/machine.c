@@ -321,7 +321,7 @@ static void switch_out(struct kt_machine *m, struct kt_cpu *cpu, const struct kt
 		return;
 	}
 	prev->switch_flags = event->arg;
-	if ((event->flags & KT_EVENT_NO_STATE) || m->lost_cpus)
+	if ((event->flags & KT_EVENT_NO_STATE) || (event->arg & KT_SWITCH_UNTOLD) || m->lost_cpus)
 		prev->state = KT_STATE_UNKNOWN;
 	if (m->lost_cpus)
 		forget_stack(prev);
@@ -447,6 +447,7 @@ static void doubt_all_waits(struct kt_machine *m, uint64_t time)
 
 static void lose_cpu(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
 {
+	bool casts_doubt = event->type == KT_CPU_LOST && !(m->session_flags & KT_SESSION_CLASSIC);
 	struct kt_thread *thread;
 
 	end_span(m, cpu, event->time, 0, 0);
@@ -455,9 +456,9 @@ static void lose_cpu(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_e
 		forget_stack(thread);
 	cpu->gain.known = 0;
 	cpu->offline = event->type == KT_CPU_OFFLINE;
-	if (!cpu->offline && !m->lost_cpus)
+	if (casts_doubt && !m->lost_cpus)
 		doubt_all_waits(m, event->time);
-	set_lost(m, cpu, !cpu->offline);
+	set_lost(m, cpu, casts_doubt);
 }
 
 static void resume_cpu(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)

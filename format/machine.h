@@ -17,6 +17,13 @@
 #define KT_MAX_FRAMES 11
 #define KT_NO_CPU (-1)
 
+/*
+ * A session flag of files that were imported from KUtrace's. Threads have pid 0, for unknown. Counts
+ * are lower bounds, and cycles and instructions only give a ratio. A CPU's unknown time casts no
+ * doubt on other CPUs, since every row of such a file begins and ends at a time of its own.
+ */
+#define KT_SESSION_CLASSIC (1U << 19)
+
 struct kt_frame {
 	uint32_t id;
 	uint16_t arg;

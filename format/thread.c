@@ -119,6 +119,14 @@ static void emit_wait(struct kt_machine *m, struct kt_thread *thread, uint64_t e
 	thread->since = kt_later(thread->since, end);
 }
 
+/* KUtrace's files may lack the wakeups, so there a switch does not show that a thread was runnable. */
+static bool is_proof(const struct kt_machine *m, enum kt_task_state evidence)
+{
+	if (m->session_flags & KT_SESSION_CLASSIC)
+		return evidence == KT_STATE_BLOCKED;
+	return evidence != KT_STATE_UNKNOWN && !m->lost_cpus;
+}
+
 void kt_thread_end_wait(struct kt_machine *m, struct kt_thread *thread, uint64_t time,
 			enum kt_task_state evidence, unsigned int span_flags)
 {
@@ -127,7 +135,7 @@ void kt_thread_end_wait(struct kt_machine *m, struct kt_thread *thread, uint64_t
 	if (state == KT_STATE_BLOCKED && evidence == KT_STATE_RUNNABLE) {
 		/* It runs, and nothing woke it since it blocked. */
 		state = thread->woken_early ? KT_STATE_RUNNABLE : KT_STATE_UNKNOWN;
-	} else if (state == KT_STATE_UNKNOWN && evidence != KT_STATE_UNKNOWN && !m->lost_cpus) {
+	} else if (state == KT_STATE_UNKNOWN && is_proof(m, evidence)) {
 		emit_wait(m, thread, m->whole_since < time ? m->whole_since : time, state, 0);
 		state = evidence;
 		thread->inferred = true;

@@ -134,6 +134,7 @@ enum kt_event_number {
 #define KT_SWITCH_IOWAIT (1U << 24)
 #define KT_SWITCH_DEAD (1U << 25)
 #define KT_SWITCH_MEMSTALL (1U << 26) /* known only while the kernel accounts for pressure */
+#define KT_SWITCH_UNTOLD (1U << 27) /* in imported files: nothing shows what became of it */
 #define KT_SWITCH_AWAITED_SHIFT 28 /* enum kt_awaited */
 
 /* What a thread blocks on, where its call's number does not tell. */

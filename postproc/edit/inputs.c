@@ -48,7 +48,7 @@ void kt_input_put_aside(struct kt_input *input)
 	struct stat st;
 
 	if (input->chunks && strcmp(input->path, "-") != 0 && !stat(input->path, &st) &&
-	    S_ISREG(st.st_mode) && !input->chunks->faults && !kt_input_is_imported(input))
+	    S_ISREG(st.st_mode) && !input->chunks->faults && !input->chunks->imported)
 		kt_input_close(input);
 }
 
@@ -110,17 +110,19 @@ static bool add_folder(struct kt_inputs *inputs, const char *folder, const char 
 
 bool kt_inputs_add(struct kt_inputs *inputs, const char *path, const char *output)
 {
+	const struct kt_input *added;
 	struct stat st;
 
 	if (!stat(path, &st) && S_ISDIR(st.st_mode))
 		return add_folder(inputs, path, output);
 	if (!add_file(inputs, strdup(path)))
 		return false;
-	if (!kt_input_is_imported(&inputs->items[inputs->count - 1]) ||
+	added = &inputs->items[inputs->count - 1];
+	if (!(kt_input_is_imported(added) || (added->chunks && added->chunks->imported)) ||
 	    !kt_overwrites_input(output, path))
 		return true;
-	kt_say("%s is a profile, and a trace keeps only part of one; choose another name with -o",
-	       output);
+	kt_say("%s is %s, and a trace keeps only part of one; choose another name with -o", output,
+	       kt_input_is_imported(added) ? "a profile" : "a file of KUtrace's");
 	return false;
 }
 

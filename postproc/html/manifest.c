@@ -149,7 +149,9 @@ static void put_identity(FILE *out, const struct kt_trace *trace, const struct k
 	const char *long_name = kt_trace_long_name(trace, task);
 	const char *cgroup = kt_trace_cgroup_path(trace, task->cgroup);
 
-	fprintf(out, ",\"pid\":%u,\"name\":", task->pid);
+	if (task->pid)
+		fprintf(out, ",\"pid\":%u", task->pid);
+	fputs(",\"name\":", out);
 	if (long_name)
 		put_string(out, "", long_name);
 	else

@@ -182,6 +182,7 @@ static bool open_imported(struct kt_chunks *chunks)
 	struct kt_import import = { chunks->path, chunks->buffer, chunks->end, .fd = chunks->fd };
 
 	chunks->origin = 0;
+	chunks->imported = true;
 	if (!kt_import(&import) || !begin(chunks))
 		return false;
 	if (import.fault[0])

@@ -12,6 +12,7 @@ struct kt_chunks {
 	int fd;
 	off_t origin; /* where the trace starts in it, or -1 in a pipe */
 	bool quiet; /* its faults have been named before */
+	bool imported; /* @fd is a transcript of the file */
 	bool skipped_compressed; /* kt_chunks_skim() did */
 	uint8_t *buffer;
 	size_t start; /* unread bytes are buffer[start, end) */

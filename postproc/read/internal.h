@@ -39,6 +39,8 @@ struct kt_trace {
 	struct kt_code code;
 	struct kt_trigger_chunk stored_trigger;
 	struct kt_trigger trigger;
+	struct kt_provenance_chunk provenance;
+	bool has_provenance;
 
 	struct kt_player player;
 	struct kt_machine *machine;
@@ -67,6 +69,9 @@ struct kt_trace {
 bool kt_code_take(struct kt_trace *trace);
 bool kt_names_take(struct kt_trace *trace);
 void kt_names_sort(struct kt_trace *trace);
+
+void kt_provenance_take(struct kt_trace *trace);
+void kt_provenance_add_notes(struct kt_trace *trace);
 
 void kt_notes_take_point(struct kt_trace *trace, const struct kt_event *event);
 void kt_notes_take_clocks(struct kt_trace *trace, const struct kt_clocks *clocks);

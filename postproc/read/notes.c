@@ -164,7 +164,8 @@ const char *kt_trace_note(struct kt_trace *trace, unsigned int index)
 		     KT_UNSEEN_LIST());
 	if (info->session_flags & KT_SESSION_NO_IPI_SENDS)
 		note(&search, "This kernel shows where an IPI arrives, but not who sent it.");
-	note_classes(&search, info);
+	if (!kt_is_classic(info))
+		note_classes(&search, info);
 	if (trace->wall_steps.count)
 		note_wall_steps(&search, trace);
 	if (info->session_flags & KT_SESSION_WRAPPED)

@@ -96,6 +96,9 @@ static void take_outer_chunk(struct kt_trace *trace)
 	case KT_CHUNK_TRIGGER:
 		take_trigger(trace);
 		break;
+	case KT_CHUNK_PROVENANCE:
+		kt_provenance_take(trace);
+		break;
 	case KT_CHUNK_GPU:
 		kt_packets_from_chunk(trace);
 		break;
@@ -249,6 +252,8 @@ static void close_accounts(struct kt_trace *trace)
 		trace->info.lost_known = false;
 		kt_chunks_fault_no_end(chunks);
 	}
+	if (trace->has_provenance)
+		trace->info.events = trace->provenance.events + trace->info.gpu_markers;
 	trace->info.faults = chunks->faults;
 	trace->info.first_fault = chunks->faults ? chunks->first_fault : NULL;
 }
@@ -307,10 +312,13 @@ static bool prepare(struct kt_trace *trace)
 				    kt_ticks_to_ns(basis, trace->player.slice.description.begin) :
 				    0,
 		.trigger = trace->has_trigger ? place_trigger(trace) : NULL,
-		.lost_known = true,
+		.provenance = trace->has_provenance ? &trace->provenance : NULL,
+		.lost_known = !(basis->session_flags & KT_SESSION_CLASSIC),
 		.classes_off = basis->classes_off & KT_ALL_CLASSES,
 		.classes_on = ~basis->classes_off & KT_ALL_CLASSES,
 	};
+	if (kt_is_classic(&trace->info))
+		kt_provenance_add_notes(trace);
 	if (kt_has_stated_end(&trace->session))
 		trace->info.end_ns = kt_time_of_raw(basis, trace->session.stop.raw_ns);
 	kt_names_sort(trace);
@@ -404,7 +412,7 @@ struct kt_machine *kt_trace_machine(const struct kt_trace *trace)
 
 int kt_trace_stem_length(const char *path)
 {
-	static const char *const endings[] = { ".trace", ".json", ".json.gz" };
+	static const char *const endings[] = { ".trace", ".json", ".json.gz", ".trace.gz" };
 	size_t len = strlen(path);
 
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {

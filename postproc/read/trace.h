@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a .trace file, or a PyTorch profile, a slice at a time, into the span builder. */
+/* Reads a .trace file, or a file that can be imported, a slice at a time, into the span builder. */
 #ifndef KT_READ_TRACE_H
 #define KT_READ_TRACE_H
 
@@ -31,6 +31,7 @@ struct kt_trace_info {
 	uint64_t tick_ns_q32; /* the same, exactly */
 	uint64_t begin_ns; /* of the window that all CPUs cover */
 	const struct kt_trigger *trigger; /* or NULL */
+	const struct kt_provenance_chunk *provenance; /* or NULL */
 
 	/* Set by kt_trace_play(). */
 	uint64_t end_ns;
@@ -46,6 +47,12 @@ struct kt_trace_info {
 	uint64_t faults; /* places where the file is cut or damaged */
 	const char *first_fault; /* its description, or NULL */
 };
+
+/* Whether it comes from one of KUtrace's files. KT_SESSION_CLASSIC says what those lack. */
+static inline bool kt_is_classic(const struct kt_trace_info *info)
+{
+	return info->session_flags & KT_SESSION_CLASSIC;
+}
 
 /* If not, a count of its events is unknown, and not 0. */
 static inline bool kt_class_was_on(const struct kt_trace_info *info, uint32_t class)

@@ -97,11 +97,13 @@ static bool report(struct kt_trace *trace, const struct tiling *tiling, bool jso
 	const struct kt_machine *m = kt_trace_machine(trace);
 	const struct kt_anomalies *anomalies = &m->anomalies;
 	const struct kt_trace_info *info = kt_trace_info(trace);
-	uint64_t counted_ns = info->gap_ns * info->cpus;
+	/* In KUtrace's files, each CPU's row begins and ends at a time of its own. */
+	uint64_t excused_ns = kt_is_classic(info) ? tiling->unknown_cpu_ns :
+						    info->gap_ns * info->cpus;
 	const struct finding findings[] = {
 		{ "damaged_places", "places where the file is cut or damaged", info->faults },
 		{ "unknown_cpu_ns", "ns of CPU time that nothing accounts for",
-		  kt_later(tiling->unknown_cpu_ns, counted_ns) - counted_ns },
+		  kt_later(tiling->unknown_cpu_ns, excused_ns) - excused_ns },
 		{ "gaps_and_overlaps", "gaps or overlaps between spans", tiling->seams },
 		{ "backward_times", "events earlier than the one before",
 		  anomalies->backward_times },

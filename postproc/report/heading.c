@@ -109,6 +109,24 @@ static void put_trigger(FILE *out, const struct kt_trace_info *info)
 	fputc('}', out);
 }
 
+static void put_provenance(FILE *out, const struct kt_trace_info *info)
+{
+	const struct kt_provenance_chunk *told = info->provenance;
+	bool from_spans = info->session_flags & KT_SESSION_FROM_SPANS;
+
+	fputs(",\n \"imported\": ", out);
+	if (!kt_is_classic(info)) {
+		fputs("null", out);
+		return;
+	}
+	fprintf(out, "{\"format\": \"kutrace-%s\", \"profile\": %s", from_spans ? "json" : "raw",
+		info->session_flags & KT_SESSION_TOTALS ? "true" : "false");
+	kt_put_count_member(out, "events", told ? told->entries : 0, told && !from_spans);
+	kt_put_count_member(out, "spans", told ? told->entries : 0, told && from_spans);
+	put_text_member(out, "title", told ? told->title : "");
+	fputc('}', out);
+}
+
 void kt_print_heading_json(struct kt_trace *trace, FILE *out)
 {
 	const struct kt_trace_info *info = kt_trace_info(trace);
@@ -126,6 +144,7 @@ void kt_print_heading_json(struct kt_trace *trace, FILE *out)
 	put_classes(out, "classes_off", info->classes_off);
 	put_unseen(out, info);
 	put_trigger(out, info);
+	put_provenance(out, info);
 	put_text_member(out, "host", info->host);
 	put_text_member(out, "kernel", info->kernel);
 	put_text_member(out, "architecture", info->architecture);

@@ -36,7 +36,8 @@ static struct kt_latency_row *look_up(struct kt_latencies *latency, const struct
 
 	if (row)
 		return row;
-	if (frame->kind == KT_TRAP && frame->id == KT_TRAP_PAGE_FAULT)
+	if (frame->kind == KT_TRAP && frame->id == KT_TRAP_PAGE_FAULT &&
+	    !kt_is_classic(kt_trace_info(latency->scope->trace)))
 		row = kt_latency_row(latency, kind, major ? "major" : "minor");
 	else
 		row = kt_latency_row(latency, kind, KT_FRAME_LABEL(latency->scope->trace, *frame));

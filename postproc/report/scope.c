@@ -120,6 +120,6 @@ void kt_json_thread(struct kt_json *json, const struct kt_trace *trace,
 	bool idle = !thread || !thread->task.tid;
 
 	kt_json_count(json, "tid", idle ? 0 : thread->task.tid);
-	kt_json_known(json, "pid", idle ? 0 : thread->task.pid, idle || thread->named);
+	kt_json_known(json, "pid", idle ? 0 : thread->task.pid, idle || thread->task.pid);
 	kt_json_text(json, "name", idle || thread->named ? KT_THREAD_NAME(trace, thread) : NULL);
 }

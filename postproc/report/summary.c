@@ -133,7 +133,9 @@ static void add_event(struct kt_sink *sink, const struct kt_event *event, struct
 	} else if (event->type == KT_SWITCH) {
 		thread = summary_of(summary, running);
 		summary->switches++;
-		if (thread && event->arg & KT_SWITCH_BLOCKED)
+		if (thread && event->arg & KT_SWITCH_UNTOLD)
+			thread->untold_switches++;
+		else if (thread && event->arg & KT_SWITCH_BLOCKED)
 			thread->voluntary_switches++;
 		else if (thread)
 			thread->involuntary_switches++;

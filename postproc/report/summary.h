@@ -42,6 +42,7 @@ struct kt_thread_summary {
 	uint64_t compaction_ns;
 	uint64_t voluntary_switches;
 	uint64_t involuntary_switches;
+	uint64_t untold_switches; /* of an imported file, where nothing shows which they were */
 	struct kt_counter_totals counters;
 };
 

@@ -20,7 +20,7 @@ void kt_counters_add(struct kt_counter_totals *totals, const struct kt_span *spa
 	}
 }
 
-void kt_counters_put_json(const struct kt_counter_totals *totals, FILE *out)
+void kt_counters_put_json(const struct kt_counter_totals *totals, bool ratio_only, FILE *out)
 {
 	const struct kt_counts *counts = &totals->counts;
 
@@ -32,8 +32,9 @@ void kt_counters_put_json(const struct kt_counter_totals *totals, FILE *out)
 		fprintf(out, ", \"counters\": {\"ipc\": %.3f", kt_ipc_of(counts));
 	else
 		fputs(", \"counters\": {\"ipc\": null", out);
-	kt_put_count_member(out, "instructions", counts->instructions, totals->ipc_ns);
-	kt_put_count_member(out, "cycles", counts->cycles, totals->ipc_ns);
+	kt_put_count_member(out, "instructions", counts->instructions,
+			    totals->ipc_ns && !ratio_only);
+	kt_put_count_member(out, "cycles", counts->cycles, totals->ipc_ns && !ratio_only);
 	kt_put_count_member(out, "llc_misses", counts->misses, totals->misses_ns);
 	kt_put_count_member(out, "ipc_counted_ns", totals->ipc_ns, true);
 	kt_put_count_member(out, "llc_counted_ns", totals->misses_ns, true);
@@ -46,11 +47,12 @@ void kt_counters_put_heading(FILE *out)
 		"LLC misses", "counted");
 }
 
-void kt_counters_put_cells(const struct kt_counter_totals *totals, uint64_t whole_ns, FILE *out)
+void kt_counters_put_cells(const struct kt_counter_totals *totals, uint64_t whole_ns,
+			   bool ratio_only, FILE *out)
 {
 	const struct kt_counts *counts = &totals->counts;
 
-	if (totals->ipc_ns)
+	if (totals->ipc_ns && !ratio_only)
 		fprintf(out, " %17s %17s", KT_COUNT(counts->instructions),
 			KT_COUNT(counts->cycles));
 	else

@@ -18,10 +18,11 @@ struct kt_counter_totals {
 void kt_counters_add(struct kt_counter_totals *totals, const struct kt_span *span);
 
 /* A member of an object that has others before it. */
-void kt_counters_put_json(const struct kt_counter_totals *totals, FILE *out);
+void kt_counters_put_json(const struct kt_counter_totals *totals, bool ratio_only, FILE *out);
 
 /* The rest of a table's heading, and of a row whose CPU or thread ran for @whole_ns. */
 void kt_counters_put_heading(FILE *out);
-void kt_counters_put_cells(const struct kt_counter_totals *totals, uint64_t whole_ns, FILE *out);
+void kt_counters_put_cells(const struct kt_counter_totals *totals, uint64_t whole_ns,
+			   bool ratio_only, FILE *out);
 
 #endif

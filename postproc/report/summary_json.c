@@ -15,6 +15,23 @@ static bool was_on(const struct kt_summary *summary, uint32_t class)
 	return kt_class_was_on(kt_trace_info(summary->trace), class);
 }
 
+static bool is_classic(const struct kt_summary *summary)
+{
+	return kt_is_classic(kt_trace_info(summary->trace));
+}
+
+/* The switches of a profile only lead from one sum to the next. */
+static bool has_switches(const struct kt_summary *summary)
+{
+	return !(kt_trace_info(summary->trace)->session_flags & KT_SESSION_TOTALS);
+}
+
+/* Of major faults, reclaim and compaction. */
+static bool has_memory_events(const struct kt_summary *summary)
+{
+	return was_on(summary, KT_CLASS_FAULTS) && !is_classic(summary);
+}
+
 static bool put_counts(const struct kt_summary *summary, const char *key, uint32_t class,
 		       const struct kt_tally *tally, unsigned int kinds, FILE *out)
 {
@@ -87,9 +104,9 @@ static void put_idle_states(const struct kt_summary *summary, const struct kt_co
 
 static void put_faults(const struct kt_summary *summary, struct kt_fault_counts faults, FILE *out)
 {
-	bool known = was_on(summary, KT_CLASS_FAULTS);
+	bool known = has_memory_events(summary);
 
-	kt_put_count_member(out, "page_faults", faults.all, known);
+	kt_put_count_member(out, "page_faults", faults.all, was_on(summary, KT_CLASS_FAULTS));
 	kt_put_count_member(out, "minor_faults", faults.all - faults.major, known);
 	kt_put_count_member(out, "major_faults", faults.major, known);
 }
@@ -103,7 +120,7 @@ static bool put_cpu(const struct kt_summary *summary, uint32_t number, FILE *out
 	put_times(summary, &cpu->times, kinds, out);
 	kt_put_count_member(out, "steal_ns", cpu->condition.steal_ns, summary->has_steal);
 	put_frequency(&cpu->condition, out);
-	kt_counters_put_json(&cpu->counters, out);
+	kt_counters_put_json(&cpu->counters, is_classic(summary), out);
 	put_idle_states(summary, &cpu->condition, out);
 	return put_counts(summary, "interrupts", KT_CLASS_INTERRUPTS, &cpu->entries,
 			  KT_INTERRUPT_KINDS, out) &&
@@ -117,7 +134,8 @@ static void put_identity(const struct kt_thread *thread, FILE *out)
 
 	fprintf(out, "\"tid\": %u", task->tid);
 	if (thread->named) {
-		fprintf(out, ", \"pid\": %u, \"name\": ", task->pid);
+		kt_put_count_member(out, "pid", task->pid, task->pid);
+		fputs(", \"name\": ", out);
 		kt_put_json_string(out, task->name, strnlen(task->name, sizeof(task->name)));
 	} else {
 		fputs(", \"pid\": null, \"name\": null", out);
@@ -148,14 +166,18 @@ static bool put_thread(const struct kt_summary *summary, size_t index, FILE *out
 	put_identity(thread->thread, out);
 	put_groups(summary, &thread->thread->task, out);
 	put_faults(summary, thread->faults, out);
-	kt_put_count_member(out, "reclaim_ns", thread->reclaim_ns,
-			    was_on(summary, KT_CLASS_FAULTS));
+	kt_put_count_member(out, "reclaim_ns", thread->reclaim_ns, has_memory_events(summary));
 	kt_put_count_member(out, "compaction_ns", thread->compaction_ns,
-			    was_on(summary, KT_CLASS_FAULTS));
-	fprintf(out, ", \"voluntary_switches\": %" PRIu64, thread->voluntary_switches);
-	fprintf(out, ", \"involuntary_switches\": %" PRIu64, thread->involuntary_switches);
+			    has_memory_events(summary));
+	kt_put_count_member(out, "voluntary_switches", thread->voluntary_switches,
+			    has_switches(summary));
+	kt_put_count_member(out, "involuntary_switches", thread->involuntary_switches,
+			    has_switches(summary));
+	if (is_classic(summary))
+		kt_put_count_member(out, "unexplained_switches", thread->untold_switches,
+				    has_switches(summary));
 	put_times(summary, &thread->times, kinds, out);
-	kt_counters_put_json(&thread->counters, out);
+	kt_counters_put_json(&thread->counters, is_classic(summary), out);
 	return put_counts(summary, "syscalls", KT_CLASS_SYSCALLS, &thread->calls, KT_CALL_KINDS,
 			  out);
 }
@@ -164,11 +186,12 @@ bool kt_summary_print_json(const struct kt_summary *summary, FILE *out)
 {
 	fputc('{', out);
 	kt_print_heading_json(summary->trace, out);
-	fprintf(out, ",\n \"switches\": %" PRIu64, summary->switches);
+	fputs("\n ", out);
+	kt_put_count_member(out, "switches", summary->switches, has_switches(summary));
 	kt_put_count_member(out, "marks", summary->marks, was_on(summary, KT_CLASS_MARKS));
 	put_faults(summary, summary->faults, out);
-	if (!put_counts(summary, "memory", KT_CLASS_FAULTS, &summary->totals, KT_MEMORY_KINDS,
-			out) ||
+	if (!put_counts(summary, "memory", has_memory_events(summary) ? KT_CLASS_FAULTS : 0,
+			&summary->totals, KT_MEMORY_KINDS, out) ||
 	    !put_counts(summary, "syscalls", KT_CLASS_SYSCALLS, &summary->totals, KT_CALL_KINDS,
 			out) ||
 	    !put_counts(summary, "ioctls", KT_CLASS_SYSCALLS, &summary->totals, KT_IOCTL_KINDS,

@@ -104,9 +104,11 @@ static void put_threads(const struct kt_summary *summary, bool all, FILE *out)
 			kt_class_was_on(info, KT_CLASS_SYSCALLS) ? KT_COUNT(own->call_count) :
 								   "off",
 			kt_class_was_on(info, KT_CLASS_FAULTS) ? KT_COUNT(own->faults.all) : "off",
+			kt_is_classic(info)		       ? "?" :
 			kt_class_was_on(info, KT_CLASS_FAULTS) ? KT_COUNT(own->faults.major) :
 								 "off",
-			KT_COUNT(own->voluntary_switches + own->involuntary_switches));
+			KT_COUNT(own->voluntary_switches + own->involuntary_switches +
+				 own->untold_switches));
 	}
 	kt_put_omitted(summary->thread_count, all, out);
 }
@@ -123,7 +125,7 @@ static void put_counters(const struct kt_summary *summary, bool all, FILE *out)
 		fprintf(out, "%4u", i);
 		kt_counters_put_cells(&cpu->counters,
 				      info->end_ns - info->begin_ns - cpu->times.ns[KT_OFFLINE],
-				      out);
+				      kt_is_classic(info), out);
 	}
 	fprintf(out, "\n    tid %-*s", THREAD_NAME_COLUMNS, "thread");
 	kt_counters_put_heading(out);
@@ -133,7 +135,8 @@ static void put_counters(const struct kt_summary *summary, bool all, FILE *out)
 		if (!kt_on_cpu_ns(&own->times))
 			return;
 		put_thread_name(own->thread, out);
-		kt_counters_put_cells(&own->counters, kt_on_cpu_ns(&own->times), out);
+		kt_counters_put_cells(&own->counters, kt_on_cpu_ns(&own->times),
+				      kt_is_classic(info), out);
 	}
 	kt_put_omitted(summary->thread_count, all, out);
 }

@@ -36,9 +36,11 @@ static bool is_id(const struct kt_term *term)
 	return term->selector == KT_SELECT_PID || term->selector == KT_SELECT_TID;
 }
 
+/* A thread whose process is unknown stands for it. */
 static bool has_host_id(const struct kt_term *term, const struct kt_task *task)
 {
-	return term->number == (term->selector == KT_SELECT_PID ? task->pid : task->tid);
+	return term->number ==
+	       (term->selector == KT_SELECT_PID ? task->pid ?: task->tid : task->tid);
 }
 
 static bool has_inner_id(const struct kt_term *term, const struct kt_task *task)

@@ -33,7 +33,12 @@ void kt_put_member(const struct kt_roster *roster, const struct kt_member *membe
 	const char *name = KT_TASK_NAME(roster->trace, task);
 
 	kt_put_printable(out, name, strlen(name));
-	fprintf(out, " (%u)", as_process ? task->pid ?: task->ns_pid : task->tid ?: task->ns_tid);
+	fprintf(out, " (%u)",
+		as_process ? task->pid	  ?:
+			     task->ns_pid ?:
+					    task->tid :
+		task->tid  ?:
+			     task->ns_tid);
 }
 
 static void put_whereabouts(const struct kt_roster *roster, const struct kt_task *task)

@@ -52,7 +52,7 @@ static bool add_thread(struct kt_roster *roster, struct kt_thread *thread, struc
 	void **slot;
 
 	member->task = thread->task;
-	if (!thread->named)
+	if (!thread->named || !thread->task.pid)
 		return true;
 	slot = kt_map_slot(by_pid, &thread->task.pid, sizeof(thread->task.pid));
 	if (!slot)
