@@ -99,7 +99,7 @@ static void put_wakeup(struct kt_writer *w, struct kt_writer_cpu *cpu,
 	struct kt_line line;
 
 	kt_writer_start_line(w, cpu, kt_later(time, woken->free_time), &line);
-	kt_name_with_pid(&line.name, "runnable", woken->pid);
+	kt_name_runnable(&line.name, woken->pid);
 	kt_writer_put_point(w, &line, KT_EV_WAKEUP, woken->pid);
 	woken->free_time = cpu->free_time;
 }

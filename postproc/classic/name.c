@@ -1,8 +1,17 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/classic/name.h"
 
+#include <stdarg.h>
+
 #include "base/text.h"
 #include "postproc/classic/put.h"
+
+const struct kt_clean_name kt_softirq_names[KT_SOFTIRQ_KINDS] = {
+	KT_CLEAN_NAME("BH:hi"),	   KT_CLEAN_NAME("BH:timer"), KT_CLEAN_NAME("BH:tx"),
+	KT_CLEAN_NAME("BH:rx"),	   KT_CLEAN_NAME("BH:block"), KT_CLEAN_NAME("BH:irq_p"),
+	KT_CLEAN_NAME("BH:taskl"), KT_CLEAN_NAME("BH:sched"), KT_CLEAN_NAME("BH:hrtim"),
+	KT_CLEAN_NAME("BH:rcu"),
+};
 
 static bool is_digit(char c)
 {
@@ -72,4 +81,28 @@ void kt_name_with_pid(struct kt_clean_name *name, const char *stem, uint32_t pid
 	name->len = 0;
 	kt_name_append(name, stem, strlen(stem), KT_NAME_LIMIT_BYTES - len);
 	kt_name_append(name, suffix, len, KT_NAME_LIMIT_BYTES);
+}
+
+void kt_name_add_number(struct kt_clean_name *name, uint32_t number)
+{
+	char *end = kt_put_unsigned(name->text + name->len, number);
+
+	*end = '\0';
+	name->len = (uint8_t)(end - name->text);
+}
+
+void kt_name_runnable(struct kt_clean_name *name, uint32_t pid)
+{
+	*name = (struct kt_clean_name)KT_CLEAN_NAME("runnable.");
+	kt_name_add_number(name, pid);
+}
+
+void kt_name_printf(struct kt_clean_name *name, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(name->text, KT_NAME_LIMIT_BYTES + 1, format, arguments);
+	va_end(arguments);
+	name->len = (uint8_t)strlen(name->text);
 }

@@ -12,6 +12,7 @@
 /* Every time here is a count of these units, from the base minute. */
 #define KT_UNIT_NS 10
 #define KT_UNITS_PER_SECOND 100000000ULL
+#define KT_MINUTE_US 60000000
 #define KT_LIMIT_SECONDS 999
 #define KT_LIMIT_UNITS (KT_LIMIT_SECONDS * KT_UNITS_PER_SECOND)
 

@@ -8,45 +8,37 @@
 
 #define kt_put_literal(next, literal) ((char *)mempcpy(next, literal, sizeof(literal) - 1))
 
-static inline void kt_put_two_digits(char *next, unsigned int value)
-{
-	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-				    "25262728293031323334353637383940414243444546474849"
-				    "50515253545556575859606162636465666768697071727374"
-				    "75767778798081828384858687888990919293949596979899";
+/* "0000", "0001" and so on to "9999". */
+extern const char kt_four_digits[] __attribute__((visibility("hidden")));
 
-	memcpy(next, &pairs[2 * value], 2);
+/* The first digit is the lowest byte. */
+static inline uint32_t kt_digits_of(uint32_t value)
+{
+	uint32_t digits;
+
+	memcpy(&digits, kt_four_digits + 4 * (size_t)value, sizeof(digits));
+	return digits;
 }
 
 static inline char *kt_put_four_digits(char *next, uint32_t value)
 {
-	kt_put_two_digits(next, value / 100);
-	kt_put_two_digits(next + 2, value % 100);
-	return next + 4;
+	return mempcpy(next, kt_four_digits + 4 * (size_t)value, 4);
 }
 
 static inline char *kt_put_eight_digits(char *next, uint32_t value)
 {
-	if (value < 10000)
-		return kt_put_four_digits(kt_put_literal(next, "0000"), value);
 	return kt_put_four_digits(kt_put_four_digits(next, value / 10000), value % 10000);
 }
 
-/* @value is below 10,000. */
+/* @value is from 1 to 9,999. This needs room for four digits, however few it has. */
 static inline char *kt_put_short(char *next, uint32_t value)
 {
-	uint32_t high = value < 100 ? value : value / 100;
+	uint32_t digits = kt_digits_of(value);
+	unsigned int zeros = (unsigned int)__builtin_ctz(digits ^ 0x30303030) / 8;
 
-	if (high < 10) {
-		*next++ = (char)('0' + high);
-	} else {
-		kt_put_two_digits(next, high);
-		next += 2;
-	}
-	if (value < 100)
-		return next;
-	kt_put_two_digits(next, value % 100);
-	return next + 2;
+	digits >>= 8 * zeros;
+	memcpy(next, &digits, sizeof(digits));
+	return next + 4 - zeros;
 }
 
 static inline char *kt_put_long(char *next, uint32_t value)

@@ -144,6 +144,9 @@ const struct kt_raw_info *kt_raw_info(const struct kt_raw *raw);
 /* Counts times from the minute that holds @ticks, in place of the one in which the trace starts. */
 void kt_raw_rebase(struct kt_raw *raw, uint64_t ticks);
 
+/* Forgets all but the first @count blocks of the file. */
+void kt_raw_keep_blocks(struct kt_raw *raw, uint32_t count);
+
 struct kt_raw_player;
 
 /* Starts from the beginning; a file can be played again. NULL, having said why. */

@@ -14,7 +14,6 @@
 #include "postproc/import/source.h"
 
 #define MAX_MESSAGES 10
-#define MINUTE_US 60000000
 #define MAX_US (1ULL << 53) /* the year 2255 */
 #define MIN_TICKS_PER_US 0.99
 #define MAX_TICKS_PER_US 100.1
@@ -184,7 +183,7 @@ static void repair_clock(struct kt_raw *raw)
 
 static void set_base(struct kt_raw_info *info, uint64_t us)
 {
-	info->base_us = us - us % MINUTE_US;
+	info->base_us = us - us % KT_MINUTE_US;
 	info->base_ticks =
 		(int64_t)info->start_ticks +
 		(int64_t)((double)(int64_t)(info->base_us - info->start_us) / info->us_per_tick);
@@ -193,6 +192,12 @@ static void set_base(struct kt_raw_info *info, uint64_t us)
 void kt_raw_rebase(struct kt_raw *raw, uint64_t ticks)
 {
 	set_base(&raw->info, raw->info.base_us + kt_raw_ns(&raw->info, ticks) / 1000);
+}
+
+void kt_raw_keep_blocks(struct kt_raw *raw, uint32_t count)
+{
+	while (raw->info.block_count > 1 && raw->blocks[raw->info.block_count - 1].number >= count)
+		raw->info.block_count--;
 }
 
 static bool set_clock(struct kt_raw *raw, const uint64_t *words)
@@ -284,7 +289,7 @@ static bool read_header(struct kt_raw *raw, uint64_t offset, bool expected,
 	if (!(header.words[0] | header.words[1]) || !is_in_trace(raw, block->ticks))
 		return false;
 	if (!expected &&
-	    (us + MINUTE_US < raw->info.start_us || us > raw->info.stop_us + MINUTE_US))
+	    (us + KT_MINUTE_US < raw->info.start_us || us > raw->info.stop_us + KT_MINUTE_US))
 		return false;
 	if (offset && raw->info.version >= KT_RAW_TASK_VERSION && !*raw->info.kernel &&
 	    header.task.tid >= KT_RAW_FREEBSD_FIRST_TID &&

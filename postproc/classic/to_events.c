@@ -2,14 +2,13 @@
 #include "postproc/classic/filters.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/message.h"
 #include "base/text.h"
+#include "postproc/classic/comments.h"
 #include "postproc/classic/writer.h"
 
-#define SECOND_NS 1000000000LL
-#define MINUTE_NS (60 * SECOND_NS)
+#define MINUTE_NS (KT_MINUTE_US * 1000LL)
 
 static void put_machine_name(struct kt_writer *w, enum kt_name_type type, const char *text)
 {
@@ -58,30 +57,13 @@ static unsigned int flags_of(const struct kt_writer *w)
 
 static void put_header(const struct kt_writer *w, FILE *out)
 {
-	time_t minute = (int64_t)(w->info->wall_ns + w->info->begin_ns - w->begin_after_minute_ns) /
-			SECOND_NS;
-	time_t second = minute + (time_t)(w->begin_after_minute_ns / SECOND_NS);
-	char date[sizeof("YYYY-MM-DD_hh:mm:ss")] = "";
-	struct tm local;
+	int64_t minute_ns =
+		(int64_t)(w->info->wall_ns + w->info->begin_ns - w->begin_after_minute_ns);
 
-	if (localtime_r(&second, &local))
-		strftime(date, sizeof(date), "%Y-%m-%d_%H:%M:%S", &local);
-	fprintf(out, "# ## VERSION: %d\n", KT_CLASSIC_VERSION);
-	fprintf(out, "# [1] %s.%06u cpu 00 flags %02x block 0\n", date,
-		(unsigned int)(w->begin_after_minute_ns % SECOND_NS / 1000), flags_of(w));
-	fputs("# TS DUR EVENT CPU  PID RPC  ARG RETVAL IPC NAME (t and dur multiples of 10ns)\n",
-	      out);
+	kt_comment_version(out);
+	kt_comment_block(out, minute_ns / 1000 + (int64_t)(w->begin_after_minute_ns / 1000), 0,
+			 flags_of(w), 0);
 	kt_writer_report_ids(w, out);
-}
-
-static void put_trailer(const struct kt_writer *w, FILE *out)
-{
-	uint64_t first = kt_writer_time(w, w->info->begin_ns), last = w->last_time - 1;
-
-	fprintf(out, "# ## FLAGS: %u\n", flags_of(w));
-	fprintf(out, "# ## TIMES: %llu.%08llu %llu.%08llu\n", first / KT_UNITS_PER_SECOND,
-		first % KT_UNITS_PER_SECOND, last / KT_UNITS_PER_SECOND,
-		last % KT_UNITS_PER_SECOND);
 }
 
 static int convert(struct kt_writer *w, struct kt_trace *trace, FILE *out)
@@ -114,7 +96,7 @@ static int convert(struct kt_writer *w, struct kt_trace *trace, FILE *out)
 	put_header(w, out);
 	if (!kt_sorter_write(w->sorter, out))
 		return KT_EXIT_FAILED;
-	put_trailer(w, out);
+	kt_comment_totals(out, flags_of(w), kt_writer_time(w, w->info->begin_ns), w->last_time - 1);
 	for (unsigned int i = 0; (note = kt_trace_note(trace, i)); i++)
 		kt_say("%s", note);
 	kt_say("%s event lines", KT_COUNT(w->events));

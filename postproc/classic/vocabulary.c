@@ -2,9 +2,9 @@
 #include "postproc/classic/vocabulary.h"
 
 #include "base/array.h"
+#include "base/base40.h"
 
 #define VECTORS 0x100
-#define BASE_40_DIGITS 6
 
 /* Events that are not one entry of the trace's tables. */
 static const struct {
@@ -23,13 +23,6 @@ static const struct {
 	{ KT_CL_OTHER_CALL, "-kernel-" },
 	{ KT_CL_EXIT_WORK, "-exit_work-" },
 	{ KT_EV_SCHED, KT_SCHED_NAME },
-};
-
-static const struct kt_clean_name softirqs[] = {
-	KT_CLEAN_NAME("BH:hi"),	   KT_CLEAN_NAME("BH:timer"), KT_CLEAN_NAME("BH:tx"),
-	KT_CLEAN_NAME("BH:rx"),	   KT_CLEAN_NAME("BH:block"), KT_CLEAN_NAME("BH:irq_p"),
-	KT_CLEAN_NAME("BH:taskl"), KT_CLEAN_NAME("BH:sched"), KT_CLEAN_NAME("BH:hrtim"),
-	KT_CLEAN_NAME("BH:rcu"),
 };
 
 uint32_t kt_vocabulary_event(enum kt_kind kind, uint32_t id)
@@ -76,8 +69,8 @@ static void look_up(const struct kt_trace *trace, enum kt_kind kind, uint32_t id
 {
 	char buffer[KT_LABEL_BYTES];
 
-	if (kind == KT_SOFTIRQ && id < ARRAY_SIZE(softirqs))
-		*name = softirqs[id];
+	if (kind == KT_SOFTIRQ && id < KT_SOFTIRQ_KINDS)
+		*name = kt_softirq_names[id];
 	else
 		kt_name_set(name, kt_trace_label(trace, kind, id, buffer));
 }
@@ -119,20 +112,6 @@ void kt_vocabulary_load(struct kt_vocabulary *vocabulary)
 	}
 }
 
-static uint32_t base_40(const char *text, size_t len)
-{
-	static const char digits[] = "abcdefghijklmnopqrstuvwxyz0123456789-./";
-	uint32_t value = 0;
-
-	for (size_t i = len < BASE_40_DIGITS ? len : BASE_40_DIGITS; i--;) {
-		int c = text[i] >= 'A' && text[i] <= 'Z' ? text[i] - 'A' + 'a' : text[i];
-		const char *digit = memchr(digits, c, sizeof(digits) - 1) ?: strchr(digits, '.');
-
-		value = value * 40 + (uint32_t)(digit - digits) + 1;
-	}
-	return value;
-}
-
 void kt_vocabulary_mark(const char *text, size_t len, struct kt_line *line)
 {
 	size_t prefix_len;
@@ -141,5 +120,5 @@ void kt_vocabulary_mark(const char *text, size_t len, struct kt_line *line)
 	kt_name_set(&line->name, "mark_a=");
 	prefix_len = line->name.len;
 	kt_name_append(&line->name, text, len, KT_NAME_LIMIT_BYTES);
-	line->arg = base_40(line->name.text + prefix_len, line->name.len - prefix_len);
+	line->arg = kt_to_base40(line->name.text + prefix_len, line->name.len - prefix_len);
 }
