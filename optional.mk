@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# Libraries that the build can do without. "make ZLIB=no ZSTD=no DW=no MHD=no" leaves them out.
+# Libraries that the build can do without. "make ZLIB=no ZSTD=no DW=no MHD=no SQLITE=no" leaves them out.
 
 # $(call links,HEADER,FUNCTION,LIBRARY) is "yes" if a program can call that function.
 links = $(shell echo 'int main(void) { return !$(2)(); }' | \
@@ -20,6 +20,8 @@ $(eval $(call optional,ZLIB,zlib.h,zlibVersion,-lz,postproc/html/packer.c postpr
 $(eval $(call optional,ZSTD,zstd.h,ZSTD_versionNumber,-lzstd,codec/frame.c))
 $(eval $(call optional,DW,elfutils/libdwfl.h,dwfl_errno,-ldw -lelf,symbols/*.c))
 $(eval $(call optional,MHD,microhttpd.h,MHD_get_version,-lmicrohttpd,postproc/serve/*.c))
+$(eval $(call optional,SQLITE,sqlite3.h,sqlite3_libversion_number,-lsqlite3,postproc/export/formats.c \
+	postproc/export/sqlite.c))
 
 # A program depends only on those that it calls.
 optional_ldlibs := -Wl,--push-state,--as-needed $(optional_libraries) -Wl,--pop-state

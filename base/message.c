@@ -6,15 +6,33 @@
 #include <stdio.h>
 #include <string.h>
 
+static _Thread_local FILE *diversion;
+
+FILE *kt_messages(void)
+{
+	return diversion ?: stderr;
+}
+
+void kt_divert_messages(FILE *file)
+{
+	diversion = file;
+}
+
+/* Whoever diverts them may be a library in any program. */
+void kt_begin_message(void)
+{
+	fprintf(kt_messages(), "%s: ", diversion ? "kutrace" : program_invocation_short_name);
+}
+
 void kt_say(const char *format, ...)
 {
 	va_list args;
 
-	fprintf(stderr, "%s: ", program_invocation_short_name);
+	kt_begin_message();
 	va_start(args, format);
-	vfprintf(stderr, format, args);
+	vfprintf(kt_messages(), format, args);
 	va_end(args);
-	fputc('\n', stderr);
+	fputc('\n', kt_messages());
 }
 
 int kt_finish_stdout(int status)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* kutrace export: a trace in another tool's format. */
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/message.h"
@@ -8,7 +9,7 @@
 #include "base/usage.h"
 #include "postproc/cli/command.h"
 #include "postproc/edit/inputs.h"
-#include "postproc/export/export.h"
+#include "postproc/export/tables.h"
 
 #define FORMAT_LIST_BYTES 256
 
@@ -16,6 +17,7 @@ static const char help[] = "Usage: kutrace export TRACE --format F [-o FILE] [SE
 			   "Write TRACE, which may be - for standard input, for another tool.\n"
 			   "\n"
 			   "      --format F        one of the formats below\n"
+			   "      --table T,...     for csv and sqlite, which of the tables below\n"
 			   "  -o, --output FILE     where to write; by default, standard output\n"
 			   "\n" KT_SELECTORS_HELP;
 
@@ -23,6 +25,7 @@ struct request {
 	const char *input;
 	const char *output;
 	const struct kt_export_format *format;
+	unsigned int tables;
 	struct kt_selectors selectors;
 };
 
@@ -31,6 +34,9 @@ static int show_help(void)
 	printf("%s\nFormats:\n", help);
 	for (const struct kt_export_format *format = kt_export_formats; format->name; format++)
 		printf("  %-22s%s\n", format->name, format->summary);
+	puts("\nTables:");
+	for (const struct kt_table_schema *const *table = kt_tables; *table; table++)
+		printf("  %-22s%s\n", (*table)->name, (*table)->summary);
 	return kt_finish_stdout(KT_EXIT_DONE);
 }
 
@@ -50,6 +56,45 @@ static const struct kt_export_format *find_format(const char *name)
 	else
 		kt_usage_error(help, "--format is missing; the formats are %s", list);
 	return NULL;
+}
+
+/* Returns false after a usage error. */
+static bool take_tables(struct request *request, const char *list)
+{
+	for (;; list++) {
+		size_t len = strcspn(list, ",");
+		const struct kt_table_schema *table = kt_table_named(list, len);
+
+		if (!table) {
+			kt_usage_error(help, "there is no table '%.*s'; the tables are %s",
+				       (int)len, list,
+				       kt_table_names((char[KT_TABLE_NAMES_BYTES]){ 0 }));
+			return false;
+		}
+		request->tables |= kt_table_bit(table);
+		list += len;
+		if (!*list)
+			return true;
+	}
+}
+
+/* Likewise. */
+static bool settle_tables(struct request *request)
+{
+	enum kt_tables_held holds = request->format->holds;
+
+	if (request->tables && holds == KT_NO_TABLES) {
+		kt_usage_error(help, "%s has no tables; leave out --table", request->format->name);
+		return false;
+	}
+	if (holds == KT_ONE_TABLE && __builtin_popcount(request->tables) > 1) {
+		kt_usage_error(help, "%s holds one table; export each to a file of its own",
+			       request->format->name);
+		return false;
+	}
+	if (!request->tables)
+		request->tables = holds == KT_ONE_TABLE ? kt_table_bit(&kt_spans_table) : ~0U;
+	return true;
 }
 
 /* The export has no room for them, or is not where one would look. */
@@ -80,36 +125,22 @@ static int write_export(const struct request *request, struct kt_export *export)
 	if (err)
 		return kt_say_cannot_write(request->output, err);
 	say_notes(export->trace);
-	return kt_trace_info(export->trace)->faults ? KT_EXIT_FAILED : KT_EXIT_DONE;
-}
-
-static int survey_and_write(const struct request *request, struct kt_trace *survey,
-			    const struct kt_selection *selection)
-{
-	struct kt_gpu *gpu = request->format->surveys_gpu ? kt_gpu_new(survey) : NULL;
-	struct kt_export export = { .survey = survey, .survey_gpu = gpu, .selection = selection };
-	int status = KT_EXIT_FAILED;
-
-	if (request->format->surveys_gpu && !gpu)
-		kt_say("out of memory");
-	else if (!kt_trace_play(survey, &(struct kt_sink){ 0 }) &&
-		 (!gpu || !kt_gpu_play(gpu, &(struct kt_gpu_sink){ 0 })))
-		export.trace = kt_trace_reopen(survey);
-	if (export.trace)
-		status = write_export(request, &export);
-	kt_trace_close(export.trace);
-	kt_gpu_free(gpu);
-	return status;
+	return kt_trace_info(export->survey)->faults ? KT_EXIT_FAILED : KT_EXIT_DONE;
 }
 
 static int run(const struct request *request)
 {
-	struct kt_trace *trace = kt_trace_open_replayable(request->input);
-	struct kt_selection *selection = trace ? kt_select(&request->selectors, &trace) : NULL;
-	int status = selection ? survey_and_write(request, trace, selection) : KT_EXIT_FAILED;
+	struct kt_export export = { .tables = request->tables };
+	int status = KT_EXIT_FAILED;
 
-	kt_selection_free(selection);
-	kt_trace_close(trace);
+	/* A closed pipe ends it quietly, even if the parent ignores that signal. */
+	signal(SIGPIPE, SIG_DFL);
+	if (request->format->lack)
+		kt_say("%s", request->format->lack);
+	else if (kt_export_open(&export, request->input, &request->selectors,
+				request->format->surveys_gpu))
+		status = write_export(request, &export);
+	kt_export_close(&export);
 	return status;
 }
 
@@ -117,6 +148,7 @@ int kt_cmd_export(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "format", required_argument, NULL, 'f' },
+		{ "table", required_argument, NULL, 'T' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "help", no_argument, NULL, 'h' },
 		KT_SELECTOR_OPTIONS,
@@ -134,14 +166,16 @@ int kt_cmd_export(int argc, char **argv)
 			request.output = optarg;
 		else if (option == 'h')
 			return show_help();
-		else if (!kt_is_selector(option))
+		else if (option != 'T' && !kt_is_selector(option))
 			return kt_usage_option(help, option, argv);
-		else if (!kt_selectors_take(&request.selectors, help, option, optarg))
+		else if (option == 'T' ?
+				 !take_tables(&request, optarg) :
+				 !kt_selectors_take(&request.selectors, help, option, optarg))
 			return KT_EXIT_USAGE;
 	}
 	request.input = kt_usage_operand(help, "TRACE", argc, argv);
 	request.format = request.input ? find_format(format) : NULL;
-	if (!request.format)
+	if (!request.format || !settle_tables(&request))
 		return KT_EXIT_USAGE;
 	if (kt_overwrites_input(request.output, request.input))
 		return kt_usage_error(help, "%s is the trace itself; name another file",

@@ -3,28 +3,48 @@
 
 #include "base/message.h"
 
-const struct kt_export_format kt_export_formats[] = {
-	{
-		.name = "perfetto",
-		.summary = "Perfetto's protobuf, for its UI and its trace processor",
-		.binary = true,
-		.write = kt_export_perfetto,
-	},
-	{
-		.name = "systrace",
-		.summary = "the records of sysTrace's OS probe, as lines of JSON",
-		.surveys_gpu = true,
-		.write = kt_export_systrace,
-	},
-	{
-		.name = "systrace-pb",
-		.summary = "the same, as protobuf",
-		.binary = true,
-		.surveys_gpu = true,
-		.write = kt_export_systrace_pb,
-	},
-	{ 0 },
+struct survey {
+	struct kt_sink sink;
+	struct kt_export *export;
+	struct kt_machine *machine;
 };
+
+static void survey_span(struct kt_sink *sink, const struct kt_span *span)
+{
+	struct survey *survey = container_of(sink, struct survey, sink);
+
+	kt_selection_span(survey->export->selection, span);
+	kt_export_heed_cancel(survey->export, survey->machine);
+}
+
+bool kt_export_open(struct kt_export *export, const char *path,
+		    const struct kt_selectors *selectors, bool surveys_gpu)
+{
+	struct survey survey = { .sink.span = survey_span, .export = export };
+
+	export->survey = kt_trace_open_replayable(path);
+	export->selection = export->survey ? kt_selection_new(selectors, export->survey) : NULL;
+	if (!export->selection)
+		return false;
+	survey.machine = kt_trace_machine(export->survey);
+	export->survey_gpu = surveys_gpu ? kt_gpu_new(export->survey) : NULL;
+	if (surveys_gpu && !export->survey_gpu)
+		return kt_export_out_of_memory(export);
+	if (kt_trace_play(export->survey, &survey.sink) ||
+	    (surveys_gpu && kt_gpu_play(export->survey_gpu, &(struct kt_gpu_sink){ 0 })) ||
+	    !kt_selection_settle(export->selection))
+		return false;
+	export->trace = kt_trace_reopen(export->survey);
+	return export->trace;
+}
+
+void kt_export_close(struct kt_export *export)
+{
+	kt_trace_close(export->trace);
+	kt_selection_free(export->selection);
+	kt_gpu_free(export->survey_gpu);
+	kt_trace_close(export->survey);
+}
 
 const struct kt_thread *kt_export_final(const struct kt_export *export,
 					const struct kt_thread *thread)
@@ -49,8 +69,18 @@ bool kt_export_clip(const struct kt_export *export, uint64_t *start, uint64_t *e
 	return true;
 }
 
+bool kt_export_clip_gpu(const struct kt_export *export, int64_t start_ns, int64_t end_ns,
+			uint64_t *start, uint64_t *end)
+{
+	int64_t window_end = (int64_t)kt_trace_info(export->trace)->end_ns;
+
+	*start = kt_max_ns(kt_min_ns(start_ns, window_end), 0);
+	*end = kt_max_ns(kt_min_ns(end_ns, window_end), 0);
+	return kt_export_clip(export, start, end);
+}
+
 bool kt_export_out_of_memory(const struct kt_export *export)
 {
-	kt_say("%s: out of memory while exporting", kt_trace_info(export->trace)->path);
+	kt_say("%s: out of memory while exporting", kt_trace_info(export->survey)->path);
 	return false;
 }

@@ -1,362 +1,295 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Perfetto's protobuf: each thread's calls and waits as slices, and what programs marked. */
-#include <inttypes.h>
+/* Perfetto's protobuf: tracks, and the slices and counters on them. */
+#include "postproc/export/perfetto.h"
 
 #include "base/message.h"
 #include "base/text.h"
-#include "postproc/export/nesting.h"
-#include "postproc/export/perfetto_gpu.h"
 #include "postproc/export/perfetto_sched.h"
-#include "postproc/model/intervals.h"
-#include "postproc/read/names.h"
+
+#define SEQUENCE 1
+#define BATCH_BYTES 65536
+
+/* Any number of marks may differ, so only the first names are remembered. */
+#define MOST_INTERNED 16384
 
 /* Its UI loads a trace into 4 GiB of WebAssembly memory. docs/export.md has the estimate. */
 #define MOST_ROWS_IN_THE_UI 12000000
 
-#define NAME_BYTES 96
+#define KTHREADD_PID 2
 
-/* A thread's slices, or those of a CPU that has no thread to run. */
-struct row {
-	struct kt_nesting nesting;
-	uint64_t track;
-	bool asleep; /* its last span was a wait, and not for a CPU */
-	struct kt_waker waker; /* who ended that */
+size_t kt_packet_open(struct kt_perfetto *perfetto)
+{
+	size_t opened = kt_proto_open(&perfetto->proto, TRACE_PACKET);
+
+	kt_proto_number(&perfetto->proto, PACKET_SEQUENCE_ID, SEQUENCE);
+	return opened;
+}
+
+void kt_packet_close(struct kt_perfetto *perfetto, size_t opened)
+{
+	kt_proto_close(&perfetto->proto, opened);
+	if (perfetto->proto.wire.len >= BATCH_BYTES)
+		kt_proto_flush(&perfetto->proto, perfetto->tracks.export->out);
+}
+
+uint64_t kt_packet_time(const struct kt_perfetto *perfetto, uint64_t ns)
+{
+	return kt_trace_info(perfetto->tracks.export->survey)->monotonic_ns + ns;
+}
+
+static void put_clock(struct kt_proto *proto, unsigned int id, uint64_t ns)
+{
+	size_t clock = kt_proto_open(proto, SNAPSHOT_CLOCKS);
+
+	kt_proto_number(proto, CLOCK_ID, id);
+	kt_proto_number(proto, CLOCK_TIMESTAMP, ns);
+	kt_proto_close(proto, clock);
+}
+
+static void start(struct kt_perfetto *perfetto)
+{
+	const struct kt_trace_info *info = kt_trace_info(perfetto->tracks.export->survey);
+	struct kt_proto *proto = &perfetto->proto;
+	size_t packet = kt_packet_open(perfetto), snapshot;
+
+	kt_proto_number(proto, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
+	snapshot = kt_proto_open(proto, PACKET_CLOCK_SNAPSHOT);
+	put_clock(proto, CLOCK_ID_BOOTTIME, info->monotonic_ns);
+	put_clock(proto, CLOCK_ID_MONOTONIC, info->monotonic_ns);
+	if (info->wall_ns > 0)
+		put_clock(proto, CLOCK_ID_REALTIME, info->wall_ns);
+	kt_proto_close(proto, snapshot);
+	kt_packet_close(perfetto, packet);
+}
+
+static bool finish(struct kt_perfetto *perfetto)
+{
+	bool ok = kt_proto_flush(&perfetto->proto, perfetto->tracks.export->out);
+
+	kt_proto_free(&perfetto->proto);
+	for (size_t i = 0; i < ARRAY_SIZE(perfetto->interned); i++)
+		kt_map_clear(&perfetto->interned[i], free);
+	kt_sched_free(perfetto->sched);
+	return ok;
+}
+
+/* Two messages, one within the other. */
+struct opened {
+	size_t outer;
+	size_t inner;
 };
 
-struct perfetto {
-	struct kt_sink sink;
-	struct kt_wait_sink wait_sink;
-	struct kt_interval_sink interval_sink;
-	struct kt_nester nester;
-	const struct kt_export *export;
-	struct kt_machine *machine;
-	struct kt_tracks tracks;
-	struct kt_tasks tasks;
-	struct kt_sched *sched;
-	struct kt_waits *waits;
-	struct kt_intervals *intervals;
-	struct row *threads;
-	struct row *cpus;
-};
-
-static struct row *row_of_cpu(struct perfetto *perfetto, int cpu)
+static struct opened open_in_packet(struct kt_perfetto *perfetto, unsigned int field)
 {
-	struct row *row = &perfetto->cpus[cpu];
-	char name[NAME_BYTES];
+	size_t packet = kt_packet_open(perfetto);
 
-	if (perfetto->export->selection->has_threads)
-		return NULL;
-	if (!row->track) {
-		snprintf(name, sizeof(name), "CPU %d with no thread", cpu);
-		row->track = kt_track_named(&perfetto->tracks, 0, name);
-	}
-	return row;
+	return (struct opened){ packet, kt_proto_open(&perfetto->proto, field) };
 }
 
-static struct row *row_of_thread(struct perfetto *perfetto, const struct kt_thread *thread)
+static void close_packet(struct kt_perfetto *perfetto, struct opened opened)
 {
-	return kt_tasks_find(&perfetto->tasks, thread) ? &perfetto->threads[thread->index] : NULL;
+	kt_proto_close(&perfetto->proto, opened.inner);
+	kt_packet_close(perfetto, opened.outer);
 }
 
-/* Where what happens on @cpu goes, or NULL if that is not selected. */
-static struct row *selected_row(struct perfetto *perfetto, const struct kt_thread *thread, int cpu)
+static struct opened open_track(struct kt_perfetto *perfetto)
 {
-	if (!thread || !thread->task.tid)
-		return cpu == KT_NO_CPU ? NULL : row_of_cpu(perfetto, cpu);
-	return kt_selects(perfetto->export->selection, thread) ? row_of_thread(perfetto, thread) :
-								 NULL;
+	struct opened opened = open_in_packet(perfetto, PACKET_TRACK_DESCRIPTOR);
+
+	kt_proto_number(&perfetto->proto, TRACK_UUID, ++perfetto->track_count);
+	return opened;
 }
 
-static const char *category_of_frame(const struct kt_frame *frame)
+static uint64_t close_track(struct kt_perfetto *perfetto, struct opened opened)
 {
-	static const char *const names[KT_KINDS] = {
-		[KT_CALL] = "syscall",	    [KT_COMPAT_CALL] = "syscall",
-		[KT_IOCTL] = "ioctl",	    [KT_TRAP] = "fault",
-		[KT_SWAPIN] = "memory",	    [KT_RECLAIM] = "memory",
-		[KT_COMPACTION] = "memory", [KT_IRQ] = "irq",
-		[KT_HANDLER] = "irq",	    [KT_SOFTIRQ] = "softirq",
-		[KT_SCHED] = "sched",
-	};
-
-	if (frame->kind == KT_TRAP && frame->id == KT_TRAP_NMI)
-		return names[KT_IRQ];
-	return names[frame->kind] ?: "kernel";
+	close_packet(perfetto, opened);
+	return perfetto->track_count;
 }
 
-static bool is_call(const struct kt_open_frame *open)
+/* Perfetto folds the children of kthreadd into one group. */
+static void put_kernel_parent(struct kt_perfetto *perfetto, uint32_t pid, const char *name)
 {
-	return kt_is_call(open->frame.kind);
+	struct kt_proto *proto = &perfetto->proto;
+	size_t packet = kt_packet_open(perfetto);
+	size_t tree = kt_proto_open(proto, PACKET_PROCESS_TREE);
+	size_t process = kt_proto_open(proto, TREE_PROCESSES);
+
+	kt_proto_number(proto, TREE_PID, pid);
+	kt_proto_number(proto, TREE_PPID, pid == KTHREADD_PID ? 0 : KTHREADD_PID);
+	kt_proto_string(proto, TREE_CMDLINE, name);
+	kt_proto_close(proto, process);
+	kt_proto_close(proto, tree);
+	kt_packet_close(perfetto, packet);
 }
 
-static void enter_frame(struct kt_nester *nester, struct kt_nesting *nesting,
-			const struct kt_open_frame *open)
+static uint64_t add_process(struct kt_tracks *tracks, uint32_t pid, const char *name,
+			    bool in_kernel)
 {
-	struct perfetto *perfetto = container_of(nester, struct perfetto, nester);
-	char buffer[KT_LABEL_BYTES], name[NAME_BYTES];
-	struct kt_slice slice = {
-		.track = container_of(nesting, struct row, nesting)->track,
-		.category = category_of_frame(&open->frame),
-		.name = kt_trace_label(perfetto->export->survey, open->frame.kind, open->frame.id,
-				       buffer),
-	};
+	struct kt_perfetto *perfetto = kt_perfetto_of(tracks);
+	struct kt_proto *proto = &perfetto->proto;
+	struct opened track;
+	size_t process;
 
-	/* A call or a fault counts only where it is entered. */
-	if (!(open->flags & KT_SPAN_FIRST) && (is_call(open) || open->frame.kind == KT_TRAP)) {
-		snprintf(name, sizeof(name), "%s (continued)", slice.name);
-		slice.name = name;
-	} else if (is_call(open)) {
-		kt_slice_number(&slice, "arg0_low16", open->frame.arg);
-	}
-	kt_slice_put(&perfetto->tracks, TYPE_SLICE_BEGIN, &slice, open->start);
+	if (in_kernel)
+		put_kernel_parent(perfetto, pid, name);
+	track = open_track(perfetto);
+	process = kt_proto_open(proto, TRACK_PROCESS);
+	kt_proto_number(proto, PROCESS_PID, pid);
+	if (*name)
+		kt_proto_string(proto, PROCESS_NAME, name);
+	kt_proto_close(proto, process);
+	return close_track(perfetto, track);
 }
 
-static void leave_frame(struct kt_nester *nester, struct kt_nesting *nesting,
-			const struct kt_open_frame *open, uint64_t end)
+static uint64_t add_thread(struct kt_tracks *tracks, uint32_t pid, uint32_t tid, const char *name)
 {
-	struct perfetto *perfetto = container_of(nester, struct perfetto, nester);
-	struct kt_slice slice = { .track = container_of(nesting, struct row, nesting)->track };
+	struct kt_perfetto *perfetto = kt_perfetto_of(tracks);
+	struct kt_proto *proto = &perfetto->proto;
+	struct opened track = open_track(perfetto);
+	size_t thread = kt_proto_open(proto, TRACK_THREAD);
 
-	if (is_call(open) && (open->flags & KT_SPAN_WIDE))
-		kt_slice_number(&slice, "result_low32", (uint32_t)open->value);
-	else if (is_call(open) && (open->flags & KT_SPAN_LAST))
-		kt_slice_number(&slice, "result", open->value);
-	if (open->flags & KT_SPAN_MAJOR)
-		kt_slice_number(&slice, "major", 1);
-	kt_slice_put(&perfetto->tracks, TYPE_SLICE_END, &slice, end);
+	kt_proto_number(proto, THREAD_PID, pid);
+	kt_proto_number(proto, THREAD_TID, tid);
+	if (*name)
+		kt_proto_string(proto, THREAD_NAME, name);
+	kt_proto_close(proto, thread);
+	return close_track(perfetto, track);
 }
 
-static void add_thread_arg(struct perfetto *perfetto, struct kt_slice *slice, const char *name,
-			   const struct kt_thread *thread)
+uint64_t kt_track_of_counter(struct kt_perfetto *perfetto, const char *name)
 {
-	const struct kt_tasks_thread *known = kt_tasks_find(&perfetto->tasks, thread);
+	struct kt_proto *proto = &perfetto->proto;
+	struct opened track = open_track(perfetto);
+	size_t counter;
 
-	if (known)
-		kt_slice_number(slice, name, known->tid);
+	kt_proto_string(proto, TRACK_NAME, name);
+	counter = kt_proto_open(proto, TRACK_COUNTER);
+	kt_proto_number(proto, COUNTER_UNIT, UNIT_TIME_NS);
+	kt_proto_close(proto, counter);
+	return close_track(perfetto, track);
 }
 
-/* Returns the flow that leads from it, or 0. */
-static uint64_t put_wakeup(struct perfetto *perfetto, const struct kt_waker *waker, uint64_t time)
+static uint64_t add_named(struct kt_tracks *tracks, uint64_t parent, const char *name)
 {
-	struct kt_slice slice = { .category = "wakeup", .name = "wakeup" };
-	const struct row *row = NULL;
+	struct kt_perfetto *perfetto = kt_perfetto_of(tracks);
+	struct opened track = open_track(perfetto);
 
-	if (waker->kind == KT_WAKER_THREAD)
-		row = selected_row(perfetto, waker->thread, KT_NO_CPU);
-	if (!row)
+	kt_proto_string(&perfetto->proto, TRACK_NAME, name);
+	if (parent)
+		kt_proto_number(&perfetto->proto, TRACK_PARENT_UUID, parent);
+	return close_track(perfetto, track);
+}
+
+/* The number of a text, which is sent if it is new. 0 if no more are remembered. */
+static uint32_t intern(struct kt_perfetto *perfetto, enum interned sort, const char *text,
+		       size_t len)
+{
+	struct kt_map *known = &perfetto->interned[sort];
+	uint32_t *number = kt_map_get(known, text, len);
+	struct opened data;
+	size_t entry;
+	void **slot;
+
+	if (number || known->count >= MOST_INTERNED)
+		return number ? *number : 0;
+	slot = kt_map_slot(known, text, len);
+	number = slot ? *slot = malloc(sizeof(*number)) : NULL;
+	if (!number) {
+		perfetto->tracks.out_of_memory = true;
 		return 0;
-	slice.track = row->track;
-	slice.flow = kt_flow_new(&perfetto->tracks);
-	kt_slice_put(&perfetto->tracks, TYPE_INSTANT, &slice, time);
-	return slice.flow;
-}
-
-static const char *name_of_wait(const struct kt_wait *wait, char buffer[NAME_BYTES])
-{
-	if (wait->span->kind != KT_BLOCKED)
-		return kt_cause_name(wait->cause);
-	snprintf(buffer, NAME_BYTES, "blocked: %s", kt_cause_name(wait->cause));
-	return buffer;
-}
-
-static void take_wait(struct kt_wait_sink *sink, const struct kt_wait *wait)
-{
-	struct perfetto *perfetto = container_of(sink, struct perfetto, wait_sink);
-	const struct kt_span *span = wait->span;
-	struct row *row = row_of_thread(perfetto, span->thread);
-	struct kt_slice slice = { .category = "wait" };
-	uint64_t start = wait->start, end = wait->end;
-	char name[NAME_BYTES], by[KT_LABEL_BYTES];
-	bool woken;
-
-	if (!row || !kt_export_clip(perfetto->export, &start, &end))
-		return;
-	woken = row->asleep && span->kind == KT_RUNNABLE;
-	if (woken)
-		kt_sched_wake(perfetto->sched, span->thread, &row->waker, start);
-	if (kt_selects(perfetto->export->selection, span->thread)) {
-		slice.track = row->track;
-		slice.name = name_of_wait(wait, name);
-		slice.last_flow = woken ? put_wakeup(perfetto, &row->waker, start) : 0;
-		add_thread_arg(perfetto, &slice, "holder", wait->holder);
-		if (wait->waker.kind == KT_WAKER_INTERRUPT || wait->waker.kind == KT_WAKER_TIMER)
-			kt_slice_text(&slice, "woken_by",
-				      kt_trace_label(perfetto->export->survey,
-						     wait->waker.frame.kind, wait->waker.frame.id,
-						     by));
-		if (span->flags & KT_SPAN_INFERRED)
-			kt_slice_number(&slice, "inferred", 1);
-		if (span->flags & KT_SPAN_UNFINISHED)
-			kt_slice_number(&slice, "unfinished", 1);
-		kt_slice_put_whole(&perfetto->tracks, &slice, start, end);
 	}
-	row->asleep = span->kind != KT_RUNNABLE;
-	row->waker = wait->waker;
+	*number = known->count;
+	data = open_in_packet(perfetto, PACKET_INTERNED_DATA);
+	entry = kt_proto_open(&perfetto->proto, sort);
+	kt_proto_number(&perfetto->proto, INTERNED_IID, *number);
+	kt_proto_text(&perfetto->proto, INTERNED_NAME, text, len);
+	kt_proto_close(&perfetto->proto, entry);
+	close_packet(perfetto, data);
+	return *number;
 }
 
-static void put_absence(struct perfetto *perfetto, struct row *row, const struct kt_span *span)
+static struct opened open_event(struct kt_perfetto *perfetto, enum event_type type, uint64_t track,
+				uint64_t time)
 {
-	struct kt_slice slice = { .track = row->track,
-				  .category = "cpu",
-				  .name = span->kind == KT_OFFLINE ? "offline" : "unknown" };
-	uint64_t start = span->start, end = span->end;
+	struct kt_proto *proto = &perfetto->proto;
+	struct opened opened = { .outer = kt_packet_open(perfetto) };
 
-	if (!kt_export_clip(perfetto->export, &start, &end))
-		return;
-	kt_nest_finish(&perfetto->nester, &row->nesting);
-	kt_slice_put_whole(&perfetto->tracks, &slice, start, end);
+	kt_proto_number(proto, PACKET_TIMESTAMP, kt_packet_time(perfetto, time));
+	kt_proto_number(proto, PACKET_SEQUENCE_FLAGS, SEQUENCE_NEEDS_STATE);
+	opened.inner = kt_proto_open(proto, PACKET_TRACK_EVENT);
+	kt_proto_number(proto, EVENT_TYPE, type);
+	kt_proto_number(proto, EVENT_TRACK_UUID, track);
+	perfetto->rows += type != TYPE_SLICE_END;
+	return opened;
 }
 
-static void take_span(struct kt_sink *sink, const struct kt_span *span)
+static void put_arg(struct kt_proto *proto, uint32_t name, const struct kt_slice_arg *arg)
 {
-	struct perfetto *perfetto = container_of(sink, struct perfetto, sink);
-	struct row *row = selected_row(perfetto, span->thread, span->cpu);
+	size_t annotation = kt_proto_open(proto, EVENT_DEBUG_ANNOTATIONS);
 
-	if (row && span->thread)
-		kt_nest_span(&perfetto->nester, &row->nesting, span);
-	else if (row)
-		put_absence(perfetto, row, span);
-	kt_sched_span(perfetto->sched, span);
-	kt_waits_span(perfetto->waits, span);
-	row = row_of_thread(perfetto, span->thread);
-	if (row && span->cpu != KT_NO_CPU)
-		row->asleep = false;
+	kt_proto_number(proto, ANNOTATION_NAME_IID, name);
+	if (arg->text)
+		kt_proto_text(proto, ANNOTATION_STRING, arg->text,
+			      strnlen(arg->text, KT_MOST_NAME_BYTES));
+	else
+		kt_proto_number(proto, ANNOTATION_INT, arg->number);
+	kt_proto_close(proto, annotation);
 }
 
-static void put_mark(struct perfetto *perfetto, const struct row *row, const struct kt_event *event)
+static void put(struct kt_tracks *tracks, enum kt_phase phase, const struct kt_slice *slice,
+		uint64_t time)
 {
-	struct kt_slice slice = { .track = row->track, .category = "mark" };
-	char text[KT_INCIDENT_TEXT_BYTES];
-
-	if (event->type == KT_MARK) {
-		slice.name = event->arg ? event->payload : "";
-		slice.name_len = event->arg;
-	} else {
-		slice.name = kt_incident_text(perfetto->machine, event, text);
-	}
-	if (slice.name && kt_selects_time(perfetto->export->selection, event->time))
-		kt_slice_put(&perfetto->tracks, TYPE_INSTANT, &slice, event->time);
-}
-
-static void take_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread)
-{
-	struct perfetto *perfetto = container_of(sink, struct perfetto, sink);
-	struct row *row = selected_row(perfetto, thread, event->cpu);
-
-	if (row && thread)
-		kt_nest_event(&perfetto->nester, &row->nesting, event, thread);
-	if (row && (event->type == KT_MARK || event->type == KT_POINT))
-		put_mark(perfetto, row, event);
-	kt_sched_event(perfetto->sched, event);
-	kt_waits_event(perfetto->waits, event, thread);
-	kt_intervals_event(perfetto->intervals, event, thread);
-}
-
-/* Intervals need not nest with calls or with one another, so they have tracks of their own. */
-static uint64_t track_of_interval(struct perfetto *perfetto, const struct kt_interval *interval,
-				  uint64_t start, uint64_t end)
-{
-	const struct kt_tasks_thread *thread = kt_tasks_find(&perfetto->tasks, interval->thread);
-	bool is_lock = interval->kind == KT_INTERVAL_LOCK_WAIT ||
-		       interval->kind == KT_INTERVAL_LOCK_HELD;
-	char name[NAME_BYTES] = "Intervals";
-	uint64_t parent = 0;
-
-	if (interval->kind == KT_INTERVAL_REQUEST) {
-		snprintf(name, sizeof(name), "Requests");
-	} else if (interval->kind == KT_INTERVAL_QUEUED) {
-		snprintf(name, sizeof(name), "Queue %s", interval->label);
-	} else if (thread) {
-		snprintf(name, sizeof(name), "%s of thread %u", is_lock ? "Locks" : "Intervals",
-			 thread->tid);
-		parent = thread->process.track;
-	}
-	return kt_track_free_for(&perfetto->tracks, parent, name, start, end);
-}
-
-static void take_interval(struct kt_interval_sink *sink, const struct kt_interval *interval)
-{
-	static const char *const categories[] = {
-		[KT_INTERVAL_MARKED] = "interval",     [KT_INTERVAL_REQUEST] = "request",
-		[KT_INTERVAL_WORK] = "work",	       [KT_INTERVAL_QUEUED] = "queued",
-		[KT_INTERVAL_LOCK_WAIT] = "lock_wait", [KT_INTERVAL_LOCK_HELD] = "lock_held",
+	static const enum event_type types[] = {
+		[KT_SLICE_BEGIN] = TYPE_SLICE_BEGIN,
+		[KT_SLICE_END] = TYPE_SLICE_END,
+		[KT_INSTANT] = TYPE_INSTANT,
 	};
-	struct perfetto *perfetto = container_of(sink, struct perfetto, interval_sink);
-	const struct kt_selection *selection = perfetto->export->selection;
-	struct kt_slice slice = { .category = categories[interval->kind] };
-	uint64_t start = interval->start, end = interval->end;
-	char id[KT_NUMBER_BYTES];
+	struct kt_perfetto *perfetto = kt_perfetto_of(tracks);
+	size_t len = kt_slice_name_length(slice);
+	uint32_t name = 0, category = 0, arg_names[KT_SLICE_ARGS];
+	struct kt_proto *proto = &perfetto->proto;
+	struct opened event;
 
-	if ((!kt_selects(selection, interval->thread) &&
-	     !kt_selects(selection, interval->opener)) ||
-	    !kt_export_clip(perfetto->export, &start, &end))
-		return;
-	slice.track = track_of_interval(perfetto, interval, start, end);
-	slice.name = *interval->label ? interval->label : slice.category;
-	if (interval->kind == KT_INTERVAL_LOCK_WAIT || interval->kind == KT_INTERVAL_LOCK_HELD) {
-		snprintf(id, sizeof(id), "%#" PRIx64, interval->id);
-		kt_slice_text(&slice, "address", id);
-		add_thread_arg(perfetto, &slice, "holder", interval->holder);
-	} else if (interval->kind != KT_INTERVAL_MARKED) {
-		kt_slice_number(&slice, "request", (int64_t)interval->id);
-		if (interval->kind != KT_INTERVAL_REQUEST)
-			slice.flow = kt_flow_of(&interval->id, 1);
+	if (slice->name) {
+		name = intern(perfetto, INTERNED_EVENT_NAMES, slice->name, len);
+		category = intern(perfetto, INTERNED_CATEGORIES, slice->category,
+				  strlen(slice->category));
 	}
-	if (interval->flags & KT_INTERVAL_UNBEGUN)
-		kt_slice_number(&slice, "unbegun", 1);
-	if (interval->flags & KT_INTERVAL_UNFINISHED)
-		kt_slice_number(&slice, "unfinished", 1);
-	kt_slice_put_whole(&perfetto->tracks, &slice, start, end);
+	for (unsigned int i = 0; i < slice->arg_count; i++)
+		arg_names[i] = intern(perfetto, INTERNED_ANNOTATION_NAMES, slice->args[i].name,
+				      strlen(slice->args[i].name));
+
+	event = open_event(perfetto, types[phase], slice->track, time);
+	if (category)
+		kt_proto_number(proto, EVENT_CATEGORY_IIDS, category);
+	if (name)
+		kt_proto_number(proto, EVENT_NAME_IID, name);
+	else if (slice->name)
+		kt_proto_text(proto, EVENT_NAME, slice->name, len);
+	for (unsigned int i = 0; i < slice->arg_count; i++)
+		put_arg(proto, arg_names[i], &slice->args[i]);
+	if (slice->flow || slice->chain)
+		kt_proto_fixed64(proto, EVENT_FLOW_IDS, slice->flow ?: slice->chain);
+	if (slice->last_flow)
+		kt_proto_fixed64(proto, EVENT_TERMINATING_FLOW_IDS, slice->last_flow);
+	close_packet(perfetto, event);
 }
 
-/* What limits the trace travels with it. */
-static void put_notes(struct perfetto *perfetto)
+static void put_whole(struct kt_tracks *tracks, const struct kt_slice *slice, uint64_t start,
+		      uint64_t end)
 {
-	struct kt_trace *trace = perfetto->export->trace;
-	const struct kt_trace_info *info = kt_trace_info(trace);
-	struct kt_slice slice = { .category = "note" };
-	uint64_t start = info->begin_ns, end = info->end_ns;
+	struct kt_perfetto *perfetto = kt_perfetto_of(tracks);
 
-	kt_export_clip(perfetto->export, &start, &end);
-	for (unsigned int i = 0; (slice.name = kt_trace_note(trace, i)); i++) {
-		slice.track = kt_track_free_for(&perfetto->tracks, 0, "Notes", start, end);
-		kt_slice_put_whole(&perfetto->tracks, &slice, start, end);
-	}
+	put(tracks, KT_SLICE_BEGIN, slice, start);
+	close_packet(perfetto, open_event(perfetto, TYPE_SLICE_END, slice->track, end));
 }
 
-static bool prepare(struct perfetto *perfetto)
+void kt_counter_put(struct kt_perfetto *perfetto, uint64_t track, uint64_t time, uint64_t value)
 {
-	struct kt_trace *trace = perfetto->export->trace;
+	struct opened event = open_event(perfetto, TYPE_COUNTER, track, time);
 
-	kt_tracks_start(&perfetto->tracks);
-	if (!kt_tasks_fill(&perfetto->tasks))
-		return false;
-	perfetto->sched = kt_sched_new(&perfetto->tasks);
-	perfetto->waits = kt_waits_new(trace, &perfetto->wait_sink);
-	perfetto->intervals = kt_intervals_new(trace, &perfetto->interval_sink);
-	perfetto->threads = calloc(perfetto->tasks.thread_count + 1, sizeof(struct row));
-	perfetto->cpus = calloc(perfetto->machine->cpu_count + 1, sizeof(struct row));
-	for (size_t i = 0; perfetto->threads && i < perfetto->tasks.thread_count; i++)
-		perfetto->threads[i].track = perfetto->tasks.threads[i].track;
-	return perfetto->sched && perfetto->waits && perfetto->intervals && perfetto->threads &&
-	       perfetto->cpus;
-}
-
-static bool play(struct perfetto *perfetto, struct kt_gpu *gpu)
-{
-	bool ok = !kt_trace_play(perfetto->export->trace, &perfetto->sink);
-
-	for (size_t i = 0; i < perfetto->tasks.thread_count; i++)
-		kt_nest_finish(&perfetto->nester, &perfetto->threads[i].nesting);
-	for (uint32_t i = 0; i < perfetto->machine->cpu_count; i++)
-		kt_nest_finish(&perfetto->nester, &perfetto->cpus[i].nesting);
-	if (!ok)
-		return false;
-	kt_intervals_finish(perfetto->intervals);
-	kt_sched_finish(perfetto->sched);
-	if (!kt_perfetto_put_gpu(&perfetto->tasks, gpu))
-		return false;
-	put_notes(perfetto);
-	return true;
+	kt_proto_number(&perfetto->proto, EVENT_COUNTER_VALUE, value);
+	close_packet(perfetto, event);
 }
 
 static void say_if_too_large(const struct kt_export *export, uint64_t rows)
@@ -374,30 +307,26 @@ static void say_if_too_large(const struct kt_export *export, uint64_t rows)
 
 bool kt_export_perfetto(const struct kt_export *export)
 {
-	struct perfetto perfetto = {
-		.sink = { .span = take_span, .event = take_event },
-		.wait_sink = { .wait = take_wait },
-		.interval_sink = { take_interval },
-		.nester = { .export = export, .enter = enter_frame, .leave = leave_frame },
-		.export = export,
-		.machine = kt_trace_machine(export->trace),
-		.tracks.export = export,
-		.tasks.tracks = &perfetto.tracks,
+	static const struct kt_track_format format = {
+		.process = add_process,
+		.thread = add_thread,
+		.named = add_named,
+		.put = put,
+		.put_whole = put_whole,
+		.start_cpus = kt_sched_start,
+		.span = kt_sched_span,
+		.event = kt_sched_event,
+		.finish_cpus = kt_sched_finish,
+		.wake = kt_sched_wake,
 	};
-	struct kt_gpu *gpu = kt_gpu_new(export->trace);
+	struct kt_perfetto perfetto = { .tracks = { .export = export, .format = &format } };
 	bool ok;
 
-	ok = gpu && prepare(&perfetto) ? play(&perfetto, gpu) : kt_export_out_of_memory(export);
-	if ((!kt_tracks_finish(&perfetto.tracks) || perfetto.nester.out_of_memory) && ok)
+	start(&perfetto);
+	ok = kt_tracks_play(&perfetto.tracks);
+	if (!finish(&perfetto) && ok)
 		ok = kt_export_out_of_memory(export);
 	if (ok)
-		say_if_too_large(export, perfetto.tracks.rows);
-	kt_gpu_free(gpu);
-	kt_intervals_free(perfetto.intervals);
-	kt_waits_free(perfetto.waits);
-	kt_sched_free(perfetto.sched);
-	kt_tasks_free(&perfetto.tasks);
-	free(perfetto.threads);
-	free(perfetto.cpus);
+		say_if_too_large(export, perfetto.rows);
 	return ok;
 }

@@ -36,8 +36,9 @@ struct cpu {
 };
 
 struct kt_sched {
+	const struct kt_export *export;
 	struct kt_tasks *tasks;
-	struct kt_tracks *tracks;
+	struct kt_perfetto *perfetto;
 	struct thread *threads;
 	struct cpu *cpus;
 	uint32_t cpu_count;
@@ -50,49 +51,49 @@ struct opened {
 	size_t body;
 };
 
-static struct opened open_ftrace(struct kt_tracks *tracks, uint32_t cpu, uint64_t time,
+static struct opened open_ftrace(struct kt_perfetto *perfetto, uint32_t cpu, uint64_t time,
 				 uint32_t tid, unsigned int field)
 {
-	struct kt_proto *proto = &tracks->proto;
-	struct opened opened = { .packet = kt_packet_open(tracks) };
+	struct kt_proto *proto = &perfetto->proto;
+	struct opened opened = { .packet = kt_packet_open(perfetto) };
 
 	opened.bundle = kt_proto_open(proto, PACKET_FTRACE_EVENTS);
 	kt_proto_number(proto, BUNDLE_CPU, cpu);
 	opened.event = kt_proto_open(proto, BUNDLE_EVENT);
-	kt_proto_number(proto, FTRACE_TIMESTAMP, kt_tracks_timestamp(tracks, time));
+	kt_proto_number(proto, FTRACE_TIMESTAMP, kt_packet_time(perfetto, time));
 	kt_proto_number(proto, FTRACE_PID, tid);
 	opened.body = kt_proto_open(proto, field);
 	return opened;
 }
 
-static void close_ftrace(struct kt_tracks *tracks, struct opened opened)
+static void close_ftrace(struct kt_perfetto *perfetto, struct opened opened)
 {
-	kt_proto_close(&tracks->proto, opened.body);
-	kt_proto_close(&tracks->proto, opened.event);
-	kt_proto_close(&tracks->proto, opened.bundle);
-	kt_packet_close(tracks, opened.packet);
-	tracks->rows++;
+	kt_proto_close(&perfetto->proto, opened.body);
+	kt_proto_close(&perfetto->proto, opened.event);
+	kt_proto_close(&perfetto->proto, opened.bundle);
+	kt_packet_close(perfetto, opened.packet);
+	perfetto->rows++;
 }
 
-static void put_switch(struct kt_tracks *tracks, const struct change *change, uint32_t tid,
+static void put_switch(struct kt_perfetto *perfetto, const struct change *change, uint32_t tid,
 		       enum task_state state)
 {
 	struct opened opened =
-		open_ftrace(tracks, change->cpu, change->time, tid, FTRACE_SCHED_SWITCH);
-	struct kt_proto *proto = &tracks->proto;
+		open_ftrace(perfetto, change->cpu, change->time, tid, FTRACE_SCHED_SWITCH);
+	struct kt_proto *proto = &perfetto->proto;
 
 	kt_proto_number(proto, SWITCH_PREV_PID, tid);
 	kt_proto_number(proto, SWITCH_PREV_PRIO, NORMAL_PRIORITY);
 	kt_proto_number(proto, SWITCH_PREV_STATE, state);
 	kt_proto_number(proto, SWITCH_NEXT_PID, change->next_tid);
 	kt_proto_number(proto, SWITCH_NEXT_PRIO, NORMAL_PRIORITY);
-	close_ftrace(tracks, opened);
+	close_ftrace(perfetto, opened);
 }
 
 static void leave_cpu(struct kt_sched *sched, struct thread *thread, enum task_state state)
 {
 	if (thread->replaced) {
-		put_switch(sched->tracks, &thread->change, thread->tid, state);
+		put_switch(sched->perfetto, &thread->change, thread->tid, state);
 	} else if (thread->cpu != KT_NO_CPU) {
 		sched->cpus[thread->cpu].state = state;
 		sched->cpus[thread->cpu].has_left = true;
@@ -107,9 +108,9 @@ static void take_cpu(struct kt_sched *sched, uint32_t number, struct thread *nex
 	struct cpu *cpu = &sched->cpus[number];
 
 	if (!cpu->thread) {
-		put_switch(sched->tracks, &change, 0, STATE_RUNNABLE);
+		put_switch(sched->perfetto, &change, 0, STATE_RUNNABLE);
 	} else if (cpu->has_left) {
-		put_switch(sched->tracks, &change, cpu->thread->tid, cpu->state);
+		put_switch(sched->perfetto, &change, cpu->thread->tid, cpu->state);
 	} else {
 		cpu->thread->replaced = true;
 		cpu->thread->change = change;
@@ -139,11 +140,11 @@ static enum task_state state_of(const struct kt_span *span)
 static void put_power(struct kt_sched *sched, unsigned int field, uint32_t cpu, uint64_t time,
 		      uint32_t state)
 {
-	struct opened opened = open_ftrace(sched->tracks, cpu, time, 0, field);
+	struct opened opened = open_ftrace(sched->perfetto, cpu, time, 0, field);
 
-	kt_proto_number(&sched->tracks->proto, POWER_STATE, state);
-	kt_proto_number(&sched->tracks->proto, POWER_CPU, cpu);
-	close_ftrace(sched->tracks, opened);
+	kt_proto_number(&sched->perfetto->proto, POWER_STATE, state);
+	kt_proto_number(&sched->perfetto->proto, POWER_CPU, cpu);
+	close_ftrace(sched->perfetto, opened);
 }
 
 static void put_early_frequency(struct kt_sched *sched, uint32_t number)
@@ -151,18 +152,19 @@ static void put_early_frequency(struct kt_sched *sched, uint32_t number)
 	struct cpu *cpu = &sched->cpus[number];
 
 	if (cpu->mhz_is_early)
-		put_power(sched, FTRACE_CPU_FREQUENCY, number,
-			  sched->tracks->export->selection->from_ns, cpu->mhz * KHZ_PER_MHZ);
+		put_power(sched, FTRACE_CPU_FREQUENCY, number, sched->export->selection->from_ns,
+			  cpu->mhz * KHZ_PER_MHZ);
 	cpu->mhz_is_early = false;
 }
 
-void kt_sched_span(struct kt_sched *sched, const struct kt_span *span)
+void kt_sched_span(struct kt_tracks *tracks, const struct kt_span *span)
 {
+	struct kt_sched *sched = kt_perfetto_of(tracks)->sched;
 	struct thread *thread = thread_of(sched, span->thread);
 	uint64_t start = span->start, end = span->end;
 	struct cpu *cpu;
 
-	if (!kt_export_clip(sched->tracks->export, &start, &end))
+	if (!kt_export_clip(sched->export, &start, &end))
 		return;
 	if (thread && (thread->cpu != span->cpu || thread->replaced))
 		leave_cpu(sched, thread, state_of(span));
@@ -174,24 +176,25 @@ void kt_sched_span(struct kt_sched *sched, const struct kt_span *span)
 	cpu->until = end;
 }
 
-void kt_sched_wake(struct kt_sched *sched, const struct kt_thread *thread,
+void kt_sched_wake(struct kt_tracks *tracks, const struct kt_thread *thread,
 		   const struct kt_waker *waker, uint64_t time)
 {
+	struct kt_sched *sched = kt_perfetto_of(tracks)->sched;
 	const struct thread *woken = thread_of(sched, thread);
 	const struct thread *by = thread_of(sched, waker->thread);
 	struct opened opened;
 
 	if (!woken)
 		return;
-	opened = open_ftrace(sched->tracks, waker->kind == KT_WAKER_NONE ? 0 : waker->cpu, time,
+	opened = open_ftrace(sched->perfetto, waker->kind == KT_WAKER_NONE ? 0 : waker->cpu, time,
 			     by ? by->tid : 0, FTRACE_SCHED_WAKING);
-	kt_proto_number(&sched->tracks->proto, WAKING_PID, woken->tid);
-	close_ftrace(sched->tracks, opened);
+	kt_proto_number(&sched->perfetto->proto, WAKING_PID, woken->tid);
+	close_ftrace(sched->perfetto, opened);
 }
 
 static void note_frequency(struct kt_sched *sched, const struct kt_event *event)
 {
-	const struct kt_selection *selection = sched->tracks->export->selection;
+	const struct kt_selection *selection = sched->export->selection;
 	uint32_t number = kt_frequency_cpu(event);
 	struct cpu *cpu;
 
@@ -216,19 +219,21 @@ static void note_steal(struct kt_sched *sched, const struct kt_event *event)
 
 	if (!cpu->steal_track) {
 		snprintf(name, sizeof(name), "CPU %u steal time", event->cpu);
-		cpu->steal_track = kt_track_of_counter(sched->tracks, name);
+		cpu->steal_track = kt_track_of_counter(sched->perfetto, name);
 	}
 	cpu->stolen_ns += event->arg;
-	kt_counter_put(sched->tracks, cpu->steal_track, event->time, cpu->stolen_ns);
+	kt_counter_put(sched->perfetto, cpu->steal_track, event->time, cpu->stolen_ns);
 }
 
-void kt_sched_event(struct kt_sched *sched, const struct kt_event *event)
+void kt_sched_event(struct kt_tracks *tracks, const struct kt_event *event)
 {
+	struct kt_sched *sched = kt_perfetto_of(tracks)->sched;
+
 	if (event->type != KT_POINT)
 		return;
 	if (event->id == KT_EV_FREQUENCY)
 		note_frequency(sched, event);
-	if (!kt_selects_time(sched->tracks->export->selection, event->time))
+	if (!kt_selects_time(sched->export->selection, event->time))
 		return;
 	if (event->id == KT_EV_IDLE_ENTER)
 		put_power(sched, FTRACE_CPU_IDLE, event->cpu, event->time, event->arg);
@@ -239,8 +244,10 @@ void kt_sched_event(struct kt_sched *sched, const struct kt_event *event)
 }
 
 /* A last switch gives each CPU's last slice its end. A thread with no span after its own died. */
-void kt_sched_finish(struct kt_sched *sched)
+void kt_sched_finish(struct kt_tracks *tracks)
 {
+	struct kt_sched *sched = kt_perfetto_of(tracks)->sched;
+
 	for (uint32_t i = 0; i < sched->cpu_count; i++) {
 		struct cpu *cpu = &sched->cpus[i];
 
@@ -254,25 +261,25 @@ void kt_sched_finish(struct kt_sched *sched)
 		leave_cpu(sched, &sched->threads[i], STATE_DEAD);
 }
 
-struct kt_sched *kt_sched_new(struct kt_tasks *tasks)
+bool kt_sched_start(struct kt_tracks *tracks, struct kt_tasks *tasks)
 {
 	struct kt_sched *sched = calloc(1, sizeof(*sched));
 
 	if (!sched)
-		return NULL;
+		return false;
 	sched->tasks = tasks;
-	sched->tracks = tasks->tracks;
-	sched->cpu_count = kt_trace_machine(tasks->tracks->export->trace)->cpu_count;
+	sched->export = tracks->export;
+	sched->perfetto = kt_perfetto_of(tracks);
+	sched->perfetto->sched = sched;
+	sched->cpu_count = kt_trace_machine(tracks->export->trace)->cpu_count;
 	sched->cpus = calloc(sched->cpu_count + 1, sizeof(*sched->cpus));
 	sched->threads = calloc(tasks->thread_count + 1, sizeof(*sched->threads));
-	if (!sched->cpus || !sched->threads) {
-		kt_sched_free(sched);
-		return NULL;
-	}
+	if (!sched->cpus || !sched->threads)
+		return false;
 	for (size_t i = 0; i < tasks->thread_count; i++)
 		sched->threads[i] =
 			(struct thread){ .tid = tasks->threads[i].tid, .cpu = KT_NO_CPU };
-	return sched;
+	return true;
 }
 
 void kt_sched_free(struct kt_sched *sched)

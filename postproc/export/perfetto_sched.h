@@ -6,22 +6,17 @@
 #ifndef KT_EXPORT_PERFETTO_SCHED_H
 #define KT_EXPORT_PERFETTO_SCHED_H
 
-#include "postproc/export/perfetto_tasks.h"
-#include "postproc/model/waits.h"
+#include "postproc/export/perfetto.h"
+#include "postproc/export/tasks.h"
 
-struct kt_sched;
-
-/* Call after kt_tasks_fill(). Returns NULL if memory runs out. */
-struct kt_sched *kt_sched_new(struct kt_tasks *tasks);
-void kt_sched_free(struct kt_sched *sched);
-
-void kt_sched_event(struct kt_sched *sched, const struct kt_event *event);
-void kt_sched_span(struct kt_sched *sched, const struct kt_span *span);
-
-/* A wait has ended, and the thread is now runnable. */
-void kt_sched_wake(struct kt_sched *sched, const struct kt_thread *thread,
+/* As struct kt_track_format describes them. */
+bool kt_sched_start(struct kt_tracks *tracks, struct kt_tasks *tasks);
+void kt_sched_span(struct kt_tracks *tracks, const struct kt_span *span);
+void kt_sched_event(struct kt_tracks *tracks, const struct kt_event *event);
+void kt_sched_finish(struct kt_tracks *tracks);
+void kt_sched_wake(struct kt_tracks *tracks, const struct kt_thread *thread,
 		   const struct kt_waker *waker, uint64_t time);
 
-void kt_sched_finish(struct kt_sched *sched);
+void kt_sched_free(struct kt_sched *sched);
 
 #endif

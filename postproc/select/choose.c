@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/select/choose.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 
 #include "base/message.h"
@@ -138,12 +137,12 @@ static void list(struct chooser *chooser,
 /* Begins a message as kt_say() does, with the term as it was typed. */
 static void say_term(const struct kt_term *term)
 {
-	fprintf(stderr, "%s: --%s ", program_invocation_short_name,
-		kt_selector_name(term->selector));
+	kt_begin_message();
+	fprintf(kt_messages(), "--%s ", kt_selector_name(term->selector));
 	if (term->text)
-		kt_put_printable(stderr, term->text, strlen(term->text));
+		kt_put_printable(kt_messages(), term->text, strlen(term->text));
 	else
-		fprintf(stderr, "%s%u", term->host_only ? "host:" : "", term->number);
+		fprintf(kt_messages(), "%s%u", term->host_only ? "host:" : "", term->number);
 }
 
 static void list_places(const struct chooser *chooser)
@@ -161,11 +160,12 @@ static void list_places(const struct chooser *chooser)
 						       (struct kt_piece){ path, strlen(path) });
 	}
 	if (census.count)
-		fprintf(stderr, "Its %s are:\n", containers ? "containers" : "cgroups");
+		fprintf(kt_messages(), "Its %s are:\n", containers ? "containers" : "cgroups");
 	else if (containers)
-		fputs("None of its cgroups is a container's; try --cgroup or --pid.\n", stderr);
+		fputs("None of its cgroups is a container's; try --cgroup or --pid.\n",
+		      kt_messages());
 	else
-		fputs("It has no paths of cgroups; try --pid.\n", stderr);
+		fputs("It has no paths of cgroups; try --pid.\n", kt_messages());
 	kt_census_list(&census);
 	kt_census_free(&census);
 }
@@ -175,20 +175,22 @@ static void say_no_match(struct chooser *chooser)
 	enum kt_selector selector = chooser->term->selector;
 
 	say_term(chooser->term);
-	fprintf(stderr, " matches nothing in %s. ", kt_trace_info(chooser->roster->trace)->path);
+	fprintf(kt_messages(), " matches nothing in %s. ",
+		kt_trace_info(chooser->roster->trace)->path);
 	if (selector == KT_SELECT_CGROUP || selector == KT_SELECT_CONTAINER) {
 		list_places(chooser);
 	} else if (!any(chooser, is_there)) {
-		fputs("It has no threads.\n", stderr);
+		fputs("It has no threads.\n", kt_messages());
 	} else if (selector != KT_SELECT_RANK) {
-		fprintf(stderr, "Its %s are:\n",
+		fprintf(kt_messages(), "Its %s are:\n",
 			selector == KT_SELECT_PID ? "processes" : "threads");
 		list(chooser, is_there);
 	} else if (any(chooser, has_rank)) {
-		fputs("Its ranks are:\n", stderr);
+		fputs("Its ranks are:\n", kt_messages());
 		list(chooser, has_rank);
 	} else {
-		fputs("None of its processes has a rank; use --pid with one of these:\n", stderr);
+		fputs("None of its processes has a rank; use --pid with one of these:\n",
+		      kt_messages());
 		list(chooser, is_there);
 	}
 }
@@ -205,7 +207,7 @@ static bool names_one_place(const struct chooser *chooser)
 	one = census.count <= 1;
 	if (!one) {
 		say_term(chooser->term);
-		fprintf(stderr, " matches %zu %s:\n", census.count,
+		fprintf(kt_messages(), " matches %zu %s:\n", census.count,
 			chooser->term->selector == KT_SELECT_CGROUP ?
 				"cgroups; give more of the path" :
 				"containers; give more of the id");
@@ -251,16 +253,16 @@ static bool pick_holder(struct chooser *chooser, uint32_t *pick)
 		return true;
 	say_term(term);
 	if (meant->several) {
-		fprintf(stderr, " matches several %s; narrow it with %s:\n",
+		fprintf(kt_messages(), " matches several %s; narrow it with %s:\n",
 			by_process ? "processes" : "threads",
 			meant == &host ?
 				"--from and --to, or --name" :
 				"--container, --cgroup, --rank or --name, or give the host's id as host:N");
 	} else {
-		fputs(" is taken to mean ", stderr);
+		fputs(" is taken to mean ", kt_messages());
 		kt_put_member(chooser->roster, &chooser->roster->members[*pick], by_process,
-			      stderr);
-		fputs("; for another of these, give its id as host:N:\n", stderr);
+			      kt_messages());
+		fputs("; for another of these, give its id as host:N:\n", kt_messages());
 	}
 	list(chooser, is_candidate);
 	return !meant->several;
@@ -297,7 +299,7 @@ static bool some_remain(struct chooser *chooser)
 	for (size_t i = 0; i < chooser->selectors->term_count; i++) {
 		chooser->term = &chooser->selectors->terms[i];
 		say_term(chooser->term);
-		fputs(" alone matches:\n", stderr);
+		fputs(" alone matches:\n", kt_messages());
 		list(chooser, ever_matches);
 	}
 	return false;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/select/listing.h"
 
+#include "base/message.h"
 #include "base/text.h"
 #include "postproc/select/task_name.h"
 
@@ -23,7 +24,7 @@ struct kt_census_row {
 static void put_rest(size_t count)
 {
 	if (count > MOST_LINES)
-		fprintf(stderr, "  ... and %s more\n", KT_COUNT(count - MOST_LINES));
+		fprintf(kt_messages(), "  ... and %s more\n", KT_COUNT(count - MOST_LINES));
 }
 
 void kt_put_member(const struct kt_roster *roster, const struct kt_member *member, bool as_process,
@@ -47,10 +48,10 @@ static void put_whereabouts(const struct kt_roster *roster, const struct kt_task
 	struct kt_piece container = kt_container_of(path, "");
 
 	if (container.len) {
-		fprintf(stderr, ", container %.*s", SHORT_ID_DIGITS, container.text);
+		fprintf(kt_messages(), ", container %.*s", SHORT_ID_DIGITS, container.text);
 	} else if (strcmp(path, "/") != 0) {
-		fputs(", cgroup ", stderr);
-		kt_put_printable(stderr, path, strlen(path));
+		fputs(", cgroup ", kt_messages());
+		kt_put_printable(kt_messages(), path, strlen(path));
 	}
 }
 
@@ -61,27 +62,28 @@ static void put_line(const struct kt_roster *roster, const struct line *line, bo
 	uint32_t id = by_process ? task->pid : task->tid;
 	uint32_t inner_id = by_process ? task->ns_pid : task->ns_tid;
 
-	fputs("  ", stderr);
-	kt_put_member(roster, line->member, by_process, stderr);
+	fputs("  ", kt_messages());
+	kt_put_member(roster, line->member, by_process, kt_messages());
 	if (task->flags & KT_TASK_KTHREAD)
-		fputs(", a kernel thread", stderr);
+		fputs(", a kernel thread", kt_messages());
 	else if (by_process)
-		fprintf(stderr, ", %s thread%s", KT_COUNT(line->threads),
+		fprintf(kt_messages(), ", %s thread%s", KT_COUNT(line->threads),
 			line->threads == 1 ? "" : "s");
 	else if (task->pid && task->pid != task->tid)
-		fprintf(stderr, ", of process %u", task->pid);
+		fprintf(kt_messages(), ", of process %u", task->pid);
 	if (id && inner_id && inner_id != id)
-		fprintf(stderr, ", %s %u in its namespace", by_process ? "pid" : "tid", inner_id);
+		fprintf(kt_messages(), ", %s %u in its namespace", by_process ? "pid" : "tid",
+			inner_id);
 	put_whereabouts(roster, task);
 	if (kt_rank_of(roster, line->member) != KT_NO_RANK)
-		fprintf(stderr, ", rank %d", kt_rank_of(roster, line->member));
+		fprintf(kt_messages(), ", rank %d", kt_rank_of(roster, line->member));
 	if (line->first_ns > info->begin_ns)
-		fprintf(stderr, ", from %s", KT_OFFSET(line->first_ns - info->begin_ns));
+		fprintf(kt_messages(), ", from %s", KT_OFFSET(line->first_ns - info->begin_ns));
 	if (line->last_ns < info->end_ns)
-		fprintf(stderr, ", until %s", KT_OFFSET(line->last_ns - info->begin_ns));
+		fprintf(kt_messages(), ", until %s", KT_OFFSET(line->last_ns - info->begin_ns));
 	if (line->cpu_ns)
-		fprintf(stderr, ", ran for %s", KT_DURATION(line->cpu_ns));
-	fputc('\n', stderr);
+		fprintf(kt_messages(), ", ran for %s", KT_DURATION(line->cpu_ns));
+	fputc('\n', kt_messages());
 }
 
 static int likeliest_first(const void *left, const void *right)
@@ -142,9 +144,9 @@ void kt_census_list(struct kt_census *census)
 	for (size_t i = 0; i < census->count && i < MOST_LINES; i++) {
 		const struct kt_census_row *row = census->rows[i];
 
-		fputs("  ", stderr);
-		kt_put_printable(stderr, row->text, strlen(row->text));
-		fprintf(stderr, ", %s thread%s\n", KT_COUNT(row->threads),
+		fputs("  ", kt_messages());
+		kt_put_printable(kt_messages(), row->text, strlen(row->text));
+		fprintf(kt_messages(), ", %s thread%s\n", KT_COUNT(row->threads),
 			row->threads == 1 ? "" : "s");
 	}
 	put_rest(census->count);

@@ -38,9 +38,9 @@ def processor(browser):
 def load(processor, tmp_path):
     """Exports a trace or a path, and returns the function that queries it."""
 
-    def export(trace, *options, status=0):
+    def export(trace, *options, status=0, form="perfetto"):
         path = trace if isinstance(trace, Path) else trace.write(tmp_path / "run.trace")
-        command = ["export", path, "--format", "perfetto", *options]
+        command = ["export", path, "--format", form, *options]
         processor.load(run("kutrace", *command, status=status).stdout)
         complaints = "select name, value from stats where value and severity != 'info'"
         assert processor.query(complaints) == []
@@ -83,15 +83,15 @@ def test_the_browser_reaches_only_its_own_server(browser, processor):
     driver.switch_to.window(tab)
 
 
-def assert_equals_our_spans(query, path):
-    report, dump = summary(path), Dump(path)
+def time_run(dump):
     ran = Counter()
     for span in dump.spans:
         if span.cpu >= 0 and span.tid:
             ran[span.cpu, span.tid] += span.end - span.start
-    sched = "select cpu, tid, sum(dur) from sched join thread using (utid) where tid group by 1, 2"
-    assert {(cpu, tid): ns for cpu, tid, ns in query(sched)} == ran
+    return ran
 
+
+def assert_slices_equal_our_spans(query, report, dump):
     calls = "select name, count(*) from slice where category = 'syscall' group by 1"
     assert {name: n for name, n in query(calls) if "(continued)" not in name} == report["syscalls"]
     faults = sum(thread["page_faults"] for thread in report["threads"])
@@ -121,6 +121,13 @@ def assert_equals_our_spans(query, path):
         for state in ("runnable", "blocked", "unknown")
         if (ns := thread["time_ns"][state])
     }
+
+
+def assert_equals_our_spans(query, path):
+    report, dump = summary(path), Dump(path)
+    sched = "select cpu, tid, sum(dur) from sched join thread using (utid) where tid group by 1, 2"
+    assert {(cpu, tid): ns for cpu, tid, ns in query(sched)} == time_run(dump)
+    assert_slices_equal_our_spans(query, report, dump)
 
     # Perfetto has a thread's state from when it first runs.
     first_run, states = {}, Counter()
@@ -342,3 +349,37 @@ def test_a_cut_file_gives_what_is_whole(load, tmp_path):
     path.write_bytes(trace.encode()[:-30])
     query = load(path, status=1)
     assert query("select dur from slice where name = 'write'") == [(200,)]
+
+
+@pytest.mark.parametrize("path", [RECORDING, RECORDING.with_name("arm64.trace"), None])
+def test_chromes_json_has_our_counts_and_durations(load, tmp_path, path):
+    path = path or story().write(tmp_path / "story.trace")
+    query, report, dump = load(path, form="chrome"), summary(path), Dump(path)
+    assert_slices_equal_our_spans(query, report, dump)
+    ran = query(
+        """select cast(substr(thread.name, 5) as int), extract_arg(s.arg_set_id, 'args.tid'),
+        sum(dur) from slice s join thread_track t on s.track_id = t.id join thread using (utid)
+        where category = 'running' group by 1, 2"""
+    )
+    assert {(cpu, tid): ns for cpu, tid, ns in ran} == time_run(dump)
+    names = dict(query("select tid, name from thread where tid"))
+    assert all(names[t["tid"]].startswith(t["name"]) for t in report["threads"])
+
+
+def test_chromes_json_has_gpu_work_marks_and_arrows(load, tmp_path):
+    process, trace = Process(pid=CLIENT), story()
+    process.kernel("gemm", 100, 110, 150, 400)
+    process.kernel("gemm", 120, 130, 390, 700)
+    trace.cpu(0).mark(9000, "step").frequency(9100, 1, 800).mark(9500, "/step")
+    query = load(gpugen.write(tmp_path / "gpu.trace", [process], 10_000, trace), form="chrome")
+    assert query("select name, count(*), sum(dur) from slice where category = 'gpu'") == [
+        ("gemm", 2, 560)
+    ]
+    assert flows(query) == [
+        ("cuLaunchKernel", 100, "gemm", 150),
+        ("cuLaunchKernel", 120, "gemm", 390),
+        ("wakeup", 1500, "runnable", 1500),
+    ]
+    assert query("select ts, dur from slice where category = 'interval'") == [(9000, 500)]
+    assert (5250, 0, 0, "half way") in slices_of(query, CLIENT)
+    assert query("select ts, cast(value as int) from counter") == [(9100, 800)]

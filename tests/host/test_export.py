@@ -1,4 +1,4 @@
-"""kutrace export: the command, and sysTrace's records. Perfetto's tests need a browser."""
+"""kutrace export: the command, KUtrace's JSON and sysTrace's records. Perfetto needs a browser."""
 
 import ast
 import json
@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import shutil
+import signal
 import subprocess
 from collections import Counter
 
@@ -13,14 +14,14 @@ import pytest
 
 import gpugen
 import periodic
-from browser.traces import HOSTILE, story
+from browser.traces import CLIENT, HOSTILE, SERVER, story
 from tools import BUILD, TOP, run, summary
 from tracegen import CGROUP, FAULTS, READ, WALL_NS, Trace
 
 US = 1000
 WALL_US = WALL_NS // US
 FAULT, SWAP_IN, COMPACTION, RECLAIM, OFF_CPU = range(5)
-FORMATS = ["perfetto", "systrace", "systrace-pb"]
+FORMATS = ["perfetto", "chrome", "kutrace-json", "csv", "sqlite", "systrace", "systrace-pb"]
 
 SCHEMA = """syntax = "proto3";
 message Entry {
@@ -162,7 +163,8 @@ def test_files_pipes_and_a_full_disk(tmp_path, name):
     path, output = training().write(tmp_path / "run.trace"), tmp_path / "out"
     export(path, name, "-o", output)
     assert output.stat().st_mode & 0o777 == 0o600
-    assert export("-", name, input=path.read_bytes()).stdout == output.read_bytes()
+    piped = export("-", name, input=path.read_bytes()).stdout
+    assert re.sub(rb'("title" : )".*"', rb'\1"run.trace"', piped) == output.read_bytes()
     assert b"No space left" in export(path, name, "-o", "/dev/full", status=1).stderr
     assert b"is the trace itself" in export(path, name, "-o", path, status=2).stderr
 
@@ -199,3 +201,80 @@ def test_an_export_too_large_for_perfetto_says_what_fits_in_little_memory(tmp_pa
     assert float(seconds) == pytest.approx(share * 1300 * period.end / 1e9, rel=0.01)
     assert b"too large" not in export(path, "perfetto", "--to", "10ms").stderr
     path.unlink()
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_closed_pipe_ends_it_quietly_even_if_the_signal_is_ignored(tmp_path, name):
+    command = [BUILD / "bin/kutrace", "export", training().write(tmp_path / "run.trace")]
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [*command, "--format", name], stdout=writer, stderr=subprocess.PIPE, restore_signals=False
+    )
+    os.close(writer)
+    assert done.returncode == -signal.SIGPIPE
+    assert b"pipe" not in done.stderr and b"cannot" not in done.stderr
+
+
+def classic_spans(path, *options, **more):
+    *spans, end_marker = json.loads(export(path, "kutrace-json", *options, **more).stdout)["events"]
+    assert end_marker[0] == 999
+    # The trace starts 20 s into its minute.
+    return [(round((s[0] - 20) * 1e9), round(s[1] * 1e9), *s[2:]) for s in spans]
+
+
+def test_kutraces_json_is_that_of_the_filters_and_has_the_times_of_the_summary(tmp_path):
+    path = story().write(tmp_path / "run.trace")
+    done = export(path, "kutrace-json")
+    events = run("rawtoevent", path).stdout
+    assert done.stdout == run("eventtospan", "run.trace", input=events).stdout
+    assert b"got other ids" in done.stderr and b"event lines" not in done.stderr
+    user = Counter()
+    for _, ns, cpu, _, _, event, *_ in classic_spans(path):
+        user[cpu] += ns * (event > 0x10000)
+    assert user[0] == pytest.approx(summary(path)["cpus"][0]["time_ns"]["user"], abs=10)
+
+
+def test_selectors_cut_kutraces_json(tmp_path):
+    path = story().write(tmp_path / "run.trace")
+    spans = classic_spans(path, "--from", "1200ns", "--to", "3300ns", "--tid", CLIENT)
+    assert [(*span[:2], span[9]) for span in spans if span[5] >= 0x400] == [
+        (1200, 800, "write"),
+        (2000, 1100, "client.20"),
+        (3100, 200, "page_fault"),
+    ]
+    assert {span[3] for span in spans} == {CLIENT}
+    whole = [span for span in classic_spans(path) if span[3] == 65535]
+    assert whole and classic_spans(path, "--tid", SERVER) == whole
+
+
+def test_kutraces_json_of_a_cut_file_and_of_a_gpu(tmp_path):
+    path = tmp_path / "cut.trace"
+    path.write_bytes(story().encode()[:-30])
+    assert classic_spans(path, status=1) == classic_spans(story().write(tmp_path / "run.trace"))
+    process = gpugen.Process(pid=CLIENT)
+    process.kernel("gemm", 100, 110, 150, 400)
+    alone = gpugen.write(tmp_path / "gpu.trace", [process], 1000)
+    assert b"use --format chrome" in export(alone, "kutrace-json", status=1).stderr
+    long = Trace(cpus=1, end=2000 * 10**9).write(tmp_path / "long.trace")
+    refused = export(long, "kutrace-json", status=1)
+    assert b"999" in refused.stderr and not refused.stdout
+
+
+def test_chromes_json_is_strict_and_balanced_whatever_the_names(tmp_path):
+    trace = Trace(cpus=len(HOSTILE), end=1000)
+    for cpu, name in enumerate(HOSTILE):
+        trace.thread(cpu + 1, name, cpu=cpu)
+        trace.cpu(cpu).mark(500, name + b"\0").call(900, READ)
+    path = tmp_path / "cut.trace"
+    path.write_bytes(trace.encode()[:-30])
+    data = json.loads(export(path, "chrome", status=1).stdout.decode())
+    events = data["traceEvents"]
+    names = [name.decode(errors="backslashreplace") for name in HOSTILE]
+    assert {e["name"] for e in events if e["ph"] == "i"} == {name + "\0" for name in names}
+    assert {e["args"]["name"] for e in events if e.get("name") == "thread_name"} > set(names)
+    assert [(e["ph"], e["ts"]) for e in events if e["tid"] == 1 and e["ph"] in "BE"] == [
+        ("B", 0.9),
+        ("E", 1),
+    ]
+    assert data["otherData"]["start_unix_ns"] == str(WALL_NS)

@@ -55,7 +55,7 @@ def test_no_command_is_left_out_of_that():
         ("kutrace diff a", "missing BAD"),
         ("kutrace diff a b c", "'c'"),
         ("kutrace diff - -", "only one"),
-        ("kutrace export --format csv a", "'csv'"),
+        ("kutrace export --format pprof a", "'pprof'"),
         ("kutrace view", "missing TRACE"),
         ("kutrace record", "missing COMMAND"),
         ("kutrace record -o", "needs a value"),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "postproc/export/perfetto_gpu.h"
+#include "postproc/export/slices_gpu.h"
 
 #define NAME_BYTES 96
 
@@ -53,11 +53,7 @@ struct stretch {
 
 static bool clip(const struct writer *writer, int64_t start_ns, int64_t end_ns, struct stretch *to)
 {
-	int64_t window_end = (int64_t)kt_trace_info(writer->tracks->export->trace)->end_ns;
-
-	to->start = kt_max_ns(kt_min_ns(start_ns, window_end), 0);
-	to->end = kt_max_ns(kt_min_ns(end_ns, window_end), 0);
-	return kt_export_clip(writer->tracks->export, &to->start, &to->end);
+	return kt_export_clip_gpu(writer->tracks->export, start_ns, end_ns, &to->start, &to->end);
 }
 
 static void put_for_thread(struct writer *writer, const struct kt_gpu_thread *thread,
@@ -178,7 +174,7 @@ static void put_hang(struct writer *writer, const struct kt_gpu_hang *hang)
 	put_for_stream(writer, hang->stream, &slice, hang->since_ns, hang->noticed_ns);
 }
 
-bool kt_perfetto_put_gpu(struct kt_tasks *tasks, struct kt_gpu *gpu)
+bool kt_slices_put_gpu(struct kt_tasks *tasks, struct kt_gpu *gpu)
 {
 	struct writer writer = {
 		.sink = { .call = take_call, .mark = take_mark, .run = take_run },

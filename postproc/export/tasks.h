@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The tracks of processes and threads. Perfetto tells them apart by their ids alone, so one
+ * The tracks of processes and threads. Viewers tell them apart by their ids alone, so one
  * whose id was in use before gets another, and has its own after its name.
  */
-#ifndef KT_EXPORT_PERFETTO_TASKS_H
-#define KT_EXPORT_PERFETTO_TASKS_H
+#ifndef KT_EXPORT_TASKS_H
+#define KT_EXPORT_TASKS_H
 
-#include "postproc/export/perfetto_tracks.h"
+#include "postproc/export/tracks.h"
 
 struct kt_tasks_process {
 	uint64_t track;
-	uint32_t pid; /* Perfetto's */
+	uint32_t pid; /* in the export */
 };
 
 struct kt_tasks_thread {
 	uint64_t track;
 	struct kt_tasks_process process;
-	uint32_t tid; /* Perfetto's */
+	uint32_t tid; /* in the export */
 };
 
 /* Set @tracks, and zero the rest. */

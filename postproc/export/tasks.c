@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "postproc/export/perfetto_tasks.h"
+#include "postproc/export/tasks.h"
 
 #include "postproc/read/names.h"
 
 /* Above any id that Linux gives. */
 #define FIRST_ALIAS 10000000
-#define KTHREADD_PID 2
 #define NAME_BYTES 128
 
 enum id_space {
@@ -41,25 +40,10 @@ static const char *name_of(const struct kt_tasks *tasks, const struct kt_task *t
 	return buffer;
 }
 
-/* Perfetto folds the children of kthreadd into one group. */
-static void put_kernel_parent(struct kt_tracks *tracks, uint32_t pid, const char *name)
-{
-	struct kt_proto *proto = &tracks->proto;
-	size_t packet = kt_packet_open(tracks);
-	size_t tree = kt_proto_open(proto, PACKET_PROCESS_TREE);
-	size_t process = kt_proto_open(proto, TREE_PROCESSES);
-
-	kt_proto_number(proto, TREE_PID, pid);
-	kt_proto_number(proto, TREE_PPID, pid == KTHREADD_PID ? 0 : KTHREADD_PID);
-	kt_proto_string(proto, TREE_CMDLINE, name);
-	kt_proto_close(proto, process);
-	kt_proto_close(proto, tree);
-	kt_packet_close(tracks, packet);
-}
-
 static void add_thread(struct kt_tasks *tasks, const struct kt_task *task,
 		       struct kt_tasks_thread *own)
 {
+	const struct kt_track_format *format = tasks->tracks->format;
 	uint32_t pid = task->pid && task->pid <= KT_TID_MASK ? task->pid : task->tid;
 	void **namesake = slot_of(tasks, THREAD_IDS, task->tid);
 	void **sibling = slot_of(tasks, PROCESS_IDS, pid);
@@ -73,16 +57,15 @@ static void add_thread(struct kt_tasks *tasks, const struct kt_task *task,
 	name_of(tasks, task, own->tid != task->tid, name);
 	if (leads) {
 		own->process.pid = own->tid;
-		if (task->flags & KT_TASK_KTHREAD)
-			put_kernel_parent(tasks->tracks, own->tid, name);
-		own->process.track = kt_track_of_process(tasks->tracks, own->tid, name);
+		own->process.track = format->process(tasks->tracks, own->tid, name,
+						     task->flags & KT_TASK_KTHREAD);
 	} else if (*sibling) {
 		own->process = ((const struct kt_tasks_thread *)*sibling)->process;
 	} else {
 		own->process.pid = pid;
-		own->process.track = kt_track_of_process(tasks->tracks, pid, "");
+		own->process.track = format->process(tasks->tracks, pid, "", false);
 	}
-	own->track = kt_track_of_thread(tasks->tracks, own->process.pid, own->tid, name);
+	own->track = format->thread(tasks->tracks, own->process.pid, own->tid, name);
 	*namesake = *sibling = own;
 }
 
@@ -123,8 +106,8 @@ uint64_t kt_tasks_add_process(struct kt_tasks *tasks, uint32_t pid, const char *
 		return 0;
 	if (!*thread && !*process && pid && pid <= KT_TID_MASK) {
 		*thread = tasks; /* no thread comes later, so this only says that it is taken */
-		return kt_track_of_process(tasks->tracks, pid, name);
+		return tasks->tracks->format->process(tasks->tracks, pid, name, false);
 	}
 	snprintf(aliased, sizeof(aliased), "%s [%u]", name, pid);
-	return kt_track_of_process(tasks->tracks, new_alias(tasks), aliased);
+	return tasks->tracks->format->process(tasks->tracks, new_alias(tasks), aliased, false);
 }
