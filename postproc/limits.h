@@ -28,6 +28,8 @@ static inline bool kt_expands_too_far(uint64_t unpacked, uint64_t read)
 #define KT_MAX_SPAN_HEADER_KEYS 256
 #define KT_MAX_SPAN_HEADER_MIB 16
 #define KT_MAX_SPAN_HEADER_DEPTH 64
+#define KT_MAX_SPAN_SUMS (1U << 20) /* in spantospan and spantoprof */
+#define KT_MAX_PAGE_JSON_BYTES 250000000
 
 #define KT_MAX_GPU_PROCESSES (1U << 16)
 #define KT_MAX_GPU_DEVICES (1U << 12)

@@ -157,14 +157,10 @@ static const char *fit(const char *text, char *buffer, size_t bytes)
 	return buffer;
 }
 
-const char *kt_short_name(const char *name, char *buffer, size_t bytes)
+const char *kt_function_name(const char *name, char *buffer, size_t bytes)
 {
-	size_t len = strlen(name);
 	struct draft draft, terse;
 
-	/* Other long texts, such as "enumerate(DataLoader)#next", have no parts to spare. */
-	if (len < bytes || (name[len - 1] != ')' && !strchr(name, '<')))
-		return fit(name, buffer, bytes);
 	shorten(&draft, name, NO_PARAMETERS);
 	if (draft.len >= bytes)
 		shorten(&draft, name, NO_NAMESPACES);
@@ -175,4 +171,14 @@ const char *kt_short_name(const char *name, char *buffer, size_t bytes)
 			return fit(terse.text, buffer, bytes);
 	}
 	return fit(draft.len ? draft.text : name, buffer, bytes);
+}
+
+const char *kt_short_name(const char *name, char *buffer, size_t bytes)
+{
+	size_t len = strlen(name);
+
+	/* Other long texts, such as "enumerate(DataLoader)#next", have no parts to spare. */
+	if (len < bytes || (name[len - 1] != ')' && !strchr(name, '<')))
+		return fit(name, buffer, bytes);
+	return kt_function_name(name, buffer, bytes);
 }

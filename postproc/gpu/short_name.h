@@ -12,4 +12,7 @@
  */
 const char *kt_short_name(const char *name, char *buffer, size_t bytes);
 
+/* The same, but the parameters go even if they fit. */
+const char *kt_function_name(const char *name, char *buffer, size_t bytes);
+
 #endif

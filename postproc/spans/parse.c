@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/spans/parse.h"
 
-#include "postproc/import/decimal.h"
-
 #define NS_DIGITS 9
-#define LONGEST_NS (KT_MAX_SPAN_SECONDS * KT_SPAN_NS_PER_SECOND)
 #define PLAIN_DIGITS 9 /* so many cannot pass a limit */
 #define PLAIN_ARG_DIGITS 10
 
@@ -65,6 +62,8 @@ static inline const unsigned char *plain_number(const unsigned char *at, enum fi
 	if (at == first ||
 	    at - first > (field == ARG || field == RETVAL ? PLAIN_ARG_DIGITS : PLAIN_DIGITS))
 		return NULL;
+	if (field > DURATION && value > (negative ? INT32_MAX : UINT32_MAX))
+		return NULL;
 	if (field <= DURATION) {
 		if (*at != '.')
 			return NULL;
@@ -112,8 +111,9 @@ static bool scan_field(struct kt_scanner *scanner, enum field field, int64_t *nu
 	    !kt_scan_number(scanner, field <= DURATION ? NS_DIGITS : 0, number))
 		return false;
 	if (field <= DURATION)
-		return *number >= -LONGEST_NS && *number <= LONGEST_NS;
-	return field == ARG || field == RETVAL || *number == (int32_t)*number;
+		return *number >= -KT_LONGEST_SPAN_NS && *number <= KT_LONGEST_SPAN_NS;
+	return *number >= INT32_MIN &&
+	       *number <= (field == ARG || field == RETVAL ? (int64_t)UINT32_MAX : INT32_MAX);
 }
 
 /* JSON has no line break or NUL in a string: there, a quote was lost or the file has a hole. */

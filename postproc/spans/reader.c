@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/spans/reader.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -133,22 +134,33 @@ static bool starts_with_end_of_spans(const unsigned char *at, const unsigned cha
 	return at < end && *at == '}' && kt_after_spaces(at + 1, end) == end;
 }
 
+/* Amid garbage, a bracket before bare digits may have replaced the start of a time. */
+static bool can_start_span(const unsigned char *at, const unsigned char *end, int before)
+{
+	if (!kt_starts_like_span(at, end))
+		return false;
+	at = kt_after_spaces(at + 1, end);
+	return before == ',' || isspace(before) ||
+	       at[strspn((const char *)at, "-0123456789")] == '.';
+}
+
 /* Lists of numbers that follow the spans are decorations and views. */
-static bool can_resume(struct kt_spans_reader *reader)
+static bool can_resume(struct kt_spans_reader *reader, int before)
 {
 	const unsigned char *at = reader->scanner->at, *end = reader->scanner->end;
 
 	if (*at == '"')
 		return kt_starts_with_spans_key(at, end);
 	if (reader->place == AMONG_SPANS)
-		return kt_starts_like_span(at, end) || starts_with_end_of_spans(at, end);
-	return !reader->found && kt_starts_like_span(at, end);
+		return can_start_span(at, end, before) || starts_with_end_of_spans(at, end);
+	return !reader->found && can_start_span(at, end, before);
 }
 
 /* Notes that what starts at @from is not whole, and moves to the next thing that may be. */
 static void recover(struct kt_spans_reader *reader, uint64_t from, const char *expected)
 {
 	struct kt_scanner *scanner = reader->scanner;
+	int before = 0;
 
 	if (scanner->expected && scanner->cut)
 		reader->cut = true;
@@ -157,13 +169,13 @@ static void recover(struct kt_spans_reader *reader, uint64_t from, const char *e
 	kt_scan_rewind(scanner, from + 1);
 	reader->wants_comma = reader->after_comma = false;
 	for (kt_scan_look_ahead(scanner); scanner->at < scanner->end; kt_scan_look_ahead(scanner)) {
-		if (can_resume(reader)) {
+		if (can_resume(reader, before)) {
 			/* A string that ran to the end had lost its quote. */
 			note_damage(reader, expected);
 			reader->cut = false;
 			return;
 		}
-		scanner->at++;
+		before = *scanner->at++;
 	}
 	reader->place = DONE;
 }
@@ -298,6 +310,11 @@ struct kt_spans_header *kt_spans_header(struct kt_spans_reader *reader)
 bool kt_spans_found(const struct kt_spans_reader *reader)
 {
 	return reader->found;
+}
+
+bool kt_spans_in_page(const struct kt_spans_reader *reader)
+{
+	return reader->text.in_page;
 }
 
 bool kt_spans_valid_json(const struct kt_spans_reader *reader)

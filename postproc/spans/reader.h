@@ -44,6 +44,8 @@ bool kt_spans_found(const struct kt_spans_reader *reader);
 /* Whether a browser would read the same from it, which it cannot from unsorted lines. */
 bool kt_spans_valid_json(const struct kt_spans_reader *reader);
 
+bool kt_spans_in_page(const struct kt_spans_reader *reader);
+
 /* From now on, the JSON's bytes also go to @copy. Call it before the first span. */
 void kt_spans_copy_to(struct kt_spans_reader *reader, FILE *copy);
 

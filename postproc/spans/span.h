@@ -7,7 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "postproc/classic/numbers.h"
+#include "postproc/limits.h"
+
 #define KT_SPAN_NS_PER_SECOND 1000000000LL
+#define KT_LONGEST_SPAN_NS (KT_MAX_SPAN_SECONDS * KT_SPAN_NS_PER_SECOND)
 
 /* The fields are as the file has them, so any of them may be negative. */
 struct kt_text_span {
@@ -24,5 +28,16 @@ struct kt_text_span {
 	const char *name; /* any bytes, up to KT_MAX_SPAN_NAME_BYTES, and then a NUL */
 	size_t name_bytes;
 };
+
+static inline bool kt_is_execution(const struct kt_text_span *span)
+{
+	return span->event >= KT_EV_TRAP;
+}
+
+/* Adds a duration to a sum of them, which stops at the longest time that a file may hold. */
+static inline void kt_add_span_ns(int64_t *sum_ns, int64_t more_ns)
+{
+	*sum_ns = more_ns < KT_LONGEST_SPAN_NS - *sum_ns ? *sum_ns + more_ns : KT_LONGEST_SPAN_NS;
+}
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/spans/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -118,7 +119,7 @@ static char take_backslash(struct kt_span_text *text)
 static bool at_closing_quote(struct kt_span_text *text)
 {
 	return text->buffer[text->at] == '\'' &&
-	       (!text->in_string || !hold(text, 2) || text->buffer[text->at + 1] == ';');
+	       (text->after_brace || !hold(text, 2) || text->buffer[text->at + 1] == ';');
 }
 
 static size_t read_page(struct kt_span_text *text, char *buffer, size_t room)
@@ -136,8 +137,8 @@ static size_t read_page(struct kt_span_text *text, char *buffer, size_t room)
 			byte = take_backslash(text);
 		else
 			text->at++;
-		text->in_string ^= byte == '"' && !text->after_backslash;
-		text->after_backslash = byte == '\\' && !text->after_backslash;
+		if (!isspace((unsigned char)byte))
+			text->after_brace = byte == '}';
 		buffer[given++] = byte;
 	}
 	return given;

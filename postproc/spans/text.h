@@ -9,6 +9,8 @@
 
 /* In a page, the JSON is the first string in single quotes after this. */
 #define KT_PAGE_JSON_MARKER "<!-- selfcontained1 -->"
+#define KT_PAGE_JSON_VARIABLE "myString"
+#define KT_PAGE_JSON_START "var " KT_PAGE_JSON_VARIABLE " = '"
 
 /* The bytes that would end or change that string, which makeself writes as \u00XX. */
 #define KT_PAGE_ESCAPED "'\\<"
@@ -21,8 +23,7 @@ struct kt_span_text {
 	uint64_t newlines; /* passed over or given */
 
 	struct kt_source *source;
-	bool in_string;
-	bool after_backslash;
+	bool after_brace;
 	size_t at;
 	size_t end;
 	char buffer[1 << 16];
