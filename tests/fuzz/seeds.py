@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import gpugen
+import spanjson
 import tracegen
 from stackgen import Stacks
 from tools import TOP, run
@@ -146,6 +147,15 @@ def event_texts():
         yield run("rawtoevent", input=trace.encode()).stdout
 
 
+def span_texts():
+    spans = json.loads(run("eventtospan", input=next(event_texts())).stdout)
+    spans["savedview"] = [["a \u00e9'", {"k": 1.5, "rows": [None, True]}]]
+    spans["events"][:0] = [[0, 1e-6, 0, 7, 5, 0x281, 0, 0, "PC=ffffffff81000000"]]
+    lines = spanjson.text(spanjson.busy_cpus(8))
+    for text in (lines, json.dumps(spans).encode(), spanjson.page(lines)):
+        yield from (text, gzip.compress(text, 0, mtime=0))
+
+
 def small_inputs():
     """The first byte is a place in the table of small.c."""
     options = [b"1.5 GiB", b"200ms", b"syscalls, Faults idle", b"all"]
@@ -162,6 +172,7 @@ def small_inputs():
 
 
 SEEDS = {"trace": traces, "profile": profiles, "events": event_texts, "small": small_inputs}
+SEEDS["spans"] = span_texts
 
 
 def write(folder, target):
