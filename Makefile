@@ -100,6 +100,7 @@ help:
 	@echo "make CROSS_COMPILE=aarch64-linux-gnu- [SYSROOT=DIR] BUILD=build/arm64   the same, for arm64"
 	@echo "make demo                         trace Redis in an emulated guest, and make its timeline"
 	@echo "make install [PREFIX=] [DESTDIR=] install them, by default in /usr/local; or uninstall"
+	@echo "make python                       the Python package, into $(BUILD)/python/; or: pip install ."
 	@echo "make deb                          Debian packages, into $(BUILD)/deb/"
 	@echo "make kernel-deb [KERNEL_CONFIG=]  a patched kernel's packages, into $(BUILD)/kernel-deb/"
 	@echo "make dist                         a release tarball, with the viewer built"
@@ -114,4 +115,4 @@ help:
 	@echo "make lint                         formatters, linters and type checkers"
 	@echo "make clean                        remove $(BUILD)/; guest kernels stay in their cache"
 
-include packaging/packaging.mk tests/tests.mk
+include packaging/packaging.mk python/python.mk tests/tests.mk

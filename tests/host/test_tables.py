@@ -311,3 +311,9 @@ def test_an_export_takes_less_memory_than_it_writes(tmp_path, name):
     peak_kib = int(subprocess.check_output(command, stderr=subprocess.STDOUT).split()[-1])
     assert peak_kib << 10 < 40 << 20 < (tmp_path / "out").stat().st_size
     (tmp_path / "out").unlink()
+
+
+def test_a_build_without_sqlite_names_it(everything):
+    command = [BUILD / "tests/kutrace_without_sqlite", "export", everything, "--format"]
+    assert b"apt install libsqlite3-dev" in run(*command, "sqlite", status=1).stderr
+    assert run(*command, "csv").stdout == export(everything, "csv").stdout
