@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/progress.h"
+
 static _Thread_local FILE *diversion;
 
 FILE *kt_messages(void)
@@ -21,6 +23,7 @@ void kt_divert_messages(FILE *file)
 /* Whoever diverts them may be a library in any program. */
 void kt_begin_message(void)
 {
+	kt_progress_hide();
 	fprintf(kt_messages(), "%s: ", diversion ? "kutrace" : program_invocation_short_name);
 }
 

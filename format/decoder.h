@@ -35,6 +35,13 @@ bool kt_decoder_advance(struct kt_decoder *decoder);
  */
 uint32_t kt_decoder_skip_frames(struct kt_decoder *decoder, uint64_t from, uint64_t to);
 
+/*
+ * Takes the trips that begin with @head and end before @to, much faster than as events.
+ * Returns how many, and if there are any, leaves @head void.
+ */
+uint32_t kt_decoder_take_trips(struct kt_decoder *decoder, uint64_t to, struct kt_trip *trips,
+			       uint32_t room);
+
 /* Identity, counters and the state of a CPU are metadata, and count as no event. */
 static inline bool kt_event_counts(const struct kt_event *event)
 {

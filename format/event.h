@@ -76,6 +76,14 @@ struct kt_event {
 	uint8_t payload_words;
 };
 
+/* A call or a minor fault that a thread made from user mode, with no event inside it. */
+struct kt_trip {
+	uint64_t start;
+	uint64_t end;
+	uint32_t id;
+	uint32_t kind;
+};
+
 static inline bool kt_event_is_xid(const struct kt_event *event)
 {
 	return event->type == KT_POINT && event->id == KT_EV_XID;

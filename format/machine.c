@@ -353,6 +353,9 @@ static void wake(struct kt_machine *m, const struct kt_event *event)
 
 	if (!thread || thread->state == KT_STATE_RUNNABLE)
 		return;
+	/* It has been in user mode since. */
+	if (thread->cpu != KT_NO_CPU && event->time < m->cpus[thread->cpu].ahead_until)
+		return;
 	thread->woken_early = thread->cpu != KT_NO_CPU;
 	if (thread->woken_early || m->lost_cpus)
 		return;
@@ -620,11 +623,34 @@ void kt_machine_step(struct kt_machine *m, const struct kt_event *event)
 	}
 }
 
+void kt_machine_take_trips(struct kt_machine *m, uint32_t cpu, const struct kt_trip *trips,
+			   uint32_t count)
+{
+	struct kt_cpu *own = &m->cpus[cpu];
+	struct kt_span stretch = {
+		.start = kt_later(own->since, m->begin),
+		.end = trips[count - 1].end,
+		.thread = own->thread,
+		.cpu = (int)cpu,
+		.kind = KT_USER,
+	};
+
+	m->sink->trips(m->sink, &stretch, trips, count);
+	own->since = stretch.end;
+	own->ahead_until = stretch.end;
+	reach_user_mode(m, own->thread);
+}
+
+void kt_machine_end_cpu_spans(struct kt_machine *m, uint64_t time, unsigned int span_flags)
+{
+	for (uint32_t i = 0; i < m->cpu_count; i++)
+		end_span(m, &m->cpus[i], time, span_flags, 0);
+}
+
 void kt_machine_finish(struct kt_machine *m, uint64_t end)
 {
 	end = kt_later(end, m->now);
-	for (uint32_t i = 0; i < m->cpu_count; i++)
-		end_span(m, &m->cpus[i], end, KT_SPAN_UNFINISHED, 0);
+	kt_machine_end_cpu_spans(m, end, KT_SPAN_UNFINISHED);
 	for (size_t i = 0; i < m->thread_count; i++) {
 		struct kt_thread *thread = m->threads[i];
 

@@ -46,6 +46,8 @@ struct kt_thread {
 	bool inferred; /* @state follows from later events */
 	bool partial_stack; /* it may be inside frames whose entry was not recorded */
 	bool listed; /* see kt_threads_end_unlisted() */
+	bool has_waited; /* in the window; then @first_wait is set */
+	uint8_t first_wait; /* the state that its first wait turned out to be */
 	uint8_t state; /* enum kt_task_state */
 	uint32_t switch_flags; /* KT_SWITCH_* of its latest switch out */
 	int cpu; /* where it is running, or KT_NO_CPU */
@@ -57,6 +59,7 @@ struct kt_thread {
 struct kt_cpu {
 	struct kt_thread *thread; /* NULL while offline or lost */
 	uint64_t since; /* start of the span that it is in */
+	uint64_t ahead_until; /* the end of its latest trip */
 	bool offline;
 	bool lost;
 	uint64_t counted_until; /* the time of its latest counts, or 0 */
@@ -99,6 +102,12 @@ struct kt_sink {
 	void (*event)(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread);
 	/* Events of type KT_COUNTS come here instead. Most sinks find all they need in spans. */
 	void (*counts)(struct kt_sink *sink, const struct kt_event *event);
+	/*
+	 * For a sink that can take a CPU's time ahead of the other CPUs'. Most trips then come
+	 * here, in place of their events and spans. All the rest of @stretch is user time.
+	 */
+	void (*trips)(struct kt_sink *sink, const struct kt_span *stretch,
+		      const struct kt_trip *trips, uint32_t count);
 };
 
 /* What did not add up. A sound recording has none of these. */
@@ -141,6 +150,24 @@ void kt_machine_free(struct kt_machine *m);
 
 /* Events must come in time order, name a CPU below cpu_count, and have tids of KT_TID_BITS. */
 void kt_machine_step(struct kt_machine *m, const struct kt_event *event);
+
+/* Whether trips that start at @time can do no more to @cpu than take its time. */
+static inline bool kt_machine_allows_trips(const struct kt_machine *m, uint32_t cpu, uint64_t time)
+{
+	const struct kt_cpu *own = &m->cpus[cpu];
+	const struct kt_thread *thread = own->thread;
+
+	return thread && !thread->stack.depth && thread != &own->idle &&
+	       !(thread->task.flags & KT_TASK_KTHREAD) && !own->nmi.depth && !own->counted_until &&
+	       own->since <= time;
+}
+
+/* Steps through one or more such trips, for a sink that takes them. */
+void kt_machine_take_trips(struct kt_machine *m, uint32_t cpu, const struct kt_trip *trips,
+			   uint32_t count);
+
+/* Hands over what each CPU has done up to @time. */
+void kt_machine_end_cpu_spans(struct kt_machine *m, uint64_t time, unsigned int span_flags);
 
 /* Closes the window, and with it every open span. */
 void kt_machine_finish(struct kt_machine *m, uint64_t end);

@@ -3,13 +3,6 @@
 
 #include <stdlib.h>
 
-/* What a lane does when its turn comes. */
-enum phase {
-	OPEN_BLOCK,
-	GIVE_EVENT,
-	CLOSE_BLOCK,
-};
-
 /* At equal times a CPU's state is settled first, and NMIs come last. */
 enum rank {
 	RANK_BLOCK,
@@ -52,10 +45,11 @@ void kt_merge_start(struct kt_merge *merge, uint64_t begin)
 	for (uint32_t i = 0; i < merge->lane_count; i++) {
 		struct kt_merge_lane *lane = &merge->lanes[i];
 
-		lane->phase = CLOSE_BLOCK;
+		lane->phase = KT_MERGE_CLOSE_BLOCK;
+		lane->order = order_of(begin, RANK_BLOCK);
 		lane->decoder.block = NULL;
 		lane->decoder.head = (struct kt_event){ .cpu = i / KT_STREAM_KINDS };
-		merge->heap[i] = (struct kt_merge_key){ order_of(begin, RANK_BLOCK), i };
+		merge->heap[i] = (struct kt_merge_key){ lane->order, i };
 	}
 }
 
@@ -66,6 +60,7 @@ static void requeue(struct kt_merge *merge, uint64_t order)
 	uint32_t lane = heap[0].lane;
 	uint32_t at = 0;
 
+	merge->lanes[lane].order = order;
 	for (uint32_t child = 1; child < merge->lane_count; child = 2 * at + 1) {
 		if (child + 1 < merge->lane_count && heap[child + 1].order < heap[child].order)
 			child++;
@@ -85,12 +80,12 @@ static void queue_event(struct kt_merge *merge, uint32_t index, uint64_t now)
 	while (kt_decoder_advance(decoder)) {
 		if (decoder->head.time < merge->begin)
 			continue;
-		lane->phase = GIVE_EVENT;
+		lane->phase = KT_MERGE_GIVE_EVENT;
 		requeue(merge, order_of(kt_later(decoder->head.time, now),
 					is_main(index) ? RANK_MAIN : RANK_NMI));
 		return;
 	}
-	lane->phase = CLOSE_BLOCK;
+	lane->phase = KT_MERGE_CLOSE_BLOCK;
 	requeue(merge, order_of(kt_later(decoder->block->header.end, now), RANK_BLOCK));
 }
 
@@ -118,7 +113,7 @@ static bool change_block(struct kt_merge *merge, uint32_t index, uint64_t now)
 		return true;
 	}
 	kt_decoder_load(&lane->decoder, block);
-	lane->phase = OPEN_BLOCK;
+	lane->phase = KT_MERGE_OPEN_BLOCK;
 	requeue(merge, order_of(kt_later(block->header.begin, now), RANK_BLOCK));
 	return block->header.begin > now;
 }
@@ -130,14 +125,14 @@ bool kt_merge_next(struct kt_merge *merge, uint64_t limit, struct kt_event *even
 		uint32_t index = merge->heap[0].lane;
 		struct kt_merge_lane *lane = &merge->lanes[index];
 
-		if (lane->phase == GIVE_EVENT) {
+		if (lane->phase == KT_MERGE_GIVE_EVENT) {
 			*event = lane->decoder.head;
 			event->time = now;
 			queue_event(merge, index, now);
 			return true;
 		}
 		*event = (struct kt_event){ .time = now, .cpu = lane->decoder.head.cpu };
-		if (lane->phase == OPEN_BLOCK) {
+		if (lane->phase == KT_MERGE_OPEN_BLOCK) {
 			describe_cpu(&lane->decoder.block->header, event);
 			queue_event(merge, index, now);
 		} else if (change_block(merge, index, now)) {
@@ -149,4 +144,20 @@ bool kt_merge_next(struct kt_merge *merge, uint64_t limit, struct kt_event *even
 			return true;
 	}
 	return false;
+}
+
+uint32_t kt_merge_take_trips(struct kt_merge *merge, uint64_t limit, struct kt_trip *trips,
+			     uint32_t room)
+{
+	uint32_t index = merge->heap[0].lane, count;
+	struct kt_decoder *decoder = &merge->lanes[index].decoder;
+	uint64_t nmi_order = merge->lanes[kt_stream_index(decoder->head.cpu, KT_STREAM_NMI)].order;
+
+	if (decoder->head.time != merge->heap[0].order >> RANK_BITS)
+		return 0;
+	count = kt_decoder_take_trips(decoder, kt_earlier(limit, nmi_order >> RANK_BITS), trips,
+				      room);
+	if (count)
+		queue_event(merge, index, decoder->head.time);
+	return count;
 }

@@ -114,6 +114,10 @@ static void emit_wait(struct kt_machine *m, struct kt_thread *thread, uint64_t e
 
 	if (state == KT_STATE_BLOCKED || state == KT_STATE_RUNNABLE)
 		span.kind = state == KT_STATE_BLOCKED ? KT_BLOCKED : KT_RUNNABLE;
+	if (!thread->has_waited && end >= m->begin) {
+		thread->has_waited = true;
+		thread->first_wait = state;
+	}
 	if (span.start < end && m->sink && m->sink->span)
 		m->sink->span(m->sink, &span);
 	thread->since = kt_later(thread->since, end);

@@ -3,7 +3,7 @@
 import pytest
 
 pytest_plugins = ["second_try"]
-pytest.register_assert_rewrite("debian_guest", "fakecuda", "installing", "tortures")
+pytest.register_assert_rewrite("debian_guest", "fakecuda", "installing", "schedules", "tortures")
 
 
 def pytest_addoption(parser):

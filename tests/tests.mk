@@ -11,7 +11,7 @@ test_flags = -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -Wno-unused-parameter $(if
 recorder_sources := module/recorder.c tests/unit/recorder_host.c
 recorder_flags := -include tests/unit/kernel_shim.h -fno-strict-aliasing -fno-tree-vectorize
 test_headers := $(wildcard tests/*/*.h module/*.h module/uapi/*.h)
-test_programs := $(addprefix $(BUILD)/tests/,counted scenario i386_getpid library_user dump expand guards ledger starve \
+test_programs := $(addprefix $(BUILD)/tests/,counted count_parts scenario i386_getpid library_user dump expand guards ledger starve \
 	test_base test_clock test_codec test_cutter test_packet test_recorder)
 bench_programs := $(addprefix $(BUILD)/tests/,loop bpf_recorder native armed)
 
@@ -34,7 +34,7 @@ $(BUILD)/tests/i386_getpid: tests/programs/i386_getpid.S
 	$(Q)$(CC) -m32 -nostdlib -static -o $@ $<
 
 $(BUILD)/tests/dump $(BUILD)/tests/test_base $(BUILD)/tests/test_codec: $(BUILD)/obj/libpostproc.a
-$(BUILD)/tests/expand: $(BUILD)/obj/libpostproc.a
+$(BUILD)/tests/expand $(BUILD)/tests/count_parts: $(BUILD)/obj/libpostproc.a
 $(BUILD)/tests/test_recorder: $(recorder_sources) $(BUILD)/obj/libpostproc.a
 $(BUILD)/tests/test_cutter: $(recorder_sources) control/collect/cutter.c $(BUILD)/obj/libpostproc.a
 $(BUILD)/tests/test_clock: gpu-shim/clock.c $(BUILD)/lib/libkutrace.a

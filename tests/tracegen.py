@@ -355,7 +355,7 @@ class Trace:
     def idle_state(self, index, name):
         self.names[IDLE_STATE_NAMES, index] = name
 
-    def _basis(self):
+    def basis(self):
         tick = struct.pack("<Qd", int(self.tick_ns * 2**32), self.tick_ns)
         shape = struct.pack("<HHI", len(self.streams), self.classes_off, self.flags)
         return clocks(self.origin) + tick + shape
@@ -373,7 +373,7 @@ class Trace:
                     yield header + struct.pack("<IIQ", stream.tid, stream.context, 0) + words
 
     def head(self):
-        session = self._basis() + self.stop + struct.pack("<QQ", 10**6, 0)
+        session = self.basis() + self.stop + struct.pack("<QQ", 10**6, 0)
         session += struct.pack("16s72s136s64s", b"x86_64", _bytes(self.host), b"6.12.0", b"Test")
         session += struct.pack("40s", _bytes(self.boot))
         head = chunk(SESSION, session) + names(NAME_TABLE | self.names)
@@ -386,7 +386,7 @@ class Trace:
         blocks = list(self._blocks())
         bounds = struct.pack("<QQ", ORIGIN_TICKS + self.begin, ORIGIN_TICKS + self.end)
         counts = struct.pack("<II3Q", len(self.threads), len(blocks), *self.lost)
-        chunks = [chunk(SLICE, self._basis() + bounds + counts, number)]
+        chunks = [chunk(SLICE, self.basis() + bounds + counts, number)]
         for first in range(0, len(self.threads), 4096):
             chunks.append(chunk(THREADS, b"".join(self.threads[first : first + 4096]), number))
         return b"".join(chunks + [chunk(BLOCK, bytes(block), number) for block in blocks])

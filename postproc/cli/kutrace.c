@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/message.h"
+#include "base/progress.h"
 #include "base/usage.h"
 #include "control/cli/command.h"
 #include "postproc/cli/command.h"
@@ -53,6 +54,7 @@ int main(int argc, char **argv)
 
 	if (kt_asks_version(argc, argv))
 		return kt_show_version("kutrace");
+	kt_progress_allow();
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(word, commands[i].name))
 			return commands[i].run(argc - 1, argv + 1);

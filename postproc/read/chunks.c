@@ -8,9 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/progress.h"
 #include "base/tempfile.h"
 #include "codec/codec.h"
 #include "format/crc32c.h"
@@ -44,6 +46,17 @@ static size_t unread(const struct kt_chunks *chunks)
 	return chunks->end - chunks->start;
 }
 
+static ssize_t read_more(struct kt_chunks *chunks)
+{
+	uint64_t offset = chunks->offset + chunks->end;
+	uint8_t *into = chunks->buffer + chunks->end;
+
+	if (chunks->is_fork)
+		return pread(chunks->fd, into, READ_BYTES, chunks->origin + (off_t)offset);
+	kt_progress_show(chunks->path, offset, chunks->goal ?: chunks->size);
+	return read(chunks->fd, into, READ_BYTES);
+}
+
 /* Returns false if the file has fewer than @bytes left. */
 static bool fill(struct kt_chunks *chunks, size_t bytes)
 {
@@ -53,7 +66,7 @@ static bool fill(struct kt_chunks *chunks, size_t bytes)
 	chunks->end -= chunks->start;
 	chunks->start = 0;
 	while (chunks->end < bytes && !chunks->at_end) {
-		ssize_t got = read(chunks->fd, chunks->buffer + chunks->end, READ_BYTES);
+		ssize_t got = read_more(chunks);
 
 		if (got < 0 && errno == EINTR)
 			continue;
@@ -135,15 +148,24 @@ static bool check_signature(struct kt_chunks *chunks)
 	return true;
 }
 
-/* Reads the head of the file, from chunks->origin. */
-static bool begin(struct kt_chunks *chunks)
+static bool has_buffers(struct kt_chunks *chunks)
 {
 	chunks->buffer = chunks->buffer ?: malloc(BUFFER_BYTES);
 	chunks->payload = chunks->payload ?: malloc(KT_CHUNK_MAX_BYTES);
-	if (!chunks->buffer || !chunks->payload) {
+	return chunks->buffer && chunks->payload;
+}
+
+/* Reads the head of the file, from chunks->origin. */
+static bool begin(struct kt_chunks *chunks)
+{
+	struct stat file;
+
+	if (!has_buffers(chunks)) {
 		kt_say("out of memory");
 		return false;
 	}
+	if (chunks->origin >= 0 && !fstat(chunks->fd, &file) && file.st_size > chunks->origin)
+		chunks->size = file.st_size - chunks->origin;
 	chunks->start = 0;
 	chunks->end = 0;
 	chunks->offset = 0;
@@ -223,8 +245,16 @@ bool kt_chunks_reopen(struct kt_chunks *chunks, const struct kt_chunks *earlier)
 	return false;
 }
 
+bool kt_chunks_fork(struct kt_chunks *fork, const struct kt_chunks *chunks)
+{
+	*fork = (struct kt_chunks){ chunks->path, dup(chunks->fd), chunks->origin, .is_fork = true,
+				    .quiet = true };
+	return fork->fd >= 0 && has_buffers(fork);
+}
+
 void kt_chunks_close(struct kt_chunks *chunks)
 {
+	kt_progress_hide();
 	if (chunks->fd >= 0)
 		close(chunks->fd);
 	free(chunks->buffer);
@@ -320,7 +350,8 @@ void kt_chunks_seek(struct kt_chunks *chunks, uint64_t offset)
 	}
 	chunks->start = chunks->end;
 	chunks->offset = offset;
-	chunks->at_end = lseek(chunks->fd, chunks->origin + (off_t)offset, SEEK_SET) < 0;
+	chunks->at_end = !chunks->is_fork &&
+			 lseek(chunks->fd, chunks->origin + (off_t)offset, SEEK_SET) < 0;
 }
 
 static bool peek_header(const struct kt_chunks *chunks, uint64_t offset,

@@ -11,6 +11,9 @@ struct kt_chunks {
 	const char *path;
 	int fd;
 	off_t origin; /* where the trace starts in it, or -1 in a pipe */
+	uint64_t size; /* from there, or 0 if it is unknown */
+	uint64_t goal; /* where its reader means to stop, or 0 at the end */
+	bool is_fork; /* so it leaves the position of @fd alone */
 	bool quiet; /* its faults have been named before */
 	bool imported; /* @fd is a transcript of the file */
 	bool skipped_compressed; /* kt_chunks_skim() did */
@@ -40,6 +43,9 @@ bool kt_chunks_open(struct kt_chunks *chunks, const char *path, bool replayable)
 
 /* Starts again from the beginning of @earlier, which cannot be read any further. */
 bool kt_chunks_reopen(struct kt_chunks *chunks, const struct kt_chunks *earlier);
+
+/* A quiet reader of the file that @chunks has open, for another thread. Close it either way. */
+bool kt_chunks_fork(struct kt_chunks *fork, const struct kt_chunks *chunks);
 void kt_chunks_close(struct kt_chunks *chunks);
 
 /* Returns false at the end of the file. */

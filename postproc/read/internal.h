@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "format/code.h"
+#include "format/crc32c.h"
 #include "postproc/read/names.h"
 #include "postproc/read/player.h"
 #include "postproc/read/trace.h"
@@ -44,6 +45,7 @@ struct kt_trace {
 
 	struct kt_player player;
 	struct kt_machine *machine;
+	struct kt_trip trips[256];
 	bool out_of_memory;
 	bool refused; /* it is past a limit, and that was said */
 
@@ -52,6 +54,12 @@ struct kt_trace {
 	uint64_t index_digest;
 	uint64_t index_offset;
 	bool ended;
+
+	/* A part, as in parts.h, leaves the chunks between its slices to the whole. */
+	bool is_part;
+	uint64_t *passed; /* their offsets */
+	size_t passed_count;
+	size_t passed_room;
 
 	struct kt_packet_taker *taker;
 
@@ -64,6 +72,32 @@ struct kt_trace {
 	size_t added_count;
 	size_t added_room;
 };
+
+#define KT_DIGEST_FACTOR 31
+
+/* Gathers the next slice that can be played, unless it starts at or after chunks.goal. */
+bool kt_trace_next_slice(struct kt_trace *trace);
+void kt_trace_take_outer_chunk(struct kt_trace *trace);
+
+/* Makes the machine, for a play from that slice on. False if memory runs out. */
+bool kt_trace_prepare(struct kt_trace *trace);
+
+/* These play that slice; all that come after it; and those, closing the window. */
+void kt_trace_play_slice(struct kt_trace *trace);
+void kt_trace_play_on(struct kt_trace *trace);
+int kt_trace_play_to_end(struct kt_trace *trace);
+
+uint64_t kt_trace_malformed_records(const struct kt_trace *trace);
+
+static inline void kt_digest_entry(uint64_t *digest, const struct kt_index_entry *entry)
+{
+	*digest = *digest * KT_DIGEST_FACTOR + kt_crc32c(entry, sizeof(*entry));
+}
+
+static inline bool kt_trace_lacks_cpus(const struct kt_trace *trace)
+{
+	return trace->has_session && !trace->basis.cpus;
+}
 
 /* Each takes the current chunk. False if memory runs out. */
 bool kt_code_take(struct kt_trace *trace);

@@ -7,8 +7,6 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "format/classes.h"
-#include "format/crc32c.h"
-#include "postproc/limits.h"
 
 static void take_session(struct kt_trace *trace)
 {
@@ -45,11 +43,6 @@ static void take_trigger(struct kt_trace *trace)
 	trace->has_trigger = true;
 }
 
-static void digest_entry(uint64_t *digest, const struct kt_index_entry *entry)
-{
-	*digest = *digest * 31 + kt_crc32c(entry, sizeof(*entry));
-}
-
 static void take_index(struct kt_trace *trace)
 {
 	const struct kt_index_entry *entries = trace->chunks.payload;
@@ -57,7 +50,7 @@ static void take_index(struct kt_trace *trace)
 	if (!trace->index_offset)
 		trace->index_offset = trace->chunks.chunk_offset;
 	for (size_t i = 0; i < trace->chunks.header.bytes / sizeof(*entries); i++)
-		digest_entry(&trace->index_digest, &entries[i]);
+		kt_digest_entry(&trace->index_digest, &entries[i]);
 }
 
 static void take_end(struct kt_trace *trace)
@@ -78,7 +71,7 @@ static void take_end(struct kt_trace *trace)
 				chunks->chunk_offset);
 }
 
-static void take_outer_chunk(struct kt_trace *trace)
+void kt_trace_take_outer_chunk(struct kt_trace *trace)
 {
 	switch (trace->chunks.header.type) {
 	case KT_CHUNK_SESSION:
@@ -113,9 +106,24 @@ static void take_outer_chunk(struct kt_trace *trace)
 	}
 }
 
-static bool lacks_cpus(const struct kt_trace *trace)
+static void pass_outer_chunk(struct kt_trace *trace)
 {
-	return trace->has_session && !trace->basis.cpus;
+	if (kt_reserve(trace->passed, trace->passed_room, trace->passed_count + 1))
+		trace->passed[trace->passed_count++] = trace->chunks.chunk_offset;
+	else
+		trace->out_of_memory = true;
+}
+
+/* A part stops at what follows a file's last slice. */
+static bool is_past_goal(const struct kt_trace *trace)
+{
+	const struct kt_chunks *chunks = &trace->chunks;
+	uint16_t type = chunks->header.type;
+
+	if (trace->is_part && !chunks->header.slice && type != KT_CHUNK_NAMES &&
+	    type != KT_CHUNK_CODE && type != KT_CHUNK_CLOCKS)
+		return true;
+	return chunks->goal && chunks->chunk_offset >= chunks->goal;
 }
 
 static bool gather_slice(struct kt_trace *trace)
@@ -126,22 +134,24 @@ static bool gather_slice(struct kt_trace *trace)
 	kt_slice_clear(slice);
 	while (!trace->ended && !trace->out_of_memory &&
 	       (trace->chunk_waiting || kt_chunks_next(chunks))) {
-		trace->chunk_waiting = slice->number && chunks->header.slice != slice->number;
+		trace->chunk_waiting = slice->number ? chunks->header.slice != slice->number :
+						       is_past_goal(trace);
 		if (trace->chunk_waiting)
 			break;
-		if (!chunks->header.slice)
-			take_outer_chunk(trace);
+		if (!chunks->header.slice && trace->is_part)
+			pass_outer_chunk(trace);
+		else if (!chunks->header.slice)
+			kt_trace_take_outer_chunk(trace);
 		else if (!kt_slice_add(slice, chunks))
 			trace->out_of_memory = true;
 		/* With no slice to wait for, the trace is open as soon as it has its session. */
-		if (lacks_cpus(trace) && !trace->machine)
+		if (kt_trace_lacks_cpus(trace) && !trace->machine)
 			return false;
 	}
 	return slice->number && !trace->out_of_memory;
 }
 
-/* Gathers the next slice that can be played. */
-static bool next_slice(struct kt_trace *trace)
+bool kt_trace_next_slice(struct kt_trace *trace)
 {
 	struct kt_slice *slice = &trace->player.slice;
 
@@ -166,116 +176,6 @@ static bool next_slice(struct kt_trace *trace)
 	return false;
 }
 
-static void account_for_slice(struct kt_trace *trace)
-{
-	const struct kt_slice *slice = &trace->player.slice;
-	const struct kt_slice_chunk *description = &slice->description;
-	struct kt_index_entry entry = { slice->offset, description->begin, description->end };
-	struct kt_trace_info *info = &trace->info;
-
-	info->gap_ns = trace->player.gap_ns;
-	digest_entry(&trace->slices_digest, &entry);
-	info->end_ns = kt_ticks_to_ns(&trace->basis, description->end);
-	info->slices++;
-	info->lost.full += description->lost.full;
-	info->lost.nmi += description->lost.nmi;
-	info->lost.marks += description->lost.marks;
-	info->lost_known &= slice->described;
-	for (size_t i = 0; i < slice->block_count; i++)
-		info->words += slice->blocks[i].block->header.words;
-}
-
-bool kt_trace_may_visit(struct kt_trace *trace, uint64_t count)
-{
-	trace->machine->visits += count;
-	return trace->machine->visits <= KT_FREE_VISITS + KT_VISITS_PER_BYTE * trace->chunks.offset;
-}
-
-static bool must_stop(struct kt_trace *trace)
-{
-	if (trace->refused || trace->machine->out_of_memory)
-		return true;
-	if (trace->machine->thread_count > KT_MAX_TRACE_THREADS)
-		kt_say("%s has more than the limit of %s threads; record or stream it in shorter parts",
-		       trace->info.path, KT_COUNT(KT_MAX_TRACE_THREADS));
-	else if (!kt_trace_may_visit(trace, 0))
-		kt_say("%s is past the limit on work for a file of its size: it restates all its threads or CPUs far more often than any recording; record again",
-		       trace->info.path);
-	else
-		return false;
-	trace->refused = true;
-	return true;
-}
-
-static void play_slice(struct kt_trace *trace)
-{
-	/* Such a file does not say which classes were on as it began, but their events do. */
-	bool classes_may_change = trace->basis.session_flags & KT_SESSION_CLASSES_CHANGED;
-	uint64_t end = trace->player.slice.description.end;
-	struct kt_event event;
-
-	kt_player_start(&trace->player, trace->machine, &trace->basis);
-	while (kt_merge_next(&trace->player.merge, end, &event)) {
-		event.time = kt_ticks_to_ns(&trace->basis, event.time);
-		if (event.type == KT_POINT && event.id == KT_EV_GPU)
-			kt_packets_from_event(trace, &event);
-		else
-			trace->info.events += kt_event_counts(&event);
-		if (event.type == KT_POINT)
-			kt_notes_take_point(trace, &event);
-		if (classes_may_change)
-			trace->info.classes_on |= kt_class_of(&event);
-		kt_machine_step(trace->machine, &event);
-		if (event.type > KT_LEAVE && must_stop(trace))
-			return;
-	}
-	account_for_slice(trace);
-}
-
-static void close_accounts(struct kt_trace *trace)
-{
-	struct kt_chunks *chunks = &trace->chunks;
-	uint64_t malformed = 0;
-
-	for (uint32_t i = 0; i < trace->player.merge.lane_count; i++) {
-		malformed += trace->player.merge.lanes[i].decoder.malformed;
-		trace->machine->anomalies.backward_times +=
-			trace->player.merge.lanes[i].decoder.backward;
-	}
-	if (malformed)
-		kt_chunks_fault(chunks, "%" PRIu64 " records have a wrong length; skipped them",
-				malformed);
-	if (trace->basis.cpus && trace->session.stop.ticks)
-		kt_notes_take_clocks(trace, &trace->session.stop);
-	kt_names_sort(trace);
-	if (!trace->ended) {
-		trace->info.lost_known = false;
-		kt_chunks_fault_no_end(chunks);
-	}
-	if (trace->has_provenance)
-		trace->info.events = trace->provenance.events + trace->info.gpu_markers;
-	trace->info.faults = chunks->faults;
-	trace->info.first_fault = chunks->faults ? chunks->first_fault : NULL;
-}
-
-int kt_trace_play(struct kt_trace *trace, struct kt_sink *sink)
-{
-	trace->machine->sink = sink;
-	if (!lacks_cpus(trace))
-		play_slice(trace);
-	while (!must_stop(trace) && next_slice(trace))
-		play_slice(trace);
-	if (trace->refused)
-		return -1;
-	kt_machine_finish(trace->machine, trace->info.end_ns);
-	if (trace->out_of_memory || trace->machine->out_of_memory) {
-		kt_say("%s: out of memory", trace->info.path);
-		return -1;
-	}
-	close_accounts(trace);
-	return 0;
-}
-
 static const struct kt_trigger *place_trigger(struct kt_trace *trace)
 {
 	const struct kt_trigger_chunk *stored = &trace->stored_trigger;
@@ -290,7 +190,7 @@ static const struct kt_trigger *place_trigger(struct kt_trace *trace)
 	return trigger;
 }
 
-static bool prepare(struct kt_trace *trace)
+bool kt_trace_prepare(struct kt_trace *trace)
 {
 	const struct kt_basis *basis = &trace->basis;
 
@@ -343,10 +243,10 @@ static struct kt_trace *open_from(struct kt_chunks *chunks, bool opened)
 		return NULL;
 	}
 	trace->chunks = *chunks;
-	if (!next_slice(trace) && !lacks_cpus(trace) && !trace->out_of_memory)
+	if (!kt_trace_next_slice(trace) && !kt_trace_lacks_cpus(trace) && !trace->out_of_memory)
 		kt_say("%s is cut or damaged, and no time slice in it can be read; record again",
 		       chunks->path);
-	else if (trace->out_of_memory || !prepare(trace))
+	else if (trace->out_of_memory || !kt_trace_prepare(trace))
 		kt_say("%s: out of memory", chunks->path);
 	else
 		return trace;
@@ -390,6 +290,7 @@ void kt_trace_close(struct kt_trace *trace)
 	kt_machine_free(trace->machine);
 	kt_player_free(&trace->player);
 	kt_chunks_close(&trace->chunks);
+	free(trace->passed);
 	free(trace->names);
 	free(trace->code.data);
 	kt_map_clear(&trace->texts_by_number, NULL);

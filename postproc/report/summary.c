@@ -30,8 +30,8 @@ static struct kt_thread_summary *summary_of(struct kt_summary *summary, struct k
 	return thread->data ? thread->data : add_thread(summary, thread);
 }
 
-static void tally(struct kt_summary *summary, struct kt_tally *into, enum kt_kind kind, uint32_t id,
-		  uint64_t count, uint64_t time_ns)
+static inline void tally(struct kt_summary *summary, struct kt_tally *into, enum kt_kind kind,
+			 uint32_t id, uint64_t count, uint64_t time_ns)
 {
 	struct kt_tally_item *item = kt_tally_item(into, kind, id);
 
@@ -98,8 +98,12 @@ static void add_entry(struct kt_summary *summary, const struct kt_event *event,
 /* One that began before the window is in no count. */
 static void add_major_fault(struct kt_summary *summary, struct kt_thread_summary *thread)
 {
-	if (!thread || thread->faults.major == thread->faults.all)
+	if (!thread)
 		return;
+	if (thread->faults.major == thread->faults.all) {
+		thread->faults.major_unbegun++;
+		return;
+	}
 	thread->faults.major++;
 	summary->faults.major++;
 }
@@ -142,6 +146,40 @@ static void add_event(struct kt_sink *sink, const struct kt_event *event, struct
 	}
 }
 
+static void add_trips(struct kt_sink *sink, const struct kt_span *stretch,
+		      const struct kt_trip *trips, uint32_t count)
+{
+	struct kt_summary *summary = container_of(sink, struct kt_summary, sink);
+	struct kt_thread_summary *thread = summary_of(summary, stretch->thread);
+	struct kt_cpu_summary *cpu = &summary->cpus[stretch->cpu];
+	uint64_t kernel_ns = 0, faults = 0;
+
+	if (!thread)
+		return;
+	for (const struct kt_trip *trip = trips; trip < trips + count; trip++) {
+		uint64_t ns = trip->end - trip->start;
+
+		kernel_ns += ns;
+		if (trip->kind == KT_CALL) {
+			tally(summary, &summary->totals, KT_CALL, trip->id, 1, ns);
+			tally(summary, &thread->calls, KT_CALL, trip->id, 1, 0);
+		} else {
+			tally(summary, &summary->totals, KT_TRAP, KT_TRAP_PAGE_FAULT, 1, ns);
+			faults++;
+		}
+	}
+	if (faults)
+		tally(summary, &cpu->entries, KT_TRAP, KT_TRAP_PAGE_FAULT, faults, 0);
+	summary->faults.all += faults;
+	thread->faults.all += faults;
+	thread->call_count += count - faults;
+	cpu->times.ns[KT_KERNEL] += kernel_ns;
+	cpu->times.ns[KT_USER] += stretch->end - stretch->start - kernel_ns;
+	thread->times.ns[KT_KERNEL] += kernel_ns;
+	thread->times.ns[KT_USER] += stretch->end - stretch->start - kernel_ns;
+	kt_condition_span(&cpu->condition, stretch);
+}
+
 static int busiest_first(const void *left, const void *right)
 {
 	const struct kt_thread_summary *a = *(struct kt_thread_summary *const *)left;
@@ -154,12 +192,20 @@ static int busiest_first(const void *left, const void *right)
 	return a->thread->index < b->thread->index ? -1 : 1;
 }
 
+bool kt_summary_init(struct kt_summary *summary, struct kt_trace *trace)
+{
+	*summary = (struct kt_summary){
+		.sink = { .span = add_span, .event = add_event, .trips = add_trips },
+		.trace = trace,
+		.cpus = calloc(kt_trace_info(trace)->cpus + 1, sizeof(*summary->cpus)),
+	};
+	return summary->cpus;
+}
+
 bool kt_summary_make(struct kt_summary *summary, struct kt_trace *trace)
 {
-	*summary = (struct kt_summary){ .sink = { .span = add_span, .event = add_event },
-					.trace = trace };
-	summary->cpus = calloc(kt_trace_info(trace)->cpus + 1, sizeof(*summary->cpus));
-	if (summary->cpus && kt_trace_play(trace, &summary->sink))
+	if (kt_summary_init(summary, trace) &&
+	    kt_trace_play_in_parts(trace, &summary->sink, &kt_summary_part_ops))
 		return false;
 	if (!summary->cpus || summary->out_of_memory) {
 		kt_say("out of memory");

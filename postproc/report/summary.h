@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "postproc/read/parts.h"
 #include "postproc/report/summary_condition.h"
 #include "postproc/report/summary_counters.h"
 #include "postproc/report/tally.h"
@@ -23,6 +24,7 @@ struct kt_times {
 struct kt_fault_counts {
 	uint64_t all;
 	uint64_t major;
+	uint64_t major_unbegun; /* their entries were before the window, or before the part */
 };
 
 struct kt_cpu_summary {
@@ -62,6 +64,11 @@ struct kt_summary {
 	bool has_ioctls; /* of GPU drivers */
 	bool out_of_memory;
 };
+
+/* Readies @summary as a sink for @trace. False if memory runs out; free it either way. */
+bool kt_summary_init(struct kt_summary *summary, struct kt_trace *trace);
+
+extern const struct kt_part_ops kt_summary_part_ops;
 
 /* Plays @trace. Returns false, having said why, on failure; free the summary either way. */
 bool kt_summary_make(struct kt_summary *summary, struct kt_trace *trace);

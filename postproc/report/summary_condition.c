@@ -53,6 +53,38 @@ void kt_condition_finish(struct kt_condition *cpu, uint64_t end_ns)
 	keep_frequency_until(cpu, end_ns);
 }
 
+void kt_condition_carry_on(struct kt_condition *later, uint64_t begin_ns)
+{
+	later->sleep = &later->carried;
+	later->counted_ns = begin_ns;
+}
+
+static void add_frequencies(struct kt_condition *cpu, const struct kt_condition *later)
+{
+	if (!later->mhz)
+		return;
+	set_frequency(cpu, later->least_mhz, later->first_mhz_ns);
+	set_frequency(cpu, later->most_mhz, later->first_mhz_ns);
+	cpu->mhz = later->mhz;
+	cpu->mhz_times_ns += later->mhz_times_ns;
+	cpu->latest_mhz_ns = later->latest_mhz_ns;
+}
+
+void kt_condition_add(struct kt_condition *cpu, const struct kt_condition *later)
+{
+	cpu->steal_ns += later->steal_ns;
+	add_frequencies(cpu, later);
+	for (int i = 0; i < KT_IDLE_STATES; i++) {
+		cpu->idle[i].entries += later->idle[i].entries;
+		cpu->idle[i].ns += later->idle[i].ns;
+	}
+	if (cpu->sleep)
+		cpu->sleep->ns += later->carried.ns;
+	if (later->sleep != &later->carried)
+		cpu->sleep = later->sleep ? &cpu->idle[later->sleep - later->idle] : NULL;
+	cpu->counted_ns = later->counted_ns;
+}
+
 uint32_t kt_mean_mhz(const struct kt_condition *cpu)
 {
 	uint64_t ns = cpu->latest_mhz_ns - cpu->first_mhz_ns;

@@ -24,6 +24,7 @@ struct kt_condition {
 	double mhz_times_ns; /* between those two times */
 
 	struct kt_idle_total idle[KT_IDLE_STATES];
+	struct kt_idle_total carried; /* the state that an earlier part left it in, if any */
 	struct kt_idle_total *sleep; /* the state that it is in, or NULL */
 	uint64_t counted_ns; /* that state's time is added up to here */
 };
@@ -31,6 +32,10 @@ struct kt_condition {
 /* @event is a KT_POINT about this CPU, which is @undisturbed if it is in no frame. */
 void kt_condition_point(struct kt_condition *cpu, const struct kt_event *event, bool undisturbed);
 void kt_condition_finish(struct kt_condition *cpu, uint64_t end_ns);
+
+/* For a part of the trace that begins at @begin_ns, and is then added to what came before. */
+void kt_condition_carry_on(struct kt_condition *later, uint64_t begin_ns);
+void kt_condition_add(struct kt_condition *cpu, const struct kt_condition *later);
 
 /* Over the time from the first frequency on. */
 uint32_t kt_mean_mhz(const struct kt_condition *cpu);

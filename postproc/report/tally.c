@@ -7,17 +7,6 @@
 
 #define FIRST_ROOM 16
 
-static struct kt_tally_item *probe(const struct kt_tally *tally, enum kt_kind kind, uint32_t id)
-{
-	uint32_t at = ((uint64_t)kind << 32 | id) * 0x9e3779b97f4a7c15ULL >> 32;
-	struct kt_tally_item *item;
-
-	do
-		item = &tally->items[at++ & (tally->room - 1)];
-	while (item->used && (item->id != id || item->kind != kind));
-	return item;
-}
-
 static bool grow(struct kt_tally *tally)
 {
 	struct kt_tally larger = { NULL, tally->used, tally->room ? 2 * tally->room : FIRST_ROOM };
@@ -27,24 +16,40 @@ static bool grow(struct kt_tally *tally)
 		return false;
 	for (uint32_t i = 0; i < tally->room; i++)
 		if (tally->items[i].used)
-			*probe(&larger, tally->items[i].kind, tally->items[i].id) = tally->items[i];
+			*kt_tally_probe(&larger, tally->items[i].kind, tally->items[i].id) =
+				tally->items[i];
 	free(tally->items);
 	*tally = larger;
 	return true;
 }
 
-struct kt_tally_item *kt_tally_item(struct kt_tally *tally, enum kt_kind kind, uint32_t id)
+struct kt_tally_item *kt_tally_new_item(struct kt_tally *tally, enum kt_kind kind, uint32_t id)
 {
 	struct kt_tally_item *item;
 
 	if (2 * tally->used >= tally->room && !grow(tally))
 		return NULL;
-	item = probe(tally, kind, id);
-	if (!item->used) {
-		*item = (struct kt_tally_item){ .id = id, .kind = kind, .used = true };
-		tally->used++;
-	}
+	item = kt_tally_probe(tally, kind, id);
+	*item = (struct kt_tally_item){ .id = id, .kind = kind, .used = true };
+	tally->used++;
 	return item;
+}
+
+bool kt_tally_add_all(struct kt_tally *tally, const struct kt_tally *other)
+{
+	for (uint32_t i = 0; i < other->room; i++) {
+		const struct kt_tally_item *from = &other->items[i];
+		struct kt_tally_item *to;
+
+		if (!from->used)
+			continue;
+		to = kt_tally_item(tally, from->kind, from->id);
+		if (!to)
+			return false;
+		to->count += from->count;
+		to->time_ns += from->time_ns;
+	}
+	return true;
 }
 
 void kt_tally_free(struct kt_tally *tally)

@@ -26,8 +26,32 @@ struct kt_tally_row {
 	uint64_t time_ns;
 };
 
+/* The item, or the unused one where it belongs. The tally must have some room. */
+static inline struct kt_tally_item *kt_tally_probe(const struct kt_tally *tally, enum kt_kind kind,
+						   uint32_t id)
+{
+	uint32_t at = ((uint64_t)kind << 32 | id) * 0x9e3779b97f4a7c15ULL >> 32;
+	struct kt_tally_item *item;
+
+	do
+		item = &tally->items[at++ & (tally->room - 1)];
+	while (item->used && (item->id != id || item->kind != kind));
+	return item;
+}
+
+struct kt_tally_item *kt_tally_new_item(struct kt_tally *tally, enum kt_kind kind, uint32_t id);
+
 /* Finds or adds an item. Returns NULL if memory runs out. */
-struct kt_tally_item *kt_tally_item(struct kt_tally *tally, enum kt_kind kind, uint32_t id);
+static inline struct kt_tally_item *kt_tally_item(struct kt_tally *tally, enum kt_kind kind,
+						  uint32_t id)
+{
+	struct kt_tally_item *item = tally->room ? kt_tally_probe(tally, kind, id) : NULL;
+
+	return item && item->used ? item : kt_tally_new_item(tally, kind, id);
+}
+
+/* Returns false if memory runs out. */
+bool kt_tally_add_all(struct kt_tally *tally, const struct kt_tally *other);
 void kt_tally_free(struct kt_tally *tally);
 
 #define KT_KIND_BIT(kind) (1U << (kind))

@@ -23,10 +23,11 @@ def main(names: list[str]) -> int:
         targets += importlib.import_module(f"part_{name}").run()
         print(flush=True)
     width = max((len(target.title) for target in targets), default=0)
-    print(f"{'Target':{width}}{'measured':>10}{'at most':>10}")
+    print(f"{'Target':{width}}{'measured':>10}{'limit':>14}")
     for target in targets:
         verdict = "met" if target.is_met else "MISSED"
-        print(f"{target.title:{width}}{target.figure:10.2f}{target.limit:10}  {verdict}")
+        limit = f"{'at least' if target.is_floor else 'at most'} {target.limit}"
+        print(f"{target.title:{width}}{target.figure:10.2f}{limit:>14}  {verdict}")
     return int(not all(target.is_met for target in targets))
 
 

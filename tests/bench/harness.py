@@ -12,10 +12,11 @@ class Target(NamedTuple):
     title: str
     figure: float
     limit: float
+    is_floor: bool = False
 
     @property
     def is_met(self) -> bool:
-        return self.figure <= self.limit
+        return self.figure >= self.limit if self.is_floor else self.figure <= self.limit
 
 
 def count_in_guest(

@@ -34,14 +34,14 @@ class Figures(NamedTuple):
     page_mib: float
 
 
-def record() -> Path:
-    path: Path = perfetto.CACHE / f"mixed-{EVENTS}.trace"
+def record(recorder: str = "kutrace") -> Path:
+    path: Path = perfetto.CACHE / f"mixed-{EVENTS}.{recorder}"
     if not path.exists():
         print(f"Recording {EVENTS:,} events in an emulated guest, once, into {path}", flush=True)
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             command = [f"{tools.TOP}/tests/vm/run", "--timeout", str(PATIENCE_S), "--share", folder]
-            script = [f"{tools.TOP}/tests/bench/record-mixed", str(EVENTS), path.name]
+            script = [f"{tools.TOP}/tests/bench/record-mixed", recorder, str(EVENTS), path.name]
             subprocess.run([*command, "--", *script], check=True)
             Path(folder, path.name).rename(path)
     return path
