@@ -257,30 +257,15 @@ static bool is_minor_user_fault(uint64_t entry, uint64_t exit)
 	       (entry & exit & KT_USER_MODE) && !(exit & KT_FAULT_MAJOR);
 }
 
-/* Returns how many words the trip takes, or 0 if there is none. Its times are within the epoch. */
-static uint32_t read_trip(const __u64 *word, const __u64 *stop, struct kt_trip *trip)
+/* Whether the two words are a trip, whose @kind and @id are then set. */
+static bool is_trip(uint64_t entry, uint64_t exit, enum kt_kind *kind, uint32_t *id)
 {
-	uint32_t folded_ticks = (uint32_t)*word >> KT_FOLD_TICKS_SHIFT;
-
-	trip->kind = KT_CALL;
-	trip->id = kt_number_of(*word) - KT_EV_CALL;
-	trip->start = *word >> KT_TIME_SHIFT;
-	if (trip->id < KT_CALL_NUMBERS && folded_ticks) {
-		trip->end = trip->start + folded_ticks - 1;
-		return 1;
-	}
-	if (word + 1 == stop)
-		return 0;
-	trip->end = word[1] >> KT_TIME_SHIFT;
-	if (trip->end < trip->start)
-		return 0;
-	if (trip->id < KT_CALL_NUMBERS)
-		return kt_number_of(word[1]) - KT_EV_RETURN <= KT_EV_WIDE_RETURN - KT_EV_RETURN ?
-			       2 :
-			       0;
-	trip->kind = KT_TRAP;
-	trip->id = KT_TRAP_PAGE_FAULT;
-	return is_minor_user_fault(word[0], word[1]) ? 2 : 0;
+	if (*id < KT_CALL_NUMBERS)
+		return kt_number_of(exit) == KT_EV_RETURN ||
+		       kt_number_of(exit) == KT_EV_WIDE_RETURN;
+	*kind = KT_TRAP;
+	*id = KT_TRAP_PAGE_FAULT;
+	return is_minor_user_fault(entry, exit);
 }
 
 uint32_t kt_decoder_take_trips(struct kt_decoder *decoder, uint64_t to, struct kt_trip *trips,
@@ -291,16 +276,25 @@ uint32_t kt_decoder_take_trips(struct kt_decoder *decoder, uint64_t to, struct k
 	const __u64 *stop = words +
 			    kt_earlier(decoder->block->header.words, decoder->head_word + room);
 	uint64_t base = decoder->base, latest = decoder->head.time;
-	struct kt_trip *next = trips, trip;
-	uint32_t length;
+	struct kt_trip *next = trips;
 
-	for (; word < stop && (length = read_trip(word, stop, &trip)); word += length) {
-		trip.start += base;
-		trip.end += base;
-		if (trip.start < latest || trip.end >= to)
+	while (word < stop) {
+		const __u64 *last = word;
+		uint32_t id = kt_number_of(*word) - KT_EV_CALL;
+		uint32_t folded_ticks = (uint32_t)*word >> KT_FOLD_TICKS_SHIFT;
+		uint64_t start = base + (*word >> KT_TIME_SHIFT), end = start + folded_ticks - 1;
+		enum kt_kind kind = KT_CALL;
+
+		if (id >= KT_CALL_NUMBERS || !folded_ticks) {
+			if (++last == stop || !is_trip(*word, *last, &kind, &id))
+				break;
+			end = base + (*last >> KT_TIME_SHIFT);
+		}
+		if (start < latest || end < start || end >= to)
 			break;
-		latest = trip.end;
-		*next++ = trip;
+		*next++ = (struct kt_trip){ start, end, id, kind };
+		latest = end;
+		word = last + 1;
 	}
 	if (next == trips)
 		return 0;

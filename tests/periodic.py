@@ -38,7 +38,8 @@ def period(cpus, epochs, threads=4):
     for number in range(cpus):
         first = 1000 + number * threads
         for i in range(threads):
-            trace.thread(first + i, f"worker-{i}", cpu=None if i else number, call=READ, pid=first)
+            cpu = None if i else number
+            trace.thread(first + i, f"worker-{i}", cpu=cpu, call=READ, awaited=PIPE, pid=first)
         for turn in range(trace.end // TURN_NS):
             _take_turn(trace.cpu(number), turn * TURN_NS, first + (turn + 1) % threads, pick)
     return trace

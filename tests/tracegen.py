@@ -335,7 +335,7 @@ class Trace:
     def nmi(self, number):
         return self.streams[number][1]
 
-    def thread(self, tid, name, cpu=None, state=BLOCKED, call=None, **identity):
+    def thread(self, tid, name, cpu=None, state=BLOCKED, call=None, awaited=0, **identity):
         """A thread at the start: running on `cpu`, or else waiting; inside `call`, if given."""
         frames = [] if call is None else [(call, 0)]
         if cpu is None:
@@ -344,8 +344,9 @@ class Trace:
             state = RUNNING
             self.cpu(cpu).tid = tid
             self.cpu(cpu).context = 1 if call is None else 0x800 + call
+        switch_flags = 1 << 22 | awaited << 28 if awaited else 0
         record = _task(tid, name, **identity)
-        record += struct.pack("<IIHBBI", 0, 0, cpu or 0, state, 1, len(frames))
+        record += struct.pack("<IIHBBI", 0, switch_flags, cpu or 0, state, 1, len(frames))
         record += b"".join(struct.pack("<IHBB", number, 0, kind, 0) for number, kind in frames)
         self.threads.append(record.ljust(160, b"\0"))
 

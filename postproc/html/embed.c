@@ -17,29 +17,34 @@ struct embedder {
 
 #define BASE64_BATCH_BYTES 4096
 
-static void put_base64(FILE *out, const uint8_t *bytes, size_t len)
+static inline void encode_group(char *text, uint32_t group)
 {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	text[0] = digits[group >> 18];
+	text[1] = digits[group >> 12 & 63];
+	text[2] = digits[group >> 6 & 63];
+	text[3] = digits[group & 63];
+}
+
+static void put_base64(FILE *out, const uint8_t *bytes, size_t len)
+{
 	char text[BASE64_BATCH_BYTES];
 
-	while (len) {
-		size_t used = 0;
+	while (len >= 3) {
+		size_t groups = kt_earlier(len / 3, sizeof(text) / 4);
 
-		while (len && used < sizeof(text)) {
-			size_t taken = len < 3 ? len : 3;
-			uint32_t group = bytes[0] << 16 | (taken > 1 ? bytes[1] << 8 : 0) |
-					 (taken > 2 ? bytes[2] : 0);
-
-			text[used++] = digits[group >> 18];
-			text[used++] = digits[group >> 12 & 63];
-			text[used++] = taken > 1 ? digits[group >> 6 & 63] : '=';
-			text[used++] = taken > 2 ? digits[group & 63] : '=';
-			bytes += taken;
-			len -= taken;
-		}
-		fwrite(text, 1, used, out);
+		for (size_t i = 0; i < groups; i++, bytes += 3)
+			encode_group(text + 4 * i, bytes[0] << 16 | bytes[1] << 8 | bytes[2]);
+		fwrite(text, 4, groups, out);
+		len -= 3 * groups;
 	}
+	if (!len)
+		return;
+	encode_group(text, bytes[0] << 16 | (len > 1 ? bytes[1] << 8 : 0));
+	memset(text + len + 1, '=', 3 - len);
+	fwrite(text, 4, 1, out);
 }
 
 static bool has_room(struct embedder *page, uint64_t more_bytes)

@@ -11,10 +11,10 @@ enum packing {
 };
 
 struct kt_packer {
-	uint8_t *bytes;
-	size_t room;
 #ifdef KT_HAVE_ZLIB
 	z_stream zlib;
+#else
+	char unused;
 #endif
 };
 
@@ -72,7 +72,7 @@ static size_t deflate_parts(struct kt_packer *packer, const struct kt_column *pa
 
 #define start_deflate(packer) true
 #define end_deflate(packer) ((void)0)
-#define deflate_parts(packer, parts, count, out, raw_len) 0
+#define deflate_parts(packer, parts, count, out, raw_len) ((void)(packer), 0)
 
 bool kt_packer_compresses(void)
 {
@@ -96,30 +96,28 @@ void kt_packer_free(struct kt_packer *packer)
 	if (!packer)
 		return;
 	end_deflate(packer);
-	free(packer->bytes);
 	free(packer);
 }
 
-const uint8_t *kt_packer_pack(struct kt_packer *packer, const struct kt_column *parts, size_t count,
-			      size_t *len)
+void kt_packer_pack(struct kt_packer *packer, const struct kt_column *parts, size_t count,
+		    struct kt_column *packed)
 {
 	size_t raw_len = 0, deflated_len;
 
 	for (size_t i = 0; i < count; i++) {
 		if (parts[i].out_of_memory)
-			return NULL;
+			return;
 		raw_len += parts[i].len;
 	}
-	if (!kt_reserve(packer->bytes, packer->room, 1 + raw_len))
-		return NULL;
+	if (!kt_reserve(packed->bytes, packed->room, 1 + raw_len))
+		return;
 
-	deflated_len = deflate_parts(packer, parts, count, packer->bytes + 1, raw_len);
-	packer->bytes[0] = deflated_len ? PACKING_ZLIB : PACKING_STORED;
-	*len = 1 + deflated_len;
+	deflated_len = deflate_parts(packer, parts, count, packed->bytes + 1, raw_len);
+	packed->bytes[0] = deflated_len ? PACKING_ZLIB : PACKING_STORED;
+	packed->len = 1 + deflated_len;
 	for (size_t i = 0; i < count && !deflated_len; i++) {
 		if (parts[i].len)
-			memcpy(packer->bytes + *len, parts[i].bytes, parts[i].len);
-		*len += parts[i].len;
+			memcpy(packed->bytes + packed->len, parts[i].bytes, parts[i].len);
+		packed->len += parts[i].len;
 	}
-	return packer->bytes;
 }

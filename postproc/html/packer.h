@@ -14,10 +14,10 @@ struct kt_packer *kt_packer_new(void);
 void kt_packer_free(struct kt_packer *packer);
 
 /*
- * A byte that says how they are packed, then @parts end to end. It is valid until
- * the next call, and NULL if memory runs out.
+ * Puts in @packed a byte that says how they are packed, then @parts end to end.
+ * It is left alone if memory runs out.
  */
-const uint8_t *kt_packer_pack(struct kt_packer *packer, const struct kt_column *parts, size_t count,
-			      size_t *len);
+void kt_packer_pack(struct kt_packer *packer, const struct kt_column *parts, size_t count,
+		    struct kt_column *packed);
 
 #endif

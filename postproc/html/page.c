@@ -35,7 +35,7 @@ static int play(FILE *out, struct kt_trace *trace, struct kt_gpu *gpu, struct kt
 	kt_gpu_rows_finish(gpu_rows);
 	if (!kt_timeline_finish(timeline) || kt_put_manifest(out, timeline, gpu_rows))
 		return -1;
-	return timeline->output.tiles.out_of_memory ? say_out_of_memory(trace) : 0;
+	return kt_tiles_flush(&timeline->output.tiles) ? 0 : say_out_of_memory(trace);
 }
 
 int kt_page_build(struct kt_trace *trace, struct kt_tile_sink *tiles, FILE *manifest)

@@ -1,29 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Packs finished tiles and hands them on. docs/page-format.md describes them. */
+/* Numbers finished tiles and hands them on. docs/page-format.md describes them. */
 #ifndef KT_HTML_TILES_H
 #define KT_HTML_TILES_H
 
 #include <stdio.h>
 
 #include "format/machine.h"
-#include "postproc/html/packer.h"
-#include "postproc/html/times.h"
+#include "postproc/html/press.h"
 
 /* A tile is written once it has this many items. */
 #define KT_TILE_ITEMS 4096
 #define KT_SMALL_TILE_ITEMS 1024
-#define KT_TILE_MAX_COLUMNS 8
 
 /* How a tile names a thread: one more than its index, or 0 if it is idle or unknown. */
 static inline uint32_t kt_who_is(const struct kt_thread *thread)
 {
 	return thread && thread->task.tid ? thread->index + 1 : 0;
 }
-
-/* Gets the tiles in order, from number 0. A first byte of 1 means zlib, and 0 stored. */
-struct kt_tile_sink {
-	void (*put)(struct kt_tile_sink *sink, const uint8_t *packed, size_t len);
-};
 
 /* The page finds the tiles of a list by their times, and those of a row through their parents. */
 enum kt_list {
@@ -53,10 +46,8 @@ struct kt_listed_tile {
 };
 
 struct kt_tiles {
-	struct kt_tile_sink *sink;
-	struct kt_packer *packer;
-	uint64_t tick_ns_q32;
-	struct kt_column times[KT_TILE_MAX_COLUMNS][KT_TIMES_PARTS];
+	struct kt_crew *crew;
+	struct kt_press *press;
 	uint64_t count;
 	struct kt_listed_tile *listed;
 	size_t listed_count;
@@ -64,9 +55,15 @@ struct kt_tiles {
 	bool out_of_memory; /* since then, the page is not to be used */
 };
 
+/* Returns false if memory runs out. Free them either way. */
+bool kt_tiles_init(struct kt_tiles *tiles, struct kt_tile_sink *sink, uint64_t tick_ns_q32);
+
 /* Returns the tile's number. */
 uint64_t kt_tiles_put(struct kt_tiles *tiles, const struct kt_extent *extent,
 		      const struct kt_column *columns, size_t count);
+
+/* Returns once the sink has them all; false if memory has run out. */
+bool kt_tiles_flush(struct kt_tiles *tiles);
 
 /* Writes a JSON object with the tiles of each list. */
 void kt_tiles_put_lists(FILE *out, const struct kt_tiles *tiles);

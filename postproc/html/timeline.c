@@ -308,9 +308,6 @@ struct kt_timeline *kt_timeline_new(struct kt_trace *trace, struct kt_tile_sink 
 		.trace = trace,
 		.machine = machine,
 		.begin_ns = kt_trace_info(trace)->begin_ns,
-		.output.tiles = { .sink = tile_sink,
-				  .packer = kt_packer_new(),
-				  .tick_ns_q32 = kt_trace_info(trace)->tick_ns_q32 },
 		.cpus = calloc(machine->cpu_count + 1, sizeof(*timeline->cpus)),
 		.marks.extent.list = KT_LIST_MARKS,
 		.wakeups.extent.list = KT_LIST_WAKEUPS,
@@ -318,6 +315,10 @@ struct kt_timeline *kt_timeline_new(struct kt_trace *trace, struct kt_tile_sink 
 		.trigger = kt_trace_info(trace)->trigger,
 		.trigger_cpu = KT_NO_CPU,
 	};
+	if (!kt_tiles_init(&timeline->output.tiles, tile_sink, kt_trace_info(trace)->tick_ns_q32)) {
+		kt_timeline_free(timeline);
+		return NULL;
+	}
 	kt_stalls_init(&timeline->stalls);
 	timeline->waits = kt_waits_new(trace, &timeline->wait_sink);
 	timeline->intervals = kt_intervals_new(trace, &timeline->interval_sink);
@@ -325,9 +326,8 @@ struct kt_timeline *kt_timeline_new(struct kt_trace *trace, struct kt_tile_sink 
 	timeline->output.search = kt_search_new(&timeline->output.tiles);
 	timeline->cpu_tracks = kt_cpu_tracks_new(trace, &timeline->output, &timeline->stalls);
 	timeline->work_tracks = kt_work_tracks_new(trace, &timeline->output);
-	if (timeline->output.tiles.packer && timeline->cpus && timeline->waits &&
-	    timeline->intervals && timeline->stacks && timeline->output.search &&
-	    timeline->cpu_tracks && timeline->work_tracks)
+	if (timeline->cpus && timeline->waits && timeline->intervals && timeline->stacks &&
+	    timeline->output.search && timeline->cpu_tracks && timeline->work_tracks)
 		return timeline;
 	kt_timeline_free(timeline);
 	return NULL;

@@ -20,7 +20,7 @@
 #include "postproc/import/import.h"
 
 #define BUFFER_BYTES (2UL * KT_CHUNK_MAX_BYTES)
-#define READ_BYTES (128UL << 10)
+#define SMALL_READ_BYTES (16UL << 10)
 #define MAX_NAMED_FAULTS 10
 
 void kt_chunks_fault(struct kt_chunks *chunks, const char *format, ...)
@@ -46,15 +46,18 @@ static size_t unread(const struct kt_chunks *chunks)
 	return chunks->end - chunks->start;
 }
 
-static ssize_t read_more(struct kt_chunks *chunks)
+/* After a large payload it reads no more than a header, so that little has to be moved up. */
+static ssize_t read_more(struct kt_chunks *chunks, size_t lacking)
 {
+	size_t bytes = lacking < SMALL_READ_BYTES ? SMALL_READ_BYTES :
+						    lacking + sizeof(chunks->header);
 	uint64_t offset = chunks->offset + chunks->end;
 	uint8_t *into = chunks->buffer + chunks->end;
 
 	if (chunks->is_fork)
-		return pread(chunks->fd, into, READ_BYTES, chunks->origin + (off_t)offset);
+		return pread(chunks->fd, into, bytes, chunks->origin + (off_t)offset);
 	kt_progress_show(chunks->path, offset, chunks->goal ?: chunks->size);
-	return read(chunks->fd, into, READ_BYTES);
+	return read(chunks->fd, into, bytes);
 }
 
 /* Returns false if the file has fewer than @bytes left. */
@@ -66,7 +69,7 @@ static bool fill(struct kt_chunks *chunks, size_t bytes)
 	chunks->end -= chunks->start;
 	chunks->start = 0;
 	while (chunks->end < bytes && !chunks->at_end) {
-		ssize_t got = read_more(chunks);
+		ssize_t got = read_more(chunks, bytes - chunks->end);
 
 		if (got < 0 && errno == EINTR)
 			continue;
@@ -151,8 +154,8 @@ static bool check_signature(struct kt_chunks *chunks)
 static bool has_buffers(struct kt_chunks *chunks)
 {
 	chunks->buffer = chunks->buffer ?: malloc(BUFFER_BYTES);
-	chunks->payload = chunks->payload ?: malloc(KT_CHUNK_MAX_BYTES);
-	return chunks->buffer && chunks->payload;
+	chunks->copy = chunks->copy ?: malloc(KT_CHUNK_MAX_BYTES);
+	return chunks->buffer && chunks->copy;
 }
 
 /* Reads the head of the file, from chunks->origin. */
@@ -258,7 +261,7 @@ void kt_chunks_close(struct kt_chunks *chunks)
 	if (chunks->fd >= 0)
 		close(chunks->fd);
 	free(chunks->buffer);
-	free(chunks->payload);
+	free(chunks->copy);
 	kt_expander_free(chunks->expander);
 }
 
@@ -319,9 +322,13 @@ static const char *take_payload(struct kt_chunks *chunks)
 	if (kt_crc32c(stored.data, stored.bytes) != header->payload_crc)
 		return "is damaged (wrong checksum)";
 	consume(chunks, stored.bytes);
+	chunks->payload = chunks->copy;
 	if (stored.encoding != KT_ENCODING_PLAIN)
 		return expand(chunks, stored);
-	memcpy(chunks->payload, stored.data, stored.bytes);
+	if ((uintptr_t)stored.data % sizeof(uint64_t))
+		memcpy(chunks->copy, stored.data, stored.bytes);
+	else
+		chunks->payload = chunks->buffer + chunks->start - stored.bytes;
 	return NULL;
 }
 

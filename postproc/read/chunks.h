@@ -18,6 +18,7 @@ struct kt_chunks {
 	bool imported; /* @fd is a transcript of the file */
 	bool skipped_compressed; /* kt_chunks_skim() did */
 	uint8_t *buffer;
+	uint8_t *copy; /* for a payload that cannot be used where it lies */
 	size_t start; /* unread bytes are buffer[start, end) */
 	size_t end;
 	uint64_t offset; /* of buffer[start] in the file */

@@ -23,7 +23,8 @@ static struct kt_thread_summary *add_thread(struct kt_summary *summary, struct k
 }
 
 /* NULL for an idle or unknown thread. */
-static struct kt_thread_summary *summary_of(struct kt_summary *summary, struct kt_thread *thread)
+static inline struct kt_thread_summary *summary_of(struct kt_summary *summary,
+						   struct kt_thread *thread)
 {
 	if (!thread || !thread->task.tid)
 		return NULL;
@@ -33,14 +34,8 @@ static struct kt_thread_summary *summary_of(struct kt_summary *summary, struct k
 static inline void tally(struct kt_summary *summary, struct kt_tally *into, enum kt_kind kind,
 			 uint32_t id, uint64_t count, uint64_t time_ns)
 {
-	struct kt_tally_item *item = kt_tally_item(into, kind, id);
-
-	if (!item) {
+	if (!kt_tally_add(into, kt_tally_key(kind, id), count, time_ns))
 		summary->out_of_memory = true;
-		return;
-	}
-	item->count += count;
-	item->time_ns += time_ns;
 }
 
 static void add_gain(struct kt_summary *summary, const struct kt_span *span,
@@ -81,13 +76,13 @@ static void add_entry(struct kt_summary *summary, const struct kt_event *event,
 {
 	bool call = KT_KIND_BIT(event->kind) & KT_CALL_KINDS;
 
-	tally(summary, &summary->totals, event->kind, event->id, 1, 0);
-	if (!call)
-		tally(summary, &summary->cpus[event->cpu].entries, event->kind, event->id, 1, 0);
 	if (thread && call) {
 		tally(summary, &thread->calls, event->kind, event->id, 1, 0);
 		thread->call_count++;
+		return;
 	}
+	tally(summary, call ? &summary->totals : &summary->cpus[event->cpu].entries, event->kind,
+	      event->id, 1, 0);
 	if (event->kind != KT_TRAP || event->id != KT_TRAP_PAGE_FAULT)
 		return;
 	summary->faults.all++;
@@ -152,7 +147,7 @@ static void add_trips(struct kt_sink *sink, const struct kt_span *stretch,
 	struct kt_summary *summary = container_of(sink, struct kt_summary, sink);
 	struct kt_thread_summary *thread = summary_of(summary, stretch->thread);
 	struct kt_cpu_summary *cpu = &summary->cpus[stretch->cpu];
-	uint64_t kernel_ns = 0, faults = 0;
+	uint64_t kernel_ns = 0, faults = 0, fault_ns = 0;
 
 	if (!thread)
 		return;
@@ -161,15 +156,14 @@ static void add_trips(struct kt_sink *sink, const struct kt_span *stretch,
 
 		kernel_ns += ns;
 		if (trip->kind == KT_CALL) {
-			tally(summary, &summary->totals, KT_CALL, trip->id, 1, ns);
-			tally(summary, &thread->calls, KT_CALL, trip->id, 1, 0);
+			tally(summary, &thread->calls, KT_CALL, trip->id, 1, ns);
 		} else {
-			tally(summary, &summary->totals, KT_TRAP, KT_TRAP_PAGE_FAULT, 1, ns);
+			fault_ns += ns;
 			faults++;
 		}
 	}
 	if (faults)
-		tally(summary, &cpu->entries, KT_TRAP, KT_TRAP_PAGE_FAULT, faults, 0);
+		tally(summary, &cpu->entries, KT_TRAP, KT_TRAP_PAGE_FAULT, faults, fault_ns);
 	summary->faults.all += faults;
 	thread->faults.all += faults;
 	thread->call_count += count - faults;
@@ -192,6 +186,18 @@ static int busiest_first(const void *left, const void *right)
 	return a->thread->index < b->thread->index ? -1 : 1;
 }
 
+/* While playing, what a thread's or a CPU's tally has is left out of the totals. */
+static bool complete_totals(struct kt_summary *summary)
+{
+	for (uint32_t i = 0; i < kt_trace_info(summary->trace)->cpus; i++)
+		if (!kt_tally_add_all(&summary->totals, &summary->cpus[i].entries))
+			return false;
+	for (size_t i = 0; i < summary->thread_count; i++)
+		if (!kt_tally_add_all(&summary->totals, &summary->threads[i]->calls))
+			return false;
+	return true;
+}
+
 bool kt_summary_init(struct kt_summary *summary, struct kt_trace *trace)
 {
 	*summary = (struct kt_summary){
@@ -207,7 +213,7 @@ bool kt_summary_make(struct kt_summary *summary, struct kt_trace *trace)
 	if (kt_summary_init(summary, trace) &&
 	    kt_trace_play_in_parts(trace, &summary->sink, &kt_summary_part_ops))
 		return false;
-	if (!summary->cpus || summary->out_of_memory) {
+	if (!summary->cpus || summary->out_of_memory || !complete_totals(summary)) {
 		kt_say("out of memory");
 		return false;
 	}

@@ -29,7 +29,7 @@ struct kt_fault_counts {
 
 struct kt_cpu_summary {
 	struct kt_times times;
-	struct kt_tally entries; /* traps and interrupts */
+	struct kt_tally entries; /* of traps and interrupts; only their counts are whole */
 	struct kt_condition condition;
 	struct kt_counter_totals counters;
 };
@@ -37,7 +37,7 @@ struct kt_cpu_summary {
 struct kt_thread_summary {
 	const struct kt_thread *thread;
 	struct kt_times times;
-	struct kt_tally calls;
+	struct kt_tally calls; /* only their counts are whole */
 	uint64_t call_count;
 	struct kt_fault_counts faults;
 	uint64_t reclaim_ns; /* these two are part of its time in the kernel */

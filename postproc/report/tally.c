@@ -15,22 +15,21 @@ static bool grow(struct kt_tally *tally)
 	if (!larger.items)
 		return false;
 	for (uint32_t i = 0; i < tally->room; i++)
-		if (tally->items[i].used)
-			*kt_tally_probe(&larger, tally->items[i].kind, tally->items[i].id) =
-				tally->items[i];
+		if (tally->items[i].key)
+			*kt_tally_probe(&larger, tally->items[i].key) = tally->items[i];
 	free(tally->items);
 	*tally = larger;
 	return true;
 }
 
-struct kt_tally_item *kt_tally_new_item(struct kt_tally *tally, enum kt_kind kind, uint32_t id)
+struct kt_tally_item *kt_tally_new_item(struct kt_tally *tally, uint64_t key)
 {
 	struct kt_tally_item *item;
 
 	if (2 * tally->used >= tally->room && !grow(tally))
 		return NULL;
-	item = kt_tally_probe(tally, kind, id);
-	*item = (struct kt_tally_item){ .id = id, .kind = kind, .used = true };
+	item = kt_tally_probe(tally, key);
+	item->key = key;
 	tally->used++;
 	return item;
 }
@@ -38,16 +37,10 @@ struct kt_tally_item *kt_tally_new_item(struct kt_tally *tally, enum kt_kind kin
 bool kt_tally_add_all(struct kt_tally *tally, const struct kt_tally *other)
 {
 	for (uint32_t i = 0; i < other->room; i++) {
-		const struct kt_tally_item *from = &other->items[i];
-		struct kt_tally_item *to;
+		const struct kt_tally_item *item = &other->items[i];
 
-		if (!from->used)
-			continue;
-		to = kt_tally_item(tally, from->kind, from->id);
-		if (!to)
+		if (item->key && !kt_tally_add(tally, item->key, item->count, item->time_ns))
 			return false;
-		to->count += from->count;
-		to->time_ns += from->time_ns;
 	}
 	return true;
 }
@@ -86,11 +79,12 @@ struct kt_tally_row *kt_tally_rows(const struct kt_tally *tally, const struct kt
 		return NULL;
 	for (uint32_t i = 0; i < tally->room; i++) {
 		const struct kt_tally_item *item = &tally->items[i];
+		enum kt_kind kind = (item->key >> 32) - 1;
 
-		if (!item->count || !(kinds & KT_KIND_BIT(item->kind)))
+		if (!item->count || !(kinds & KT_KIND_BIT(kind)))
 			continue;
 		snprintf(rows[found].name, sizeof(rows->name), "%s",
-			 kt_trace_label(trace, item->kind, item->id, label));
+			 kt_trace_label(trace, kind, (uint32_t)item->key, label));
 		rows[found].count = item->count;
 		rows[found++].time_ns = item->time_ns;
 	}

@@ -6,9 +6,7 @@
 #include "postproc/read/trace.h"
 
 struct kt_tally_item {
-	uint32_t id;
-	uint8_t kind;
-	bool used;
+	uint64_t key; /* 0 if it is unused */
 	uint64_t count;
 	uint64_t time_ns;
 };
@@ -26,28 +24,37 @@ struct kt_tally_row {
 	uint64_t time_ns;
 };
 
-/* The item, or the unused one where it belongs. The tally must have some room. */
-static inline struct kt_tally_item *kt_tally_probe(const struct kt_tally *tally, enum kt_kind kind,
-						   uint32_t id)
+static inline uint64_t kt_tally_key(enum kt_kind kind, uint32_t id)
 {
-	uint32_t at = ((uint64_t)kind << 32 | id) * 0x9e3779b97f4a7c15ULL >> 32;
-	struct kt_tally_item *item;
-
-	do
-		item = &tally->items[at++ & (tally->room - 1)];
-	while (item->used && (item->id != id || item->kind != kind));
-	return item;
+	return (uint64_t)(kind + 1) << 32 | id;
 }
 
-struct kt_tally_item *kt_tally_new_item(struct kt_tally *tally, enum kt_kind kind, uint32_t id);
-
-/* Finds or adds an item. Returns NULL if memory runs out. */
-static inline struct kt_tally_item *kt_tally_item(struct kt_tally *tally, enum kt_kind kind,
-						  uint32_t id)
+/* The item, or the unused one where it belongs. The tally must have some room. */
+static inline struct kt_tally_item *kt_tally_probe(const struct kt_tally *tally, uint64_t key)
 {
-	struct kt_tally_item *item = tally->room ? kt_tally_probe(tally, kind, id) : NULL;
+	for (uint32_t at = key * 0x9e3779b97f4a7c15ULL >> 32;; at++) {
+		struct kt_tally_item *item = &tally->items[at & (tally->room - 1)];
 
-	return item && item->used ? item : kt_tally_new_item(tally, kind, id);
+		if (item->key == key || !item->key)
+			return item;
+	}
+}
+
+struct kt_tally_item *kt_tally_new_item(struct kt_tally *tally, uint64_t key);
+
+/* Returns false if memory runs out. */
+static inline bool kt_tally_add(struct kt_tally *tally, uint64_t key, uint64_t count,
+				uint64_t time_ns)
+{
+	struct kt_tally_item *item = tally->room ? kt_tally_probe(tally, key) : NULL;
+
+	if (!item || item->key != key)
+		item = kt_tally_new_item(tally, key);
+	if (!item)
+		return false;
+	item->count += count;
+	item->time_ns += time_ns;
+	return true;
 }
 
 /* Returns false if memory runs out. */

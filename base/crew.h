@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Threads that do chores for one owner, who lends a hand whenever it would have to wait. */
+#ifndef KT_BASE_CREW_H
+#define KT_BASE_CREW_H
+
+#include <stdbool.h>
+
+#include "base/jobs.h"
+
+struct kt_chore {
+	/* @worker is below KT_MOST_JOBS, and no two chores have the same one at once. */
+	void (*run)(struct kt_chore *chore, unsigned int worker);
+	struct kt_chore *next;
+	bool is_pending;
+};
+
+struct kt_crew;
+
+/* With one job allowed, or no thread to be had, the owner does it all. NULL without memory. */
+struct kt_crew *kt_crew_new(void);
+
+/* Waits for the chores that have begun, and drops the others. */
+void kt_crew_free(struct kt_crew *crew);
+
+/* The chore, and all that it uses, is the crew's until kt_crew_await() has returned for it. */
+void kt_crew_give(struct kt_crew *crew, struct kt_chore *chore);
+
+/* Returns at once for a zeroed chore that was never given. */
+void kt_crew_await(struct kt_crew *crew, struct kt_chore *chore);
+
+#endif
