@@ -10,8 +10,6 @@
 #define LEAST_SPLIT_BYTES 256
 /* Enough to go on for as long as the search index takes to close a chapter. */
 #define TILES_UNDER_WAY 32
-/* A rare large tile is not to leave every slot large. */
-#define MOST_KEPT_BYTES (64 << 10)
 
 /* Each worker has its own. */
 struct tools {
@@ -66,18 +64,15 @@ static void pack(struct kt_chore *chore, unsigned int worker)
 		}
 	}
 	parts[0] = (struct kt_column){ .bytes = header, .len = next - header };
-	tile->packed.len = 0;
 	tools->packer = tools->packer ?: kt_packer_new();
 	if (tools->packer)
 		kt_packer_pack(tools->packer, parts, part_count, &tile->packed);
 }
 
-static void shrink(struct kt_column *column)
+static void free_columns(struct tile *tile)
 {
-	if (column->room <= MOST_KEPT_BYTES)
-		return;
-	free(column->bytes);
-	*column = (struct kt_column){ 0 };
+	kt_columns_free(tile->columns, tile->column_count);
+	kt_columns_free(&tile->packed, 1);
 }
 
 static void hand_on_oldest(struct kt_press *press)
@@ -88,25 +83,22 @@ static void hand_on_oldest(struct kt_press *press)
 	press->out_of_memory |= !tile->packed.len;
 	if (!press->out_of_memory)
 		press->sink->put(press->sink, tile->packed.bytes, tile->packed.len);
-	shrink(&tile->packed);
-	for (size_t i = 0; i < tile->column_count; i++)
-		shrink(&tile->columns[i]);
+	free_columns(tile);
 }
 
-static void copy_column(struct kt_column *to, const struct kt_column *from)
+static struct kt_column copy_of(const struct kt_column *column)
 {
-	bool has_room = kt_reserve(to->bytes, to->room, from->len);
+	struct kt_column copy = *column;
 
-	*to = (struct kt_column){
-		.bytes = to->bytes,
-		.len = has_room ? from->len : 0,
-		.room = to->room,
-		.noisy = from->noisy,
-		.is_times = from->is_times,
-		.out_of_memory = from->out_of_memory || !has_room,
-	};
-	if (to->len)
-		memcpy(to->bytes, from->bytes, to->len);
+	copy.bytes = copy.len ? malloc(copy.len) : NULL;
+	if (copy.bytes) {
+		memcpy(copy.bytes, column->bytes, copy.len);
+	} else if (copy.len) {
+		copy.len = 0;
+		copy.out_of_memory = true;
+	}
+	copy.room = copy.len;
+	return copy;
 }
 
 bool kt_press_put(struct kt_press *press, uint64_t start_ns, uint32_t items,
@@ -116,13 +108,9 @@ bool kt_press_put(struct kt_press *press, uint64_t start_ns, uint32_t items,
 
 	if (press->begun++ - press->handed_on == TILES_UNDER_WAY)
 		hand_on_oldest(press);
-	tile->chore.run = pack;
-	tile->press = press;
-	tile->start_ns = start_ns;
-	tile->items = items;
-	tile->column_count = count;
+	*tile = (struct tile){ { .run = pack }, press, start_ns, items, .column_count = count };
 	for (size_t i = 0; i < count; i++)
-		copy_column(&tile->columns[i], &columns[i]);
+		tile->columns[i] = copy_of(&columns[i]);
 	kt_crew_give(press->crew, &tile->chore);
 	return !press->out_of_memory;
 }
@@ -150,10 +138,11 @@ void kt_press_free(struct kt_press *press)
 {
 	if (!press)
 		return;
-	for (struct tile *tile = press->tiles; tile < press->tiles + TILES_UNDER_WAY; tile++) {
+	for (; press->handed_on < press->begun; press->handed_on++) {
+		struct tile *tile = &press->tiles[press->handed_on % TILES_UNDER_WAY];
+
 		kt_crew_await(press->crew, &tile->chore);
-		kt_columns_free(tile->columns, KT_TILE_MAX_COLUMNS);
-		kt_columns_free(&tile->packed, 1);
+		free_columns(tile);
 	}
 	for (struct tools *tools = press->tools; tools < press->tools + KT_MOST_JOBS; tools++) {
 		kt_packer_free(tools->packer);

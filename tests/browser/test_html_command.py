@@ -75,7 +75,8 @@ def write_launches(path, size):
 @pytest.mark.parametrize(("write", "baseline"), [(write_turns, "summary"), (write_launches, "gpu")])
 def test_memory_does_not_grow_with_events(tmp_path, write, baseline):
     """The reader holds a slice, and the GPU's model a few megabytes, as they do for a report.
-    The search's index holds half a million spans, which the launches never fill.
+    The search's index holds half a million spans, which the launches never fill, and 2.5 MiB
+    of spans on their way there.
     """
     gnu_time = shutil.which("time") or pytest.skip("GNU time is not on PATH")
 
@@ -87,7 +88,7 @@ def test_memory_does_not_grow_with_events(tmp_path, write, baseline):
         trace = write(tmp_path / "run.trace", size)
         return peak_kib("html", trace) - peak_kib(baseline, trace)
 
-    assert extra_kib(10) < extra_kib(1) + 2560
+    assert extra_kib(10) < extra_kib(1) + 2 * 2560
 
 
 def test_builds_without_esbuild_or_zlib_and_picks_them_up(driver, tmp_path):
