@@ -16,6 +16,7 @@ static inline bool kt_expands_too_far(uint64_t unpacked, uint64_t read)
 }
 
 #define KT_MAX_TRACE_THREADS (1U << 21)
+#define KT_MAX_IMPORTED_THREADS (1U << 18)
 #define KT_MAX_TRACE_NAMES (1U << 20)
 
 /* Some records make a reader visit every thread, CPU or stream. */

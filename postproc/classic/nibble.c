@@ -32,3 +32,13 @@ uint32_t kt_nibble_of(const struct kt_gain *gain, uint32_t classic_flags)
 	return (code_of(eighths, ipc_eighths, CODES) & ~3U) |
 	       code_of(missed, misses_beside_ipc, CODES / 4);
 }
+
+struct kt_gain kt_least_gain(uint32_t nibble, uint32_t classic_flags)
+{
+	if (classic_flags == KT_CLASSIC_IPC)
+		return (struct kt_gain){ { 8, ipc_eighths[nibble], 0 }, KT_COUNTED_IPC };
+	if (classic_flags == KT_CLASSIC_LLC)
+		return (struct kt_gain){ { .misses = misses[nibble] }, KT_COUNTED_MISSES };
+	return (struct kt_gain){ { 8, ipc_eighths[nibble & ~3U], misses_beside_ipc[nibble & 3] },
+				 KT_COUNTED_ALL };
+}

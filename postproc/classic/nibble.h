@@ -12,4 +12,7 @@
 /* The codes have none for what is unknown, which gives 0. */
 uint32_t kt_nibble_of(const struct kt_gain *gain, uint32_t classic_flags);
 
+/* The least that a code stands for. Its cycles and instructions give only their ratio. */
+struct kt_gain kt_least_gain(uint32_t nibble, uint32_t classic_flags);
+
 #endif

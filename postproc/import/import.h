@@ -13,6 +13,7 @@ struct kt_import {
 	int fd; /* may be a pipe */
 	FILE *out; /* a temporary file, so it can seek */
 	char fault[200]; /* set if the input is cut or damaged; what is whole is still written */
+	bool faults_named; /* on stderr, so @fault only sums them up */
 };
 
 /* Whether a file that starts so, and is no trace of ours, is in a format that can be imported. */

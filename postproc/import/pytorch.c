@@ -21,7 +21,6 @@ struct reader {
 	bool lost; /* no event has been found since the last fault */
 	bool is_json;
 	bool has_events;
-	bool has_spans;
 	struct kt_kineto_event read;
 };
 
@@ -166,7 +165,6 @@ static void read_members(struct reader *reader)
 	struct kt_scanner *scanner = reader->scanner;
 
 	while (kt_scan_key(scanner)) {
-		reader->has_spans |= kt_scan_is(scanner, "events");
 		reader->has_events |= kt_scan_is(scanner, "traceEvents");
 		if (kt_scan_is(scanner, "traceEvents"))
 			read_events(reader);
@@ -246,10 +244,6 @@ static bool is_usable(const struct reader *reader)
 	else if (reader->has_events)
 		kt_say("%s has no CUDA activity; profile with activities=[ProfilerActivity.CPU, "
 		       "ProfilerActivity.CUDA], and see that the profiler does not warn of CUPTI",
-		       path);
-	else if (reader->has_spans)
-		kt_say("%s looks like KUtrace's span JSON, not a PyTorch profile; "
-		       "give the .trace file that it was made from",
 		       path);
 	else
 		kt_say("%s is JSON with no \"traceEvents\", so it is no PyTorch profile; "

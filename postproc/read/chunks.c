@@ -115,16 +115,11 @@ static bool holds_a_chunk(const struct kt_chunks *chunks)
 static const char *guess_foreign(const struct kt_chunks *chunks)
 {
 	const char *bytes = (const char *)chunks->buffer;
-	size_t blanks = 0;
 
 	if (!chunks->end)
 		return "it is empty";
 	if (chunks->end < sizeof(struct kt_signature) && bytes[0] == KT_FILE_MAGIC[0])
 		return "it is cut inside its signature";
-	while (blanks + 1 < chunks->end && bytes[blanks] && strchr(" \t\r\n", bytes[blanks]))
-		blanks++;
-	if (bytes[blanks] == '<')
-		return "it looks like a page, which opens in a browser";
 	return "it lacks the signature";
 }
 
@@ -210,8 +205,10 @@ static bool open_imported(struct kt_chunks *chunks)
 	chunks->imported = true;
 	if (!kt_import(&import) || !begin(chunks))
 		return false;
+	chunks->quiet = import.faults_named;
 	if (import.fault[0])
 		kt_chunks_fault(chunks, "%s", import.fault);
+	chunks->quiet = false;
 	return check_signature(chunks);
 }
 

@@ -362,7 +362,6 @@ def test_a_broken_gzip_stream():
 @pytest.mark.parametrize(
     ("document", "message"),
     [
-        ({"Comment": "V2", "events": [[0.1, 0.2, 0, "read"]]}, "KUtrace's span JSON"),
         ({"nodes": []}, 'no "traceEvents"'),
         ([1, 2], 'no "traceEvents"'),
         (profile([]), "ProfilerActivity.CUDA"),
