@@ -114,6 +114,17 @@ static struct kt_frame comparable_frame(const struct tally *tally,
 			      0);
 }
 
+static bool is_classic(const struct kt_side *side)
+{
+	return kt_is_classic(kt_trace_info(side->scope.trace));
+}
+
+/* One that KUtrace's tools did not name differs from run to run. */
+static bool is_address(const struct kt_side *side, const char *function)
+{
+	return is_classic(side) && !strncmp(function, "0x", 2);
+}
+
 static void add_activity(struct tally *tally, const struct kt_activity *activity)
 {
 	struct kt_side *side = side_of(tally);
@@ -129,9 +140,12 @@ static void add_activity(struct tally *tally, const struct kt_activity *activity
 	    activity->ns);
 	for (const struct kt_sampled *each = activity->stacks; each; each = each->sibling) {
 		const struct kt_stack_frame *frames;
+		bool has_frames = kt_stacks_frames(side->scope.stacks, each->stack, &frames);
 
+		if (has_frames && is_address(side, frames->name))
+			continue;
 		side->has_samples = true;
-		if (kt_stacks_frames(side->scope.stacks, each->stack, &frames))
+		if (has_frames)
 			add(tally, entry_of(tally, KT_CHANGE_FUNCTION, name, frames->name, "", ""),
 			    each->ns);
 	}
@@ -253,6 +267,15 @@ static bool is_idle_time(struct tally *tally, const struct entry *entry)
 	return entry->off_cpu && !(known->present[KT_GOOD] && known->present[KT_BAD] && known->ran);
 }
 
+/* KUtrace's files lack the threads that slept throughout. */
+static bool may_be_unseen(const struct kt_side *sides, const struct kt_change *change)
+{
+	for (int side = 0; side < KT_SIDES; side++)
+		if (change->blocked && !change->amounts[side] && is_classic(&sides[side]))
+			return true;
+	return false;
+}
+
 static bool matters(struct tally *tally, struct entry *entry)
 {
 	const struct kt_side *sides = tally->diff->sides;
@@ -260,7 +283,8 @@ static bool matters(struct tally *tally, struct entry *entry)
 	double larger = change->amounts[change->change > 0 ? KT_BAD : KT_GOOD];
 
 	if (entry->kind >= KT_CHANGE_KINDS ||
-	    (entry->kind == KT_CHANGE_TIME && is_idle_time(tally, entry)) ||
+	    (entry->kind == KT_CHANGE_TIME &&
+	     (is_idle_time(tally, entry) || may_be_unseen(sides, change))) ||
 	    (entry->kind == KT_CHANGE_FUNCTION &&
 	     !(sides[KT_GOOD].has_samples && sides[KT_BAD].has_samples)))
 		return false;
@@ -354,6 +378,7 @@ bool kt_diff_make(struct kt_diff *diff, char *const paths[KT_SIDES],
 		diff->classes_off |= kt_trace_info(diff->sides[side].scope.trace)->classes_off;
 	}
 	compare(diff);
+	kt_diff_compare_queues(diff);
 	if (diff->out_of_memory)
 		kt_say("out of memory");
 	return !diff->out_of_memory;
@@ -363,6 +388,7 @@ void kt_diff_free(struct kt_diff *diff)
 {
 	for (int kind = 0; kind < KT_CHANGE_KINDS; kind++)
 		free(diff->changes[kind].items);
+	free(diff->queues);
 	kt_map_clear(&diff->entries, free);
 	for (struct kt_side *side = diff->sides; side < diff->sides + KT_SIDES; side++) {
 		kt_offcpu_free(&side->offcpu);

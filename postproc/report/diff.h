@@ -55,11 +55,20 @@ struct kt_changes {
 	size_t room;
 };
 
+struct kt_queue_change {
+	const char *name; /* any bytes */
+	uint64_t total_ns[KT_SIDES]; /* of whole stays */
+	uint64_t stays[KT_SIDES];
+	uint64_t partial[KT_SIDES]; /* stays that an end of the trace cut off */
+};
+
 /* Starts as all zeros. */
 struct kt_diff {
 	struct kt_side sides[KT_SIDES];
 	uint32_t classes_off; /* at any time in either, so that what they tell is left out */
 	struct kt_changes changes[KT_CHANGE_KINDS];
+	struct kt_queue_change *queues; /* most growth first */
+	size_t queue_count;
 	struct kt_map entries;
 	bool out_of_memory;
 };
@@ -71,5 +80,10 @@ void kt_diff_free(struct kt_diff *diff);
 
 void kt_diff_print_text(const struct kt_diff *diff, bool all, FILE *out);
 void kt_diff_print_json(const struct kt_diff *diff, FILE *out);
+
+/* These are in diff_queues.c. The second returns how many queues changed. */
+void kt_diff_compare_queues(struct kt_diff *diff);
+size_t kt_diff_print_queues(const struct kt_diff *diff, bool all, FILE *out);
+void kt_diff_put_queues(const struct kt_diff *diff, struct kt_json *json);
 
 #endif

@@ -132,6 +132,15 @@ static bool has_one_kernel_side(const struct kt_diff *diff)
 	return !diff->sides[KT_GOOD].scope.m->cpu_count != !diff->sides[KT_BAD].scope.m->cpu_count;
 }
 
+/* Between two of KUtrace's files, nobody misses what it never records. */
+static uint32_t classes_to_name(const struct kt_diff *diff)
+{
+	for (int side = 0; side < KT_SIDES; side++)
+		if (!kt_is_classic(kt_trace_info(diff->sides[side].scope.trace)))
+			return diff->classes_off;
+	return diff->classes_off & ~KT_CLASS_FENCES;
+}
+
 void kt_diff_print_text(const struct kt_diff *diff, bool all, FILE *out)
 {
 	size_t count = 0;
@@ -140,11 +149,12 @@ void kt_diff_print_text(const struct kt_diff *diff, bool all, FILE *out)
 		fputs(side == KT_GOOD ? "Good, " : "\nBad, ", out);
 		kt_scope_print_heading(&diff->sides[side].scope, out);
 	}
-	if (diff->classes_off)
+	if (classes_to_name(diff))
 		fprintf(out, "\nNot compared, since not always recorded in both: %s.\n",
-			KT_CLASSES(diff->classes_off));
+			KT_CLASSES(classes_to_name(diff)));
 	if (has_one_kernel_side(diff))
 		fputs("\nOnly one has kernel events, so only the GPU's side is compared.\n", out);
+	count += kt_diff_print_queues(diff, all, out);
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		count += print_table(diff, &tables[i], all, out);
 	if (!count)
@@ -212,5 +222,6 @@ void kt_diff_print_json(const struct kt_diff *diff, FILE *out)
 			put_change(kind, diff->changes[kind].items[i], &json);
 		kt_json_end(&json, ']');
 	}
+	kt_diff_put_queues(diff, &json);
 	kt_scope_end_json(&json);
 }

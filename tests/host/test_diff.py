@@ -142,3 +142,30 @@ def test_traces_of_the_gpu_alone(tmp_path):
 
 def test_an_empty_trace_is_refused(pair):
     assert "no recorded time" in refusal("diff", *pair(server(), Trace(cpus=1, end=0)))
+
+
+def queueing(stays_ms):
+    trace = Trace(cpus=1, end=100 * MS)
+    trace.thread(10, "server", cpu=0)
+    cpu, time = trace.cpu(0), MS
+    for number, (name, ms) in enumerate(stays_ms, 1):
+        cpu.request(time, tg.BEGIN, number, "get").request(time, tg.ENQUEUE, number, name)
+        time += ms * MS
+        cpu.request(time, tg.DEQUEUE, number, name).request(time, tg.END_REQUEST, number)
+    return trace
+
+
+def test_each_queue_s_total_is_compared(tmp_path):
+    good, bad = tmp_path / "good.trace", tmp_path / "bad.trace"
+    good.write_bytes(queueing([("disk", 10), ("disk", 10), ("net", 1), ("gone", 3)]).encode())
+    bad.write_bytes(queueing([("disk", 30), ("net", 5), ("fresh", 2)]).encode())
+    rows = report("diff", good, bad)["queues"]
+    assert [(row["name"], row["change_ns"] / MS, row["ratio"]) for row in rows] == [
+        ("disk", 10, 1.5),
+        ("net", 4, 5),
+        ("fresh", 2, None),
+        ("gone", -3, 0),
+    ]
+    shown = text("diff", good, bad)
+    assert "+10.00 ms 1.50x 20.00 ms 30.00 ms 2 1 disk" in shown
+    assert "Grew by the largest factor: net, from 1.00 ms to 5.00 ms (5.00x)." in shown
