@@ -3,7 +3,9 @@
 import pytest
 
 pytest_plugins = ["second_try"]
-pytest.register_assert_rewrite("debian_guest", "fakecuda", "installing", "schedules", "tortures")
+pytest.register_assert_rewrite(
+    "debian_guest", "fakecuda", "foreign", "installing", "schedules", "tortures"
+)
 
 
 def pytest_addoption(parser):

@@ -200,8 +200,12 @@ static void take_sample(struct reader *r, const struct kt_text_span *span, struc
 static void take_point(struct reader *r, const struct kt_text_span *span, struct kt_foreign event,
 		       uint64_t end)
 {
+	struct kt_span_row *row = &r->rows.items[event.cpu];
 	const char *name = span->name;
 
+	/* The window leaves out its own end, where a file that was trimmed to a mark has that. */
+	if (row->end && event.time == row->end && end == event.time + 1)
+		row->end++;
 	switch (span->event) {
 	case KT_CL_PC_USER:
 	case KT_CL_PC_KERNEL:
@@ -355,6 +359,9 @@ static bool transcribe(struct reader *r, struct kt_spans_reader *spans, struct k
 	}
 	if (!r->rows.cpus)
 		kt_say("%s has no spans of execution, so all its time is unknown", import->path);
+	else if (r->rows.kind == KT_ROW_AVERAGE)
+		kt_say("%s has only the average of its CPUs, which is read as one CPU",
+		       import->path);
 	else if (r->rows.kind >= KT_ROW_THREAD)
 		kt_say("%s has no rows of CPUs, so each of its other rows stands for one",
 		       import->path);

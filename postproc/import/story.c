@@ -16,23 +16,6 @@ static void put_counts(struct kt_story *story, const struct kt_foreign *at,
 			     (struct kt_foreign){ .type = KT_F_COUNTS, .nibble = told->nibble });
 }
 
-static void take_piece(struct kt_story *story, const struct kt_foreign *piece)
-{
-	struct kt_story_cpu *cpu = &story->cpus[piece->cpu];
-	const struct kt_life *before = cpu->life;
-	uint32_t tid = piece->tid;
-
-	put_counts(story, piece, &cpu->piece);
-	if (tid == KT_F_NO_TID)
-		tid = before ? before->tid : 0;
-	if (piece->kind == KT_USER && tid)
-		kt_lives_name(story, piece, tid);
-	kt_lives_run(story, piece, tid);
-	if (cpu->life)
-		kt_frames_reach(story, piece, before && before != cpu->life);
-	cpu->piece = *piece;
-}
-
 static void end_piece(struct kt_story *story, struct kt_foreign end)
 {
 	const struct kt_foreign *piece = &story->cpus[end.cpu].piece;
@@ -105,6 +88,30 @@ static void take_on_cpu(struct kt_story *story, const struct kt_foreign *event)
 	}
 }
 
+static void take_piece(struct kt_story *story, const struct kt_foreign *piece)
+{
+	struct kt_story_cpu *cpu = &story->cpus[piece->cpu];
+	const struct kt_life *before = cpu->life;
+	uint32_t tid = piece->tid;
+
+	put_counts(story, piece, &cpu->piece);
+	if (tid == KT_F_NO_TID)
+		tid = before ? before->tid : 0;
+	if (piece->kind == KT_USER && tid)
+		kt_lives_name(story, piece, tid);
+	kt_lives_run(story, piece, tid);
+	if (!cpu->life)
+		return;
+	kt_frames_reach(story, piece, before && before != cpu->life);
+	cpu->piece = *piece;
+	/* A file that was trimmed to a mark begins with it, just ahead of the row. */
+	if (!before && piece->time - cpu->early.time <= KT_F_SEAM_UNITS) {
+		cpu->early.time = piece->time;
+		take_on_cpu(story, &cpu->early);
+		cpu->early.time = 0;
+	}
+}
+
 static void take(void *context, const void *item)
 {
 	struct kt_story *story = context;
@@ -135,6 +142,8 @@ static void take(void *context, const void *item)
 		kt_lives_name(story, &event, event.tid);
 	else if (kt_running(story, &event))
 		take_on_cpu(story, &event);
+	else
+		story->cpus[event.cpu].early = event;
 }
 
 bool kt_story_tell(struct kt_story *story, struct kt_recording *recording)

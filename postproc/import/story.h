@@ -50,6 +50,7 @@ struct kt_story_cpu {
 	uint64_t frequency_place;
 	uint64_t sampled;
 	struct kt_foreign piece; /* the latest */
+	struct kt_foreign early; /* a point that came in a gap */
 	bool asleep;
 };
 

@@ -152,7 +152,9 @@ void kt_latencies_event(struct kt_latencies *latency, const struct kt_event *eve
 		kt_intervals_event(latency->intervals, event, thread);
 		return;
 	}
-	if (!thread || !kt_selects(latency->scope->selection, thread))
+	/* The frames of a profile are sums, and no cases. */
+	if (!thread || !kt_selects(latency->scope->selection, thread) ||
+	    latency->scope->m->session_flags & KT_SESSION_TOTALS)
 		return;
 	if (event->flags & KT_EVENT_NMI) {
 		take_nmi(latency, event, thread);

@@ -9,6 +9,11 @@
 #define THREAD_NAME_COLUMNS 16
 #define LABEL_COLUMNS 30
 
+static bool is_profile(const struct kt_trace_info *info)
+{
+	return info->session_flags & KT_SESSION_TOTALS;
+}
+
 static void put_cpus(const struct kt_summary *summary, FILE *out)
 {
 	static const enum kt_kind kinds[] = { KT_USER, KT_KERNEL, KT_IDLE, KT_OFFLINE, KT_UNKNOWN };
@@ -107,8 +112,10 @@ static void put_threads(const struct kt_summary *summary, bool all, FILE *out)
 			kt_is_classic(info)		       ? "?" :
 			kt_class_was_on(info, KT_CLASS_FAULTS) ? KT_COUNT(own->faults.major) :
 								 "off",
-			KT_COUNT(own->voluntary_switches + own->involuntary_switches +
-				 own->untold_switches));
+			is_profile(info) ?
+				"?" :
+				KT_COUNT(own->voluntary_switches + own->involuntary_switches +
+					 own->untold_switches));
 	}
 	kt_put_omitted(summary->thread_count, all, out);
 }
@@ -170,7 +177,8 @@ bool kt_summary_print_text(const struct kt_summary *summary, bool all, FILE *out
 	kt_print_heading(summary->trace, out);
 	if (info->cpus)
 		fprintf(out, "%s threads, %s context switches, %s marks\n",
-			KT_COUNT(summary->thread_count), KT_COUNT(summary->switches),
+			KT_COUNT(summary->thread_count),
+			is_profile(info) ? "no count of" : KT_COUNT(summary->switches),
 			kt_class_was_on(info, KT_CLASS_MARKS) ? KT_COUNT(summary->marks) :
 								"no count of");
 	if (info->gpu_markers)

@@ -22,7 +22,10 @@ bool kt_needs_classes(const struct kt_trace *trace, uint32_t classes, const char
 
 	if (!kt_needs_kernel_events(trace, what))
 		return false;
-	if (off)
+	if (off && kt_is_classic(info))
+		kt_say("%s needs the event class%s '%s', which this file of KUtrace's lacks: %s",
+		       what, many ? "es" : "", KT_CLASSES(off), info->path);
+	else if (off)
 		kt_say("%s needs the event class%s '%s', which %s off in %s; turn %s on with 'kutrace events --on', and record again",
 		       what, many ? "es" : "", KT_CLASSES(off), many ? "were" : "was", info->path,
 		       many ? "them" : "it");

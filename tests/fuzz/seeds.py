@@ -8,7 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import foreign
 import gpugen
+import rawgen
 import spanjson
 import tracegen
 from stackgen import Stacks
@@ -171,8 +173,57 @@ def small_inputs():
         yield from (bytes([parser]) + text for text in texts)
 
 
+def raw_import(**options):
+    """The head of each block, as the target takes it."""
+    trace = rawgen.RawTrace(block_entries=60, **options)
+    a, b, at = trace.cpu(0, pid=7, name="cat", mhz=900), trace.cpu(1), trace.at
+    trace.standard_names()
+    a.call(at(1), rawgen.CLONE, fold=20, value=8)
+    b.entry(at(1), rawgen.MWAIT, 0x20)
+    b.schedule(at(3), 8, "child")
+    points = [rawgen.REQUEST, rawgen.ENQUEUE, rawgen.REQUEST, rawgen.DEQUEUE, rawgen.RESPONSE]
+    for i, event in enumerate([*points, rawgen.MARK_A, rawgen.IPI, 0x210, 0x211, 0x212]):
+        (a, b)[i % 2].entry(at(4 + i), event, 1)
+    a.call(at(20), rawgen.READ)
+    a.schedule(at(21), 0)
+    b.call(at(22), rawgen.TIMER)
+    b.entry(at(23), rawgen.WAKEUP, 7)
+    b.ret(at(24), rawgen.TIMER)
+    b.sample(at(24), 0x401000, 800)
+    b.schedule(at(25), 7)
+    b.ret(at(26), rawgen.READ, 3)
+    data = trace.pack()
+    step = len(data) // len(trace.blocks)
+    return b"R" + b"".join(data[start : start + 1024] for start in range(0, len(data), step))
+
+
+def imports():
+    yield from (raw_import(), raw_import(flags=rawgen.IPC), raw_import(version=2))
+    span, user, point = foreign.span, foreign.user, foreign.point
+    spans = [
+        user(0, 5),
+        user(0, 9, pid=0, cpu=1),
+        point(2, rawgen.REQUEST, "get.1", arg=1),
+        span(3, 6, rawgen.ENQUEUE, "disk", cpu=-1, pid=-1, rpc=1),
+        span(5, 2, rawgen.CLONE, "clone", arg=3, value=8, ipc=5),
+        span(7, 1, rawgen.SOFTIRQ, "BH:rx", arg=3),
+        point(7.5, rawgen.WAKEUP, "runnable.8", arg=8),
+        span(8, 1, rawgen.SCHED, "-sched-"),
+        user(9, 5, pid=8, cpu=1),
+        point(9, rawgen.REQUEST, "get.1", arg=1, cpu=1),
+        span(1, 10, 0x280, "PC=main", cpu=1),
+        point(12, rawgen.MARK_A, "mark_a=go", cpu=1),
+    ]
+    text = json.dumps(foreign.document(spans, flags=131))
+    yield from (text.encode(), foreign.page(text).encode())
+    row = {"cpu": 0x10000, "pid": -1}
+    sums = [point(0, 0x20E, "1 ", **row), span(0, 4, 0x10007, "cat.7", **row)]
+    yield json.dumps(foreign.document(sums)).encode()
+
+
 SEEDS = {"trace": traces, "profile": profiles, "events": event_texts, "small": small_inputs}
 SEEDS["spans"] = span_texts
+SEEDS["imports"] = imports
 
 
 def write(folder, target):

@@ -10,7 +10,7 @@ import pytest
 import tracegen
 from reports import READERS
 from spans import Dump
-from tools import SAMPLES, run, summary
+from tools import run, summary
 from tracegen import GETPID, Trace
 
 CALLS = 20_000  # on each CPU, which makes three blocks
@@ -115,8 +115,8 @@ def test_every_reader_uses_what_is_whole_and_names_the_damage_once(whole, path, 
     "content, words",
     [
         (b"", "empty"),
-        (b'{"events": []}', "JSON"),
-        (b"<!DOCTYPE html>", "browser"),
+        (b'{"events": []}', "no spans"),
+        (b"<!DOCTYPE html>", "HTML with no span JSON"),
         (gzip.compress(b"x" * 100), "gunzip"),
         (random.Random(1).randbytes(70_000), "not a kutrace-ng trace"),
         (tracegen.signature(version=99), "upgrade"),
@@ -128,13 +128,6 @@ def test_a_foreign_file_is_named_for_what_it_is(path, command, content, words):
     done = run("kutrace", *READERS.get(command, [command]), path, status=1)
     assert words in done.stderr.decode()
     assert list(path.parent.iterdir()) == [path]
-
-
-def test_a_file_of_kutrace_itself_is_refused_plainly():
-    sample = SAMPLES / "kutrace/test.trace"
-    if not sample.exists():
-        pytest.skip(f"{sample} is absent")
-    assert b"not a kutrace-ng trace" in run("kutrace", "summary", sample, status=1).stderr
 
 
 def mutate(rng, data):

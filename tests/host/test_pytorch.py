@@ -363,13 +363,13 @@ def test_a_broken_gzip_stream():
     ("document", "message"),
     [
         ({"nodes": []}, 'no "traceEvents"'),
-        ([1, 2], 'no "traceEvents"'),
+        (["a", 2], 'no "traceEvents"'),
         (profile([]), "ProfilerActivity.CUDA"),
         (profile(STEP["traceEvents"][:2]), "ProfilerActivity.CUDA"),
         (gzip.compress(b"\x89KUTRACE", mtime=0), "gunzip it first"),
         ([call("cudaFree", 1, 0, pid=11), call("cudaFree", 1, 0, pid=12)], "processes 11 and 12"),
     ],
-    ids=["spans", "object", "array", "empty", "CPU only", "gzipped trace", "two processes"],
+    ids=["object", "array", "empty", "CPU only", "gzipped trace", "two processes"],
 )
 def test_what_cannot_be_read_says_why(document, message):
     assert message in refusal(document)
