@@ -12,6 +12,7 @@
 
 #define PLACE_BYTES 80
 #define FAULT_BYTES 200
+#define MOST_REREAD_BYTES 256 /* so that a nest of faults is not read again for each */
 
 enum place {
 	AMONG_KEYS,
@@ -166,6 +167,8 @@ static void recover(struct kt_spans_reader *reader, uint64_t from, const char *e
 		reader->cut = true;
 	else
 		note_damage(reader, expected);
+	if (kt_scan_offset(scanner) - from > MOST_REREAD_BYTES)
+		from = kt_scan_offset(scanner) - MOST_REREAD_BYTES;
 	kt_scan_rewind(scanner, from + 1);
 	reader->wants_comma = reader->after_comma = false;
 	for (kt_scan_look_ahead(scanner); scanner->at < scanner->end; kt_scan_look_ahead(scanner)) {
