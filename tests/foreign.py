@@ -37,12 +37,14 @@ def page(text):
     return "\n".join([*lines, "</script>", marks[2], ""])
 
 
+def ns_of(seconds):
+    return round(seconds * 1e8) * 10
+
+
 def spans_of(path):
     """With times in nanoseconds, in time order."""
     rows = [row for row in json.loads(path.read_text())["events"] if row[0] != 999]
-    starts = [round(row[0] * 1e8) * 10 for row in rows]
-    ends = [start + round(row[1] * 1e8) * 10 for start, row in zip(starts, rows)]
-    spans = [Span(start, end, *row[2:]) for start, end, row in zip(starts, ends, rows)]
+    spans = [Span(ns_of(row[0]), ns_of(row[0]) + ns_of(row[1]), *row[2:]) for row in rows]
     return sorted(spans, key=lambda span: span[:2])
 
 

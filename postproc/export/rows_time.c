@@ -28,6 +28,9 @@ void kt_rows_span(struct kt_rows *rows, const struct kt_span *span, uint64_t sta
 	/* What was counted in a span cannot be shared out among its parts. */
 	bool is_whole = start == span->start && end == span->end;
 	struct kt_gain gain = span->gain && is_whole ? *span->gain : (struct kt_gain){ 0 };
+	/* KUtrace gives their ratio alone. */
+	bool has_cycles = gain.known & KT_COUNTED_IPC &&
+			  !kt_is_classic(kt_trace_info(rows->export->trace));
 
 	KT_PUT_ROW(rows, spans, KT_STRETCH_CELLS(rows, start, end), kt_cpu_cell(span->cpu),
 		   KT_WHO_CELLS(who), in_kernel ? kt_text_cell("kernel") : name,
@@ -36,8 +39,8 @@ void kt_rows_span(struct kt_rows *rows, const struct kt_span *span, uint64_t sta
 		   kt_known_cell(span->arg, kt_is_call(span->kind) && span->flags & KT_SPAN_FIRST),
 		   result_cell(span->kind, end == span->end ? span->flags : 0, span->value),
 		   kt_flag_cell(span->flags & KT_SPAN_INFERRED),
-		   kt_known_cell((int64_t)gain.counts.cycles, gain.known & KT_COUNTED_IPC),
-		   kt_known_cell((int64_t)gain.counts.instructions, gain.known & KT_COUNTED_IPC),
+		   kt_known_cell((int64_t)gain.counts.cycles, has_cycles),
+		   kt_known_cell((int64_t)gain.counts.instructions, has_cycles),
 		   kt_known_cell((int64_t)gain.counts.misses, gain.known & KT_COUNTED_MISSES));
 }
 

@@ -46,7 +46,7 @@ struct kt_who kt_rows_who(const struct kt_rows *rows, const struct kt_thread *th
 	return (struct kt_who){
 		.thread = kt_number_cell(thread->index),
 		.tid = kt_number_cell(thread->task.tid),
-		.pid = kt_known_cell(thread->task.pid, thread->named),
+		.pid = kt_known_cell(thread->task.pid, thread->task.pid),
 		.name = kt_bytes_cell(thread->task.name,
 				      strnlen(thread->task.name, KT_TASK_NAME_BYTES)),
 	};

@@ -21,6 +21,11 @@ static int64_t begin_wall_ns(const struct kt_trace_info *info)
 	return info->wall_ns + (int64_t)info->begin_ns;
 }
 
+static bool has_date(const struct kt_trace_info *info)
+{
+	return info->wall_ns || !kt_is_classic(info);
+}
+
 static void put_known(FILE *out, const char *text, size_t len)
 {
 	if (len)
@@ -37,6 +42,8 @@ void kt_print_heading(struct kt_trace *trace, FILE *out)
 	const char *note;
 
 	strftime(date, sizeof(date), "%F %T %Z", localtime(&seconds));
+	if (!has_date(info))
+		strcpy(date, "date unknown");
 	fprintf(out, "%s: host ", info->path);
 	put_known(out, info->host, strlen(info->host));
 	fputs(", Linux ", out);
@@ -134,8 +141,8 @@ void kt_print_heading_json(struct kt_trace *trace, FILE *out)
 
 	fprintf(out, "\"events\": %" PRIu64, info->events);
 	kt_put_count_member(out, "lost", lost_events(info), info->lost_known);
-	fprintf(out, ", \"duration_ns\": %" PRIu64 ", \"start_unix_ns\": %" PRId64,
-		info->end_ns - info->begin_ns, begin_wall_ns(info));
+	fprintf(out, ", \"duration_ns\": %" PRIu64, info->end_ns - info->begin_ns);
+	kt_put_count_member(out, "start_unix_ns", begin_wall_ns(info), has_date(info));
 	fprintf(out, ", \"buffer_bytes\": %" PRIu64 ", \"damaged\": %s",
 		info->words * sizeof(uint64_t), info->faults ? "true" : "false");
 	kt_put_count_member(out, "gpu_markers", info->gpu_markers,

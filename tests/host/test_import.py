@@ -1,5 +1,6 @@
 """KUtrace's raw files and span JSON, generated so that the truth is known."""
 
+import csv
 import json
 import random
 
@@ -165,6 +166,12 @@ def test_the_four_bits_are_lower_bounds(save, flags, nibble, ipc, misses):
     assert counters["ipc"] == ipc
     assert counters["llc_misses"] == (misses and misses * counters["llc_counted_ns"] // (10 * US))
     assert counters["instructions"] is counters["cycles"] is None
+
+
+def test_an_export_has_no_process_ids_and_no_cycles(save):
+    table = run("kutrace", "export", save(sleeper(flags=rg.IPC)), "--format", "csv").stdout
+    rows = [row for row in csv.DictReader(table.decode().splitlines()) if row["tid"] == "7"]
+    assert {(row["pid"], row["cycles"], row["instructions"]) for row in rows} == {("", "", "")}
 
 
 def test_requests_queues_locks_samples_and_frequency(save):
@@ -333,6 +340,12 @@ def test_our_own_json_comes_back_with_the_same_times(tmp_path):
     foreign.assert_times_equal_the_spans(path, summary)
     assert summary["page_faults"] == native["page_faults"]
     assert summary["syscalls"] == native["syscalls"]
+
+
+def test_the_date_comes_from_tracebase_or_is_unknown(save):
+    dated = report("summary", save(NESTED), env={"TZ": "UTC"})
+    assert dated["start_unix_ns"] == 1_612_601_410 * 10**9
+    assert report("summary", save(document(NESTED, tracebase="")))["start_unix_ns"] is None
 
 
 def test_a_cut_json_yields_what_is_whole(save):

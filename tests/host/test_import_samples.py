@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import foreign
-from foreign import by_tid, busy_cpus, checked_summary, spans_of
+from foreign import busy_cpus, by_tid, checked_summary, spans_of
 from reports import report, row_named, text
 from tools import SAMPLES, run
 
