@@ -19,7 +19,7 @@ from ._selectors import Time, Value, Values
 if TYPE_CHECKING:
     import pandas
 
-    from ._arrays import Rows
+    from ._arrays import Columns, Rows
 
 BATCH_ROWS = 65536
 
@@ -92,6 +92,26 @@ class Trace:
         )
         return part
 
+    def _pieces(
+        self, table: str, columns: Sequence[str] | None, rows: int
+    ) -> Generator[Columns, None, None]:
+        from . import _arrays
+
+        if not 0 < rows <= sys.maxsize:
+            raise UsageError(f"a batch cannot have {rows} rows; give at least 1")
+        schema = _reader.schema_of(table)
+        names = list(_arrays.empty_columns(schema, columns))
+        source = _reader.read(self.path, schema, self._selectors, rows, strict=self.strict)
+        with contextlib.closing(source):
+            for batch in source:
+                yield _arrays.copy(batch, schema, names)
+
+    def _whole(self, table: str, columns: Sequence[str] | None) -> Columns:
+        from . import _arrays
+
+        empty = _arrays.empty_columns(_reader.schema_of(table), columns)
+        return _arrays.join([empty, *self._pieces(table, columns, BATCH_ROWS)])
+
     def batches(
         self,
         table: str = "spans",
@@ -104,15 +124,8 @@ class Trace:
         """A table in arrays of at most `rows`. Its memory does not grow with the trace."""
         from . import _arrays
 
-        if not 0 < rows <= sys.maxsize:
-            raise UsageError(f"a batch cannot have {rows} rows; give at least 1")
-        schema = _reader.schema_of(table)
-        dtype = _arrays.row_type(schema, columns)
-        selectors = self.select(start, end)._selectors
-        source = _reader.read(self.path, schema, selectors, rows, strict=self.strict)
-        with contextlib.closing(source):
-            for batch in source:
-                yield _arrays.copy(batch, schema, dtype)
+        for piece in self.select(start, end)._pieces(table, columns, rows):
+            yield _arrays.rows(piece)
 
     def table(
         self,
@@ -125,8 +138,7 @@ class Trace:
         """A table as one structured array."""
         from . import _arrays
 
-        dtype = _arrays.row_type(_reader.schema_of(table), columns)
-        return _arrays.join(self.batches(table, start, end, columns=columns), dtype)
+        return _arrays.rows(self.select(start, end)._whole(table, columns))
 
     def spans(
         self,
@@ -160,7 +172,7 @@ class Trace:
         from . import _arrays
 
         _arrays.require_pandas()
-        return _arrays.frame(self.table(table, start, end, columns=columns))
+        return _arrays.frame(self.select(start, end)._whole(table, columns))
 
     def frames(
         self,
@@ -175,13 +187,12 @@ class Trace:
         from . import _arrays
 
         _arrays.require_pandas()
-        for batch in self.batches(table, start, end, columns=columns, rows=rows):
-            yield _arrays.frame(batch)
+        for piece in self.select(start, end)._pieces(table, columns, rows):
+            yield _arrays.frame(piece)
 
     def info(self) -> Info:
         """The host, the time and the counts of events."""
-        rows = self.table("trace")
-        values = {name: rows[name].tolist()[0] for name in rows.dtype.names or ()}
+        values = {name: column.tolist()[0] for name, column in self._whole("trace", None).items()}
         values["lost"] = None if values["lost"] == _reader.MISSING else values["lost"]
         values["damaged"] = bool(values["damaged"])
         return Info(**values)

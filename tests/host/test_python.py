@@ -170,12 +170,13 @@ import numpy, re
 def peak_mib():
     return int(re.search(r"VmHWM:(.*)kB", open("/proc/self/status").read())[1]) >> 10
 before, trace = peak_mib(), kutrace.open(sys.argv[1])
-sizes = [(b.nbytes, b["duration_ns"][b["cpu"] == 0].sum()) for b in trace.batches(rows=10_000)]
+batches = trace.batches(columns=["cpu", "duration_ns", "start_ns", "tid"], rows=10_000)
+sizes = [(b.nbytes, b["duration_ns"][b["cpu"] == 0].sum()) for b in batches]
 few = trace.spans("100ms", "101ms")
 print(peak_mib() - before, *map(sum, zip(*sizes)), few["duration_ns"][few["cpu"] == 0].sum())
 """
     grown_mib, table_bytes, ns, few_ns = map(int, python(script, long_path).split())
-    assert grown_mib < 40 and table_bytes > 150 << 20
+    assert grown_mib < 25 and table_bytes > 50 << 20
     assert (ns, few_ns) == (summary(long_path)["duration_ns"], 10**6)
 
 
