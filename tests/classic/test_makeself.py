@@ -4,13 +4,14 @@ import gzip
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
 
 from fuzz import seeds
 from spanjson import SAMPLE_SPANS, TEMPLATE, busy_cpus, page, parse, sample, span, text
-from tools import run
+from tools import BUILD, run
 
 SPANS = busy_cpus(50)
 CLEAN = text(SPANS)
@@ -106,6 +107,17 @@ def test_only_the_usual_template_may_be_absent(viewer):
     assert b"cannot read the template" in run("makeself", "mine.html", input=CLEAN, status=1).stderr
 
 
+def test_without_a_template_the_page_is_our_timeline(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    html = makeself(CLEAN).stdout
+    assert b'id="manifest"' in html and b"kutrace: ready" in html
+    assert unmakeself(html).stdout == CLEAN.replace(b"\n", b" ")
+    summaries = [
+        run("kutrace", "summary", "--json", "-", input=data).stdout for data in (CLEAN, html)
+    ]
+    assert summaries[0] == summaries[1]
+
+
 def test_unmakeself_says_what_to_do_with_other_files():
     timeline = run("kutrace", "html", "-", "-o", "-", input=seeds.threads().encode()).stdout
     assert b"--format kutrace-json" in unmakeself(timeline, status=1).stderr
@@ -128,6 +140,16 @@ def test_postproc3_trims_the_page_and_not_the_json(viewer):
     assert json.loads(data)["title"] == "It's mine"
     assert parse(run("unmakeself", "my run.html").stdout) == spans[first : last + 1]
     assert len(list(viewer.iterdir())) == 5
+
+
+def test_postproc3_takes_a_trace_of_kutraces_and_finds_programs_on_path(tmp_path):
+    (tmp_path / "test.trace").symlink_to(sample("test.trace"))
+    script = shutil.copy(BUILD / "bin/postproc3.sh", tmp_path)
+    env = NO_BROWSER | {"PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
+    subprocess.run([script, "test", "title"], cwd=tmp_path, env=env, check=True)
+    data = (tmp_path / "test.json").read_bytes()
+    assert {one.cpu for one in parse(data)} >= {0, 1, 2, 3}
+    assert run("unmakeself", tmp_path / "test.html").stdout == data.replace(b"\n", b" ")
 
 
 @pytest.mark.parametrize("words, status", [(["t"], 1), (["t", "1x"], 2)])
