@@ -6,7 +6,7 @@ import subprocess
 
 from tools import TOP
 
-PROGRAMS = ["kutrace", "kutrace_control", "rawtoevent", "eventtospan"]
+PROGRAMS = [line.split()[0] for line in (TOP / "packaging/programs").read_text().splitlines()]
 RELEASE = re.search(r'KT_RELEASE "(.*)"', (TOP / "module/uapi/kutrace_version.h").read_text())[1]
 
 

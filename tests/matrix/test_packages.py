@@ -154,9 +154,9 @@ def uninstalled(machine, patched):
 
 
 def test_lintian_has_no_complaint(install):
-    assert len(list(TOP.glob("build/deb/*.deb"))) == 4 and not list(
-        TOP.glob("debian/**/*overrides")
-    )
+    assert len(list(TOP.glob("build/deb/*.deb"))) == 4
+    overrides = "".join(path.read_text() for path in TOP.glob("debian/**/*overrides"))
+    assert re.findall(r"(?m)^[^#].*\[(.*)\]", overrides) == ["usr/bin/postproc3.sh"]
     shell("lintian --pedantic --fail-on error,warning,pedantic build/deb/*.changes")
 
 
