@@ -14,7 +14,7 @@ import pytest
 import gpugen
 import periodic
 from browser.traces import CLIENT, HOSTILE, KWORKER, SERVER, story
-from tables import RECORDINGS, assert_totals, write_everything
+from tables import KUTRACE_SAMPLES, RECORDINGS, assert_totals, write_everything
 from tools import BUILD, TOP, run, summary
 from tracegen import BIRTH, COUNTS_IPC, COUNTS_LLC, GETPID, READ, Trace
 
@@ -57,7 +57,7 @@ def assert_both_have_the_totals(path, database, status=0):
     assert_totals(report, lambda table: read_csv(path, table, status=status))
 
 
-@pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", RECORDINGS + KUTRACE_SAMPLES, ids=lambda path: path.name)
 def test_a_recording_has_the_totals_of_its_summary(database, path):
     if not path.exists():
         pytest.skip(f"{path} is missing")
