@@ -15,6 +15,8 @@ struct kt_catalog_entry {
 	struct kt_clean_name name;
 	const struct kt_reason *reason; /* for the threads that it wakes, or NULL */
 	uint32_t event; /* 0 while unused */
+	bool never_returns; /* KUtrace records no end of it */
+	bool forks; /* its result is a new thread */
 };
 
 /* Starts zeroed. An event's first name has the event number as its id. */
@@ -24,7 +26,8 @@ struct kt_catalog {
 };
 
 /* The id of the entry @event under this name, which is clean. */
-uint32_t kt_catalog_id(struct kt_catalog *catalog, uint32_t event, const char *name, size_t len);
+uint32_t kt_catalog_id(struct kt_catalog *catalog, uint32_t event,
+		       const struct kt_clean_name *name);
 
 /* The id of the entry @event under its first name, or as unknown if it has none. */
 uint32_t kt_catalog_any_id(struct kt_catalog *catalog, uint32_t event);

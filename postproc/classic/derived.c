@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define SHORTEST_LOCK_UNITS 25
+#define RASPBERRY_CPUS 4
 #define LOCK_PREFIX_BYTES (sizeof("try_") - 1)
 
 static const struct kt_clean_name frequency_name = KT_CLEAN_NAME(KT_FREQUENCY_NAME);
@@ -21,18 +22,42 @@ static bool end_stretch(struct kt_stretch *stretch, const struct kt_line *line,
 	return was_open && out->duration;
 }
 
-void kt_builder_on_frequency(struct kt_builder *b, const struct kt_line *line)
+static void set_frequency(struct kt_builder *b, uint32_t cpu, const struct kt_line *line)
 {
-	struct kt_stretch *stretch = &b->cpus[line->cpu].frequency;
+	struct kt_stretch *stretch = &b->cpus[cpu].frequency;
 	struct kt_json_span out = {
-		.cpu = (int32_t)line->cpu,
+		.cpu = (int32_t)cpu,
 		.event = KT_EV_FREQUENCY,
 		.arg = line->event == KT_CL_NEW_FREQUENCY ? stretch->arg : line->arg,
 		.name = &frequency_name,
 	};
 
+	b->cpus[cpu].new_frequency = line->event == KT_CL_NEW_FREQUENCY;
 	if (end_stretch(stretch, line, &out))
 		kt_json_add(&b->json, &out);
+}
+
+void kt_builder_on_frequency(struct kt_builder *b, const struct kt_line *line)
+{
+	if (line->event != KT_CL_NEW_FREQUENCY || !strstr(b->json.cpu_model.text, "Raspberry")) {
+		set_frequency(b, line->cpu, line);
+		return;
+	}
+	/* Its CPUs share one clock. */
+	for (uint32_t cpu = 0; cpu < RASPBERRY_CPUS; cpu++) {
+		if (b->cpus[cpu].seen)
+			set_frequency(b, cpu, line);
+	}
+}
+
+void kt_builder_end_frequencies(struct kt_builder *b)
+{
+	const struct kt_line end = { .time = b->last_time, .event = KT_CL_NEW_FREQUENCY };
+
+	for (uint32_t cpu = 0; cpu < KT_MAX_CPUS; cpu++) {
+		if (b->cpus[cpu].new_frequency)
+			set_frequency(b, cpu, &end);
+	}
 }
 
 void kt_builder_on_sample(struct kt_builder *b, const struct kt_line *line)
@@ -93,8 +118,11 @@ void kt_builder_on_queue(struct kt_builder *b, const struct kt_line *line)
 {
 	struct kt_line point = *line;
 
-	point.name.len = (uint8_t)snprintf(point.name.text, sizeof(point.name.text), "%s(%u)",
-					   line->event == KT_CL_ENQUEUE ? "enq" : "deq", line->arg);
+	kt_name_printf(&point.name, "%s(%u)", line->event == KT_CL_ENQUEUE ? "enq" : "deq",
+		       line->arg);
+	if (!b->queues[line->arg & KT_LOW_16].len)
+		kt_name_printf(&b->queues[line->arg & KT_LOW_16], "queue(%u)",
+			       line->arg & KT_LOW_16);
 	kt_builder_put_point(b, &point);
 	b->threads[line->pid].queue_event = line->event;
 	b->threads[line->pid].queue = line->arg & KT_LOW_16;

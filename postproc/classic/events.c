@@ -13,10 +13,7 @@ static uint32_t retval_of(uint32_t value)
 /* Turns the line of an entry into that of its return. */
 static void put_return(struct kt_writer *w, struct kt_line *line, uint32_t value)
 {
-	struct kt_clean_name name = KT_CLEAN_NAME("/");
-
-	kt_name_append(&name, line->name.text, line->name.len, KT_NAME_LIMIT_BYTES);
-	line->name = name;
+	kt_name_of_return(&line->name, &line->name);
 	line->event |= KT_RETURN_BIT;
 	line->retval = retval_of(value);
 	kt_writer_put(w, line);
@@ -287,7 +284,7 @@ void kt_writer_on_counts(struct kt_sink *sink, const struct kt_event *event)
 
 void kt_writer_end_events(struct kt_writer *w)
 {
-	struct kt_line end = { .name = KT_CLEAN_NAME("-end-") };
+	struct kt_line end = { .name = KT_CLEAN_NAME(KT_END_NAME) };
 	uint64_t time = kt_writer_time(w, w->info->end_ns);
 
 	if (w->unsettled)

@@ -9,7 +9,7 @@
 
 #include "base/message.h"
 
-#define BUFFER_BYTES 65536
+#define BUFFER_BYTES (128 << 10)
 #define MAX_LINE_BYTES 4096
 #define SNIFF_BYTES 64
 #define MAX_MESSAGES 10
@@ -29,7 +29,7 @@ struct kt_input {
 	/* Each line waits for its successor, so that one wild time costs only its own line. */
 	struct numbered_line *held;
 	struct numbered_line slots[2];
-	char buffer[BUFFER_BYTES + 1];
+	char buffer[BUFFER_BYTES + KT_LINE_SLACK_BYTES];
 };
 
 static void fill(struct kt_input *input)
@@ -154,6 +154,7 @@ static void read_comment(struct kt_input_info *info, const char *text)
 	const char *date = after(text, "# [1] ");
 	const char *flags = after(text, "# ## FLAGS: ");
 
+	info->own |= !strcmp(text, KT_OWN_TEXT_COMMENT);
 	if (flags)
 		info->flags = (uint8_t)strtoul(flags, NULL, 10);
 	/* KUtrace dates every block, and the earliest has the base minute. */
@@ -162,7 +163,8 @@ static void read_comment(struct kt_input_info *info, const char *text)
 		memcpy(info->base_minute, date, KT_MINUTE_BYTES - 1);
 }
 
-static bool read_line(struct kt_input *input, struct numbered_line *slot)
+static __attribute__((noinline)) bool read_any_line(struct kt_input *input,
+						    struct numbered_line *slot)
 {
 	char *text, *end;
 
@@ -179,6 +181,17 @@ static bool read_line(struct kt_input *input, struct numbered_line *slot)
 		}
 	}
 	return false;
+}
+
+static inline bool read_line(struct kt_input *input, struct numbered_line *slot)
+{
+	char *after_line = kt_line_parse_plain(&slot->line, input->next, input->filled);
+
+	if (!after_line)
+		return read_any_line(input, slot);
+	input->next = after_line;
+	slot->number = ++input->info.lines;
+	return true;
 }
 
 const struct kt_line *kt_input_next(struct kt_input *input)

@@ -13,6 +13,7 @@ struct kt_input_info {
 	uint32_t flags;
 	uint64_t lines;
 	uint64_t skipped_lines;
+	bool own; /* it is from a trace of ours; known by the first event */
 	bool unreadable; /* a read failed, or the input is not text */
 };
 

@@ -7,13 +7,18 @@
 #define NAME_LINE_BYTES 56
 #define MAX_DIGITS 18
 
+/* Most fields are a single digit, which one store writes with its space. */
 static inline __attribute__((always_inline)) char *put_field(char *next, uint32_t value)
 {
-	*next = ' ';
-	return kt_put_unsigned(next + 1, value);
+	uint16_t text = (uint16_t)((' ' | '0' << 8) + (value << 8));
+
+	if (value < 10)
+		return mempcpy(next, &text, sizeof(text));
+	*next++ = ' ';
+	return value < 10000 ? kt_put_short(next, value) : kt_put_long(next, value);
 }
 
-static char *put_time(char *next, uint64_t time)
+static inline char *put_time(char *next, uint64_t time)
 {
 	if (time == KT_TIMELESS)
 		return kt_put_literal(next, "-1");
@@ -23,7 +28,7 @@ static char *put_time(char *next, uint64_t time)
 	return kt_put_eight_digits(next, time % KT_UNITS_PER_SECOND);
 }
 
-static char *format_name(char *next, const struct kt_line *line)
+static __attribute__((noinline)) char *format_name(char *next, const struct kt_line *line)
 {
 	struct kt_clean_name name = { .len = 0 };
 
@@ -38,6 +43,9 @@ static char *format_name(char *next, const struct kt_line *line)
 
 char *kt_line_format(char *next, const struct kt_line *line)
 {
+	static const char hex[] = "0123456789abcdef";
+	const uint32_t event = line->event;
+
 	next = put_time(next, line->time);
 	if (kt_line_is_name(line))
 		return format_name(next, line);
@@ -54,9 +62,10 @@ char *kt_line_format(char *next, const struct kt_line *line)
 	*next++ = ' ';
 	next = kt_put_name(next, &line->name);
 	next = kt_put_literal(next, " (");
-	for (int shift = 8; shift >= 0; shift -= 4)
-		*next++ = "0123456789abcdef"[line->event >> shift & 0xf];
-	return kt_put_literal(next, ")\n");
+	next[0] = hex[event >> 8 & 0xf];
+	next[1] = hex[event >> 4 & 0xf];
+	next[2] = hex[event & 0xf];
+	return kt_put_literal(next + 3, ")\n");
 }
 
 /* Takes spaces and then a number, which a space or @end must follow. */

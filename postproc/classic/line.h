@@ -34,4 +34,12 @@ char *kt_line_format(char *next, const struct kt_line *line);
 /* @end points to a NUL. Returns NULL, or what is wrong with the line. */
 const char *kt_line_parse(struct kt_line *line, const char *text, const char *end);
 
+#define KT_LINE_SLACK_BYTES 256
+
+/*
+ * Nearly every line is an event just as rawtoevent writes it. This quickly takes such a one, if it
+ * is whole before @limit, and returns the next line. The slack after @limit must be readable.
+ */
+char *kt_line_parse_plain(struct kt_line *line, char *text, const char *limit);
+
 #endif

@@ -50,6 +50,50 @@ static inline bool kt_name_is(const struct kt_clean_name *name, const char *text
 	return name->len == len && !memcmp(name->text, text, len);
 }
 
+/* The eight bytes of @name from @at, with zeros for those past its end. @at is below its length. */
+static inline uint64_t kt_name_word(const struct kt_clean_name *name, size_t at)
+{
+	uint64_t word;
+
+	memcpy(&word, (const char *)name + at, sizeof(word));
+	return name->len - at < 8 ? word & ((1ULL << 8 * (name->len - at)) - 1) : word;
+}
+
+static inline bool kt_names_equal(const struct kt_clean_name *a, const struct kt_clean_name *b)
+{
+	if (a->len != b->len)
+		return false;
+	for (size_t at = 0; at < a->len; at += 8) {
+		if (kt_name_word(a, at) != kt_name_word(b, at))
+			return false;
+	}
+	return true;
+}
+
+static inline uint32_t kt_name_hash(const struct kt_clean_name *name)
+{
+	uint64_t hash = 0;
+
+	for (size_t at = 0; at < name->len; at += 8)
+		hash = (hash ^ hash >> 32 ^ kt_name_word(name, at)) * 0x9e3779b97f4a7c15;
+	return (uint32_t)(hash >> 48);
+}
+
+/* Makes "/name" from the name of an entry. */
+static inline void kt_name_of_return(struct kt_clean_name *name, const struct kt_clean_name *entry)
+{
+	struct kt_clean_name copy = *entry;
+
+	if (copy.len == KT_NAME_LIMIT_BYTES) {
+		*name = (struct kt_clean_name)KT_CLEAN_NAME("/");
+		kt_name_append(name, copy.text, copy.len, KT_NAME_LIMIT_BYTES);
+		return;
+	}
+	name->text[0] = '/';
+	memcpy(name->text + 1, copy.text, sizeof(name->text) - 1);
+	name->len = copy.len + 1;
+}
+
 /* Copies a fixed size, which is quicker, so @next needs room for the longest name. */
 static inline char *kt_put_name(char *next, const struct kt_clean_name *name)
 {

@@ -77,6 +77,7 @@ enum kt_classic_number {
 	KT_CL_OLD_SCHED = 0x9ff,
 	KT_CL_EVENTS = 0x1000,
 	KT_CL_USER = 0x10000, /* + pid */
+	KT_CL_IDLE_EXIT_SPAN = 0x20000,
 
 	/* KUtrace leaves these unassigned. */
 	KT_CL_END = 0x213,
@@ -117,10 +118,17 @@ static inline enum kt_name_type kt_name_type_of(unsigned int entry)
 #define KT_PLACE_IN_SCHED 0x1000
 #define KT_PLACE_GIVEN 0x2000
 
+/* This comment says that event text is from a trace of ours, and so needs no estimates. */
+#define KT_OWN_TEXT_COMMENT "# ## RECORDER: kutrace-ng"
+
+#define KT_DEFAULT_LINK_MBIT 1000
+
+#define KT_END_NAME "-end-"
 #define KT_FREQUENCY_NAME "-freq-"
 #define KT_IDLE_NAME "-idle-"
 #define KT_LOST_NAME "-lost-"
 #define KT_OFFLINE_NAME "-offline-"
+#define KT_RESCHEDULE_NAME "reschedule_ipi" /* older kernels record no return of it */
 #define KT_SCHED_NAME "-sched-"
 #define KT_UNKNOWN_NAME "-unknown-"
 

@@ -154,6 +154,12 @@ struct kt_raw_player *kt_raw_player_new(struct kt_raw *raw);
 void kt_raw_player_free(struct kt_raw_player *player);
 
 /*
+ * A late store that opens a block is played with the time of its CPU's previous entry. After this
+ * call it has its own time instead, and so comes out of order.
+ */
+void kt_raw_player_keep_times(struct kt_raw_player *player);
+
+/*
  * The next entry of any CPU, valid until the next call, or NULL at the end. Entries come in time
  * order, and a CPU's simultaneous ones as stored. A folded call comes at the time of its entry.
  */

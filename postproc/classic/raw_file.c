@@ -124,16 +124,13 @@ static void keep_name(char *kept, const struct kt_raw_entry *entry)
 static bool read_machine_names(struct kt_raw *raw)
 {
 	struct kt_raw_contents *contents = malloc(sizeof(*contents));
-	struct kt_raw_block block = { .bytes = KT_RAW_BLOCK_BYTES, .reported = true };
-	struct kt_raw_cpu cpu = { 0 };
+	const struct kt_raw_block block = { .bytes = KT_RAW_BLOCK_BYTES };
 
 	if (!contents) {
 		kt_say("%s: out of memory", raw->info.path);
 		return false;
 	}
-	raw->earliest_ticks = INT64_MIN;
-	raw->latest_ticks = INT64_MAX;
-	kt_raw_decode(raw, &block, &cpu, contents);
+	kt_raw_decode_names(raw, &block, contents);
 	for (size_t i = 0; i < contents->count; i++) {
 		const struct kt_raw_entry *entry = &contents->entries[i];
 

@@ -52,6 +52,7 @@ struct kt_raw_contents {
 	uint64_t words[KT_RAW_BLOCK_WORDS];
 	uint8_t side[KT_RAW_SIDE_BYTES];
 	size_t count;
+	bool disordered; /* some entry is earlier than the one before */
 	struct kt_raw_entry entries[KT_RAW_BLOCK_WORDS];
 };
 
@@ -72,5 +73,9 @@ bool kt_raw_read(struct kt_raw *raw, uint64_t offset, void *buffer, size_t bytes
 /* Reads and decodes a block. Its entries are in the order stored, which is not quite by time. */
 void kt_raw_decode(struct kt_raw *raw, struct kt_raw_block *block, struct kt_raw_cpu *cpu,
 		   struct kt_raw_contents *contents);
+
+/* Quickly finds only a block's names, in the same order and without their times. */
+void kt_raw_decode_names(struct kt_raw *raw, const struct kt_raw_block *block,
+			 struct kt_raw_contents *contents);
 
 #endif

@@ -19,8 +19,10 @@ struct kt_raw_player {
 	struct kt_raw_block **order; /* by CPU, then by time */
 	struct lane *heap[KT_RAW_CPUS]; /* by the time of the next entry */
 	size_t lanes;
-	uint64_t ticks; /* of the latest entry played */
-	bool playing;
+	uint64_t ticks; /* of the entry that ended the latest block */
+	struct lane *first; /* of the heap, once playing */
+	uint64_t limit; /* it stays first up to this time */
+	bool keeps_times;
 	struct kt_raw_entry spare[KT_RAW_BLOCK_WORDS];
 };
 
@@ -55,12 +57,8 @@ static void put_in_order(struct kt_raw_player *player, struct kt_raw_contents *c
 {
 	struct kt_raw_entry *entries = contents->entries;
 
-	for (size_t i = 1; i < contents->count; i++) {
-		if (entries[i].ticks < entries[i - 1].ticks) {
-			sort_entries(entries, contents->count, player->spare);
-			break;
-		}
-	}
+	if (contents->disordered)
+		sort_entries(entries, contents->count, player->spare);
 	/* A late store at a block's start cannot go back before what was played. */
 	for (size_t i = 0; i < contents->count && entries[i].ticks < player->ticks; i++)
 		entries[i].ticks = player->ticks;
@@ -136,6 +134,11 @@ struct kt_raw_player *kt_raw_player_new(struct kt_raw *raw)
 	return NULL;
 }
 
+void kt_raw_player_keep_times(struct kt_raw_player *player)
+{
+	player->keeps_times = true;
+}
+
 void kt_raw_player_free(struct kt_raw_player *player)
 {
 	if (!player)
@@ -146,22 +149,34 @@ void kt_raw_player_free(struct kt_raw_player *player)
 	free(player);
 }
 
-const struct kt_raw_entry *kt_raw_next(struct kt_raw_player *player)
+static __attribute__((noinline)) const struct kt_raw_entry *change_lane(
+	struct kt_raw_player *player)
 {
-	struct lane *lane = player->heap[0];
+	struct lane **heap = player->heap;
 
+	if (player->lanes && heap[0]->next == heap[0]->end) {
+		player->ticks = player->keeps_times ? 0 : heap[0]->end[-1].ticks;
+		if (!load_block(player, heap[0])) {
+			free(heap[0]);
+			heap[0] = heap[--player->lanes];
+		}
+	}
+	player->first = NULL;
 	if (!player->lanes)
 		return NULL;
-	if (player->playing) {
-		if (++lane->next == lane->end && !load_block(player, lane)) {
-			free(lane);
-			player->heap[0] = player->heap[--player->lanes];
-			if (!player->lanes)
-				return NULL;
-		}
-		sift_down(player, 0);
-	}
-	player->playing = true;
-	player->ticks = player->heap[0]->next->ticks;
-	return player->heap[0]->next;
+	sift_down(player, 0);
+	player->limit = player->lanes > 1 ? heap[1]->next->ticks : UINT64_MAX;
+	if (player->lanes > 2 && heap[2]->next->ticks < player->limit)
+		player->limit = heap[2]->next->ticks;
+	player->first = heap[0];
+	return heap[0]->next++;
+}
+
+const struct kt_raw_entry *kt_raw_next(struct kt_raw_player *player)
+{
+	struct lane *lane = player->first;
+
+	if (lane && lane->next != lane->end && lane->next->ticks <= player->limit)
+		return lane->next++;
+	return change_lane(player);
 }

@@ -50,7 +50,9 @@ static void on_name(struct converter *c, const struct kt_raw_entry *entry, uint6
 static void describe_frame(struct converter *c, const struct kt_raw_entry *entry,
 			   struct kt_line *line)
 {
-	kt_raw_words_frame(&c->words, entry, &line->name);
+	line->name = c->words.frames[entry->event];
+	if (!line->name.len || c->words.roles[entry->event] == KT_RAW_SOFTIRQ)
+		kt_raw_words_frame(&c->words, entry, &line->name);
 	if (c->words.roles[entry->event] == KT_RAW_TIMER && !(entry->event & KT_RETURN_BIT))
 		c->timer_times[entry->cpu] = line->time;
 	if (!entry->fold_ticks)
@@ -127,7 +129,7 @@ static void on_event(struct converter *c, const struct kt_raw_entry *entry, uint
 		return;
 	}
 	c->first_time = time < c->first_time ? time : c->first_time;
-	c->last_time = time;
+	c->last_time = time > c->last_time ? time : c->last_time;
 	c->events += !entry->from_header;
 	put(c, &line);
 }
@@ -160,6 +162,7 @@ static bool play(struct converter *c, struct kt_raw *raw)
 
 	if (!player)
 		return false;
+	kt_raw_player_keep_times(player);
 	while ((entry = kt_raw_next(player))) {
 		uint64_t time = kt_raw_units(c->info, entry->ticks);
 

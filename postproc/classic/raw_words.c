@@ -2,8 +2,10 @@
 #include "postproc/classic/raw_words.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/base40.h"
+#include "postproc/classic/raw_internal.h"
 
 #define CALLS_PER_RANGE 0x200
 #define VECTORS 0x100
@@ -46,12 +48,6 @@ uint32_t kt_raw_named_event(const struct kt_raw_entry *entry)
 	}
 }
 
-static void name_return(struct kt_clean_name *name, const struct kt_clean_name *entry_name)
-{
-	*name = (struct kt_clean_name)KT_CLEAN_NAME("/");
-	kt_name_append(name, entry_name->text, entry_name->len, KT_NAME_LIMIT_BYTES);
-}
-
 static void name_frame(struct kt_raw_words *words, uint32_t event, const struct kt_clean_name *name)
 {
 	static const struct kt_clean_name sched = KT_CLEAN_NAME(KT_SCHED_NAME);
@@ -64,7 +60,7 @@ static void name_frame(struct kt_raw_words *words, uint32_t event, const struct 
 	else if (!strncmp(name->text, "local_timer", strlen("local_timer")))
 		role = KT_RAW_TIMER;
 	words->frames[event] = *name;
-	name_return(&words->frames[event | KT_RETURN_BIT], name);
+	kt_name_of_return(&words->frames[event | KT_RETURN_BIT], name);
 	words->roles[event] = words->roles[event | KT_RETURN_BIT] = role;
 }
 
@@ -89,26 +85,31 @@ void kt_raw_words_learn(struct kt_raw_words *words, const struct kt_raw_entry *e
 	learn(words, entry, name, true);
 }
 
-/* A name may come after its first use. Few traces need this second pass. */
+static void look_ahead(struct kt_raw_words *words)
+{
+	const struct kt_raw_info *info = kt_raw_info(words->raw);
+	struct kt_raw_contents *contents = malloc(sizeof(*contents));
+
+	for (size_t block = 0; contents && block < info->block_count; block++) {
+		kt_raw_decode_names(words->raw, &info->blocks[block], contents);
+		for (size_t i = 0; i < contents->count; i++) {
+			const struct kt_raw_entry *entry = &contents->entries[i];
+			struct kt_clean_name name = { .len = 0 };
+
+			kt_name_append(&name, entry->text, entry->text_len, KT_NAME_LIMIT_BYTES);
+			learn(words, entry, &name, false);
+		}
+	}
+	free(contents);
+}
+
+/* A name may come after its first use. Only a trace in which one is missing needs a second pass. */
 static bool is_named(struct kt_raw_words *words, const struct kt_clean_name *wanted)
 {
-	const struct kt_raw_entry *entry;
-	struct kt_raw_player *player;
-
-	if (wanted->len || words->looked_ahead)
-		return wanted->len;
-	words->looked_ahead = true;
-	player = kt_raw_player_new(words->raw);
-	while (player && (entry = kt_raw_next(player))) {
-		struct kt_clean_name name;
-
-		if (!kt_raw_is_name(entry))
-			continue;
-		name.len = 0;
-		kt_name_append(&name, entry->text, entry->text_len, KT_NAME_LIMIT_BYTES);
-		learn(words, entry, &name, false);
+	if (!wanted->len && !words->looked_ahead) {
+		words->looked_ahead = true;
+		look_ahead(words);
 	}
-	kt_raw_player_free(player);
 	return wanted->len;
 }
 
@@ -132,18 +133,14 @@ static void name_softirq(struct kt_raw_words *words, const struct kt_raw_entry *
 
 	if (!is_return)
 		*kind = (uint8_t)entry->arg;
-	if (*kind >= KT_SOFTIRQ_KINDS) {
-		if (*kind == SOFTIRQ_AST)
-			kt_name_printf(name, "%sBH:ast", is_return ? "/" : "");
-		else
-			kt_name_printf(name, "%sBH:%u", is_return ? "/" : "", *kind);
-	} else if (is_return) {
-		name->text[0] = '/';
-		memcpy(name->text + 1, kt_softirq_names[*kind].text, sizeof(name->text) - 1);
-		name->len = kt_softirq_names[*kind].len + 1;
-	} else {
+	if (*kind < KT_SOFTIRQ_KINDS)
 		*name = kt_softirq_names[*kind];
-	}
+	else if (*kind == SOFTIRQ_AST)
+		kt_name_set(name, "BH:ast");
+	else
+		kt_name_printf(name, "BH:%u", *kind);
+	if (is_return)
+		kt_name_of_return(name, name);
 }
 
 void kt_raw_words_frame(struct kt_raw_words *words, const struct kt_raw_entry *entry,

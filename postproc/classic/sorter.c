@@ -10,13 +10,14 @@
 /*
  * Records collect in the arena. Each time it fills, it is sorted and appended to the
  * spill file as a run. The runs then share the arena as buffers for their merge.
+ * Most records come in order, so only the stragglers are sorted, and then merged in.
  */
 #define ARENA_BITS 23
 #define ARENA_BYTES (1UL << ARENA_BITS)
 #define ARENA_RECORDS (ARENA_BYTES / 48)
-#define RADIX_BITS 11
-#define RADIX (1U << RADIX_BITS)
-#define OUTPUT_BYTES 65536
+#define MAX_DIGIT_BITS 12
+#define OUTPUT_BYTES (256 << 10)
+#define USUAL_BYTES 96 /* few records are longer, and a copy of fixed size is quick */
 
 _Static_assert(KT_SORT_KEY_BITS + ARENA_BITS <= 64, "an entry holds a key and an offset");
 
@@ -36,27 +37,52 @@ struct run {
 	char *filled;
 };
 
-struct kt_sorter {
-	char arena[ARENA_BYTES];
-	uint64_t entries[2][ARENA_RECORDS]; /* key << ARENA_BITS | offset in the arena */
-	char output[OUTPUT_BYTES];
-	size_t used_bytes;
-	size_t count;
-	size_t output_bytes;
+/* An entry is key << ARENA_BITS | offset in the arena. */
+struct sorter {
+	struct kt_sorter public;
+	uint64_t *ordered_end;
+	uint64_t *stragglers_end;
+	uint64_t highest; /* of the entries */
+	size_t entries_left;
 	FILE *spill;
 	struct run *runs;
 	size_t run_count;
 	size_t run_room;
 	bool failed;
+	char arena[ARENA_BYTES + USUAL_BYTES];
+	uint64_t ordered[1 + ARENA_RECORDS]; /* from 1, after one that is below all */
+	uint64_t stragglers[2][ARENA_RECORDS];
+	char output[OUTPUT_BYTES + RECORD_BYTES];
 };
+
+static struct sorter *sorter_of(struct kt_sorter *public)
+{
+	return container_of(public, struct sorter, public);
+}
+
+static void empty_arena(struct sorter *sorter)
+{
+	sorter->public.line = sorter->arena + sizeof(struct record);
+	sorter->ordered_end = sorter->ordered + 1;
+	sorter->stragglers_end = sorter->stragglers[0];
+	sorter->highest = 0;
+	sorter->entries_left = ARENA_RECORDS;
+}
 
 struct kt_sorter *kt_sorter_new(void)
 {
-	return calloc(1, sizeof(struct kt_sorter));
+	struct sorter *sorter = calloc(1, sizeof(*sorter));
+
+	if (!sorter)
+		return NULL;
+	empty_arena(sorter);
+	return &sorter->public;
 }
 
-void kt_sorter_free(struct kt_sorter *sorter)
+void kt_sorter_free(struct kt_sorter *public)
 {
+	struct sorter *sorter = public ? sorter_of(public) : NULL;
+
 	if (!sorter)
 		return;
 	if (sorter->spill)
@@ -65,7 +91,7 @@ void kt_sorter_free(struct kt_sorter *sorter)
 	free(sorter);
 }
 
-static bool fail(struct kt_sorter *sorter, const char *action)
+static bool fail(struct sorter *sorter, const char *action)
 {
 	if (!sorter->failed)
 		kt_say_tempfile_failed(action);
@@ -80,7 +106,7 @@ static int compare_records(const struct record *a, const struct record *b)
 	return memcmp(a->text, b->text, a->len < b->len ? a->len : b->len);
 }
 
-static struct record *record_of(struct kt_sorter *sorter, uint64_t entry)
+static struct record *record_of(struct sorter *sorter, uint64_t entry)
 {
 	return (struct record *)(sorter->arena + entry % ARENA_BYTES);
 }
@@ -91,64 +117,111 @@ static int compare_entries(const void *a, const void *b, void *sorter)
 			       record_of(sorter, *(const uint64_t *)b));
 }
 
-static void sort_ties(struct kt_sorter *sorter, uint64_t *entries)
+/* A radix sort, over only the range that the keys take. Returns where it leaves them. */
+static const uint64_t *sort_stragglers(struct sorter *sorter, size_t count)
 {
-	for (size_t first = 0, end; first < sorter->count; first = end) {
-		for (end = first + 1; end < sorter->count; end++) {
-			if ((entries[first] ^ entries[end]) >> ARENA_BITS)
-				break;
-		}
-		if (end - first > 1)
-			qsort_r(entries + first, end - first, sizeof(*entries), compare_entries,
-				sorter);
-	}
-}
-
-/* A radix sort, over only the bits in which the keys differ. */
-static uint64_t *sort_arena(struct kt_sorter *sorter)
-{
-	uint64_t *from = sorter->entries[0], *to = sorter->entries[1], *swap;
-	const size_t count = sorter->count;
-	uint64_t differing = 0;
+	uint64_t *from = sorter->stragglers[0], *to = sorter->stragglers[1], *swap;
+	uint64_t lowest = sorter->highest;
+	unsigned int bits, passes, digit_bits;
 
 	for (size_t i = 0; i < count; i++)
-		differing |= from[i] ^ from[0];
-	for (int shift = ARENA_BITS; shift < 64 && differing >> shift; shift += RADIX_BITS) {
-		uint32_t starts[RADIX + 1] = { 0 };
+		lowest = from[i] < lowest ? from[i] : lowest;
+	lowest -= lowest % ARENA_BYTES;
+	bits = 64 - (unsigned int)__builtin_clzll((sorter->highest - lowest) >> ARENA_BITS | 1);
+	passes = (bits + MAX_DIGIT_BITS - 1) / MAX_DIGIT_BITS;
+	digit_bits = (bits + passes - 1) / passes;
+	for (unsigned int shift = ARENA_BITS; count && passes--; shift += digit_bits) {
+		const uint32_t mask = (1U << digit_bits) - 1;
+		uint32_t starts[(1U << MAX_DIGIT_BITS) + 1] = { 0 };
 
 		for (size_t i = 0; i < count; i++)
-			starts[(from[i] >> shift) % RADIX + 1]++;
-		for (size_t digit = 1; digit < RADIX; digit++)
+			starts[((from[i] - lowest) >> shift & mask) + 1]++;
+		for (size_t digit = 1; digit <= mask; digit++)
 			starts[digit] += starts[digit - 1];
 		for (size_t i = 0; i < count; i++)
-			to[starts[(from[i] >> shift) % RADIX]++] = from[i];
+			to[starts[(from[i] - lowest) >> shift & mask]++] = from[i];
 		swap = from;
 		from = to;
 		to = swap;
 	}
-	sort_ties(sorter, from);
 	return from;
 }
 
-static void flush_output(struct kt_sorter *sorter, FILE *out)
+static void sort_ties(struct sorter *sorter, uint64_t *first, size_t count)
 {
-	fwrite(sorter->output, 1, sorter->output_bytes, out);
-	sorter->output_bytes = 0;
+	if (count > 2) {
+		qsort_r(first, count, sizeof(*first), compare_entries, sorter);
+	} else if (compare_entries(first, first + 1, sorter) > 0) {
+		uint64_t swap = first[0];
+
+		first[0] = first[1];
+		first[1] = swap;
+	}
 }
 
-static inline void output(struct kt_sorter *sorter, FILE *out, const void *bytes, size_t len)
+/* Leaves all entries in sorter->ordered, from 1 to sorter->ordered_end. */
+static void sort_arena(struct sorter *sorter)
 {
-	if (sorter->output_bytes + len > OUTPUT_BYTES)
-		flush_output(sorter, out);
+	size_t left = (size_t)(sorter->stragglers_end - sorter->stragglers[0]);
+	const uint64_t *stragglers = sort_stragglers(sorter, left);
+	uint64_t *from = sorter->ordered_end, *end = from + left;
+
+	for (uint64_t *to = end; left; left--) {
+		uint64_t straggler = stragglers[left - 1];
+
+		while (from[-1] > straggler)
+			*--to = *--from;
+		*--to = straggler;
+	}
+	sorter->ordered_end = end;
+	for (uint64_t *next = sorter->ordered + 2; next < end; next++) {
+		uint64_t *first = next - 1;
+
+		if ((*first ^ *next) >= ARENA_BYTES)
+			continue;
+		while (next < end && (*first ^ *next) < ARENA_BYTES)
+			next++;
+		sort_ties(sorter, first, (size_t)(next - first));
+	}
+}
+
+static char *flush_output(struct sorter *sorter, FILE *out, const char *end)
+{
+	fwrite(sorter->output, 1, (size_t)(end - sorter->output), out);
+	return sorter->output;
+}
+
+/* Appends at @next, which is in the output buffer, and returns the new end. */
+static inline char *output(struct sorter *sorter, FILE *out, char *next, const void *bytes,
+			   size_t len)
+{
+	memcpy(next, bytes, USUAL_BYTES);
 	/* For memcpy, GCC would see how short these are and choose a slow "rep movs". */
-	memmove(sorter->output + sorter->output_bytes, bytes, len);
-	sorter->output_bytes += len;
+	if (len > USUAL_BYTES)
+		memmove(next, bytes, len);
+	next += len;
+	return next < sorter->output + OUTPUT_BYTES ? next : flush_output(sorter, out, next);
 }
 
-static bool spill_run(struct kt_sorter *sorter)
+/* Writes the arena in order, with @prefix_bytes of each record from before its text. */
+static inline void write_arena(struct sorter *sorter, FILE *out, size_t prefix_bytes)
+{
+	char *next = sorter->output;
+
+	sort_arena(sorter);
+	for (const uint64_t *at = sorter->ordered + 1, *end = sorter->ordered_end; at < end; at++) {
+		const struct record *record = record_of(sorter, *at);
+
+		next = output(sorter, out, next, (const char *)(record + 1) - prefix_bytes,
+			      prefix_bytes + record->len);
+	}
+	flush_output(sorter, out, next);
+}
+
+static bool spill_run(struct sorter *sorter)
 {
 	off_t offset = sorter->run_count ? sorter->runs[sorter->run_count - 1].end : 0;
-	const uint64_t *entries;
+	off_t bytes = sorter->public.line - sizeof(struct record) - sorter->arena;
 
 	if (!sorter->spill && !(sorter->spill = kt_tempfile()))
 		return fail(sorter, "create");
@@ -158,48 +231,47 @@ static bool spill_run(struct kt_sorter *sorter)
 		errno = EFBIG;
 		return fail(sorter, "extend");
 	}
-	entries = sort_arena(sorter);
-	for (size_t i = 0; i < sorter->count; i++) {
-		const struct record *record = record_of(sorter, entries[i]);
-
-		output(sorter, sorter->spill, record, sizeof(*record) + record->len);
-	}
-	flush_output(sorter, sorter->spill);
+	write_arena(sorter, sorter->spill, sizeof(struct record));
 	if (fflush(sorter->spill) || ferror(sorter->spill))
 		return fail(sorter, "write");
-	sorter->runs[sorter->run_count++] =
-		(struct run){ .offset = offset, .end = offset + (off_t)sorter->used_bytes };
+	sorter->runs[sorter->run_count++] = (struct run){ .offset = offset, .end = offset + bytes };
 	return true;
 }
 
-char *kt_sorter_line(struct kt_sorter *sorter)
+static __attribute__((noinline)) void make_room(struct sorter *sorter)
 {
-	if (sorter->count == ARENA_RECORDS || sorter->used_bytes > ARENA_BYTES - RECORD_BYTES) {
-		if (!sorter->failed)
-			spill_run(sorter);
-		sorter->count = 0;
-		sorter->used_bytes = 0;
-	}
-	return record_of(sorter, sorter->used_bytes)->text;
+	if (!sorter->failed)
+		spill_run(sorter);
+	empty_arena(sorter);
 }
 
-void kt_sorter_add(struct kt_sorter *sorter, uint64_t key, const char *end)
+void kt_sorter_add(struct kt_sorter *public, uint64_t key, char *end)
 {
-	struct record *record = record_of(sorter, sorter->used_bytes);
+	struct sorter *sorter = sorter_of(public);
+	struct record *record = (struct record *)public->line - 1;
+	uint64_t entry = key << ARENA_BITS | (uint64_t)((char *)record - sorter->arena);
 
+	record->len = (uint8_t)(end - public->line);
 	record->key = key;
-	record->len = (uint8_t)(end - record->text);
-	sorter->entries[0][sorter->count++] = key << ARENA_BITS | sorter->used_bytes;
-	sorter->used_bytes = (size_t)(end - sorter->arena);
+	public->line = end + sizeof(*record);
+	if (entry >= sorter->highest)
+		*sorter->ordered_end++ = sorter->highest = entry;
+	else
+		*sorter->stragglers_end++ = entry;
+	if (!--sorter->entries_left || end > sorter->arena + ARENA_BYTES - RECORD_BYTES)
+		make_room(sorter);
 }
 
-bool kt_sorter_close(struct kt_sorter *sorter)
+bool kt_sorter_close(struct kt_sorter *public)
 {
-	return !sorter->failed && (!sorter->run_count || !sorter->count || spill_run(sorter));
+	struct sorter *sorter = sorter_of(public);
+
+	return !sorter->failed &&
+	       (!sorter->run_count || sorter->entries_left == ARENA_RECORDS || spill_run(sorter));
 }
 
 /* Makes sure that the run's next record, if it has one, is whole in its buffer. */
-static bool refill(struct kt_sorter *sorter, struct run *run, size_t buffer_bytes)
+static bool refill(struct sorter *sorter, struct run *run, size_t buffer_bytes)
 {
 	size_t kept = (size_t)(run->filled - run->next);
 	size_t wanted = buffer_bytes - kept;
@@ -239,11 +311,32 @@ static inline void sift_down(struct run *heap, size_t count, size_t parent)
 	}
 }
 
-static bool merge_runs(struct kt_sorter *sorter, FILE *out)
+/* Writes from the first run for as long as it is sure to stay first. Returns the output's end. */
+static char *drain(struct sorter *sorter, FILE *out, char *next, size_t count)
+{
+	struct run *heap = sorter->runs;
+	const char *last = heap->filled - RECORD_BYTES;
+	uint64_t limit = UINT64_MAX;
+	struct record *record = (struct record *)heap->next;
+
+	for (size_t child = 1; child <= 2 && child < count; child++) {
+		if (((struct record *)heap[child].next)->key < limit)
+			limit = ((struct record *)heap[child].next)->key;
+	}
+	do {
+		next = output(sorter, out, next, record->text, record->len);
+		record = (struct record *)(record->text + record->len);
+	} while ((char *)record <= last && record->key < limit);
+	heap->next = (char *)record;
+	return next;
+}
+
+static bool merge_runs(struct sorter *sorter, FILE *out)
 {
 	struct run *heap = sorter->runs;
 	size_t count = sorter->run_count;
 	const size_t buffer_bytes = ARENA_BYTES / count;
+	char *next = sorter->output;
 
 	for (size_t i = count; i--;) {
 		heap[i].buffer = heap[i].next = heap[i].filled = sorter->arena + i * buffer_bytes;
@@ -251,33 +344,24 @@ static bool merge_runs(struct kt_sorter *sorter, FILE *out)
 			return false;
 		sift_down(heap, count, i);
 	}
-	while (count) {
-		struct record *record = (struct record *)heap->next;
-
-		output(sorter, out, record->text, record->len);
-		heap->next = record->text + record->len;
+	while (count && !ferror(out)) {
+		next = drain(sorter, out, next, count);
 		if (!refill(sorter, heap, buffer_bytes))
 			return false;
 		if (heap->next == heap->filled)
 			*heap = heap[--count];
 		sift_down(heap, count, 0);
 	}
+	flush_output(sorter, out, next);
 	return true;
 }
 
-bool kt_sorter_write(struct kt_sorter *sorter, FILE *out)
+bool kt_sorter_write(struct kt_sorter *public, FILE *out)
 {
-	if (!sorter->run_count) {
-		const uint64_t *entries = sort_arena(sorter);
+	struct sorter *sorter = sorter_of(public);
 
-		for (size_t i = 0; i < sorter->count; i++) {
-			const struct record *record = record_of(sorter, entries[i]);
-
-			output(sorter, out, record->text, record->len);
-		}
-	} else if (!merge_runs(sorter, out)) {
-		return false;
-	}
-	flush_output(sorter, out);
+	if (sorter->run_count)
+		return merge_runs(sorter, out);
+	write_arena(sorter, out, 0);
 	return true;
 }

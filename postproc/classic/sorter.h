@@ -13,15 +13,21 @@
 #define KT_SORT_KEY_BITS 40
 #define KT_SORT_LINE_BYTES 255
 
-struct kt_sorter;
+struct kt_sorter {
+	char *line;
+};
 
 /* Returns NULL if memory runs out. */
 struct kt_sorter *kt_sorter_new(void);
 void kt_sorter_free(struct kt_sorter *sorter);
 
 /* Room for one line, newline included. kt_sorter_add() keeps it, as far as @end. */
-char *kt_sorter_line(struct kt_sorter *sorter);
-void kt_sorter_add(struct kt_sorter *sorter, uint64_t key, const char *end);
+static inline char *kt_sorter_line(struct kt_sorter *sorter)
+{
+	return sorter->line;
+}
+
+void kt_sorter_add(struct kt_sorter *sorter, uint64_t key, char *end);
 
 /* Ends the input. False, having said why, if some of it could not be kept. */
 bool kt_sorter_close(struct kt_sorter *sorter);

@@ -4,9 +4,11 @@
 #include "base/array.h"
 
 #define SHORTEST_WAIT_UNITS 10
+#define SHORTEST_EXIT_UNITS 10
 
 static const struct kt_clean_name idle_name = KT_CLEAN_NAME(KT_IDLE_NAME);
 static const struct kt_clean_name low_power_name = KT_CLEAN_NAME("-idlelp-");
+static const struct kt_clean_name exit_name = KT_CLEAN_NAME("-c-exit-");
 static const struct kt_clean_name sched_name = KT_CLEAN_NAME(KT_SCHED_NAME);
 static const struct kt_clean_name lost_name = KT_CLEAN_NAME(KT_LOST_NAME);
 static const struct kt_clean_name offline_name = KT_CLEAN_NAME(KT_OFFLINE_NAME);
@@ -54,12 +56,40 @@ static void describe_execution(struct kt_builder *b, const struct kt_span *span,
 		out->event = KT_CL_USER;
 		out->arg = b->cpus[span->cpu].low_power;
 		out->name = out->arg ? &low_power_name : &idle_name;
+		out->ipc = out->arg ? 0 : out->ipc; /* the counters stood still */
 	} else {
 		if (!thread->label.len)
 			kt_name_with_pid(&thread->label, KT_UNKNOWN_NAME, (uint32_t)out->pid);
 		out->event = KT_CL_USER + out->pid;
 		out->name = &thread->label;
 	}
+}
+
+uint32_t kt_idle_exit_units(uint32_t hint)
+{
+	static const uint16_t by_state[] = { 20, 330, 1330, 1660, 3000, 6000 };
+	static const uint16_t by_hint[] = { [0x01] = 100, [0xfe] = 20, [0xff] = 1330 };
+
+	if (hint < ARRAY_SIZE(by_hint) && by_hint[hint])
+		return by_hint[hint];
+	return hint >> 4 < ARRAY_SIZE(by_state) ? by_state[hint >> 4] : 25000;
+}
+
+/* Cuts the estimated time of waking from the end of low-power idle. */
+static void put_idle_exit(struct kt_builder *b, struct kt_json_span *idle)
+{
+	struct kt_json_span out = {
+		.duration = kt_earlier(b->cpus[idle->cpu].exit_units, idle->duration),
+		.cpu = idle->cpu,
+		.event = KT_CL_IDLE_EXIT_SPAN,
+		.name = &exit_name,
+	};
+
+	if (out.duration < SHORTEST_EXIT_UNITS)
+		return;
+	idle->duration -= out.duration;
+	out.start = idle->start + idle->duration;
+	kt_json_add(&b->json, &out);
 }
 
 void kt_builder_put_span(struct kt_sink *sink, const struct kt_span *span)
@@ -79,7 +109,13 @@ void kt_builder_put_span(struct kt_sink *sink, const struct kt_span *span)
 		if (!describe_wait(b, span, &out))
 			return;
 	} else if (span->thread) {
+		out.start = kt_later(span->start, b->cpus[span->cpu].point_end);
+		out.duration = span->end > out.start ? span->end - out.start : 0;
 		describe_execution(b, span, &out);
+		if (out.name == &low_power_name && !(span->flags & KT_SPAN_UNFINISHED))
+			put_idle_exit(b, &out);
+		if (!out.duration)
+			return;
 	} else if (b->cpus[span->cpu].seen) {
 		describe_gap(span, &out);
 	} else {
@@ -121,8 +157,8 @@ void kt_builder_open_arc(struct kt_builder *b, struct kt_arc *arc, const struct 
 	};
 }
 
-static void close_arc(struct kt_builder *b, struct kt_arc *arc, int32_t event,
-		      const struct kt_line *line)
+void kt_builder_close_arc(struct kt_builder *b, struct kt_arc *arc, int32_t event,
+			  const struct kt_line *line)
 {
 	struct kt_json_span out = {
 		.start = arc->start,
@@ -138,14 +174,6 @@ static void close_arc(struct kt_builder *b, struct kt_arc *arc, int32_t event,
 
 	arc->open = false;
 	kt_json_add(&b->json, &out);
-}
-
-void kt_builder_close_arcs(struct kt_builder *b, const struct kt_line *line)
-{
-	if (b->threads[line->pid].wakeup.open)
-		close_arc(b, &b->threads[line->pid].wakeup, KT_CL_WAKEUP_ARC, line);
-	if (b->cpus[line->cpu].ipi.open)
-		close_arc(b, &b->cpus[line->cpu].ipi, KT_CL_IPI_ARC, line);
 }
 
 static bool has_had_name(const struct kt_classic_thread *thread, const struct kt_clean_name *name)
@@ -170,7 +198,11 @@ void kt_builder_name_thread(struct kt_builder *b, const struct kt_line *line)
 	kt_name_with_pid(&thread->label, line->name.text, pid);
 	if (line->time == KT_TIMELESS || !line->name.len || has_had_name(thread, &line->name))
 		return;
-	thread->renamed = thread->history.len;
+	if (thread->history.len && !thread->renamed) {
+		thread->renamed = true;
+		thread->next_renamed = b->last_renamed;
+		b->last_renamed = pid;
+	}
 	if (thread->renamed)
 		kt_name_append(&thread->history, "+", 1, KT_NAME_LIMIT_BYTES);
 	kt_name_append(&thread->history, line->name.text, line->name.len, KT_NAME_LIMIT_BYTES);
@@ -186,10 +218,9 @@ void kt_builder_put_row_labels(struct kt_builder *b)
 		.name = &label,
 	};
 
-	for (; out.pid < KT_PIDS; out.pid++) {
-		if (!b->threads[out.pid].renamed)
-			continue;
-		kt_name_with_pid(&label, b->threads[out.pid].history.text, (uint32_t)out.pid);
+	for (uint32_t pid = b->last_renamed; pid; pid = b->threads[pid].next_renamed) {
+		out.pid = (int32_t)pid;
+		kt_name_with_pid(&label, b->threads[pid].history.text, pid);
 		kt_json_add(&b->json, &out);
 	}
 }

@@ -63,6 +63,7 @@ static void put_header(const struct kt_writer *w, FILE *out)
 	kt_comment_version(out);
 	kt_comment_block(out, minute_ns / 1000 + (int64_t)(w->begin_after_minute_ns / 1000), 0,
 			 flags_of(w), 0);
+	fputs(KT_OWN_TEXT_COMMENT "\n", out);
 	kt_writer_report_ids(w, out);
 }
 

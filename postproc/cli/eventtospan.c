@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <getopt.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/message.h"
@@ -22,6 +23,8 @@ int main(int argc, char **argv)
 	const char *title;
 	int option;
 
+	/* A closed pipe ends the filter quietly, even if its parent ignores the signal. */
+	signal(SIGPIPE, SIG_DFL);
 	if (kt_asks_version(argc, argv))
 		return kt_show_version("eventtospan");
 	option = getopt_long(argc, argv, ":h", options, NULL);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include <getopt.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -64,6 +65,8 @@ int main(int argc, char **argv)
 	const char *path;
 	int option;
 
+	/* A closed pipe ends the filter quietly, even if its parent ignores the signal. */
+	signal(SIGPIPE, SIG_DFL);
 	if (kt_asks_version(argc, argv))
 		return kt_show_version("rawtoevent");
 	while ((option = getopt_long_only(argc, argv, ":vh", known, NULL)) != -1) {

@@ -1,4 +1,4 @@
-"""eventtospan on event text written by hand, as KUtrace's rawtoevent would write it."""
+"""eventtospan on event text written by hand, as from a trace of ours."""
 
 import json
 import os
@@ -8,50 +8,20 @@ import subprocess
 
 import pytest
 
+from eventtext import READ, RETURN, RUNNABLE, SCHED, USER, WRITE, line, outline, schedule, spans_in, switch
 from tools import BUILD, SAMPLES, run
 from tracegen import Trace
 
-HEAD = "# ## VERSION: 3\n# [1] 2024-02-03_04:05:06.000007 cpu 00 flags 83 block 0\n"
-SWITCH, RUNNABLE, SCHED, READ, WRITE, USER = 0x200, 0x206, 0xDFF, 0x800, 0x801, 0x10000
-RETURN = 0x200
+HEAD = "# ## RECORDER: kutrace-ng\n# [1] 2024-02-03_04:05:06.000007 cpu 00 flags 83 block 0\n"
 SPAN_LINE = re.compile(rb'\[[ \d]{2}\d\.\d{8}, \d+\.\d{8}(, -?\d+){7}, "[^ "\\]{0,60}"\],')
-
-
-def line(time, event, name, cpu=0, pid=7, dur=None, arg=0, retval=0, ipc=0):
-    dur = int(event < 0x280) if dur is None else dur
-    return f"{time} {dur} {event} {cpu}  {pid} 0  {arg} {retval} {ipc} {name} ({event:x})\n"
-
-
-def switch(time, pid, cpu=0):
-    return line(time, SWITCH, f"x.{pid}", cpu, pid, arg=pid)
-
-
-def schedule(time, old, new, cpu=0, event=SCHED):
-    return (
-        line(time, event, "-sched-", cpu, old)
-        + switch(time + 10, new, cpu)
-        + line(time + 20, event | RETURN, "/-sched-", cpu, new)
-    )
 
 
 def text_of(*lines):
     return (HEAD + "-1 1 34 7 seven\n-1 1 34 8 eight\n" + "".join(lines)).encode()
 
 
-def spans_in(output):
-    """(start, end, cpu, pid, rpc, event, arg, retval, ipc, name), in units of 10 ns."""
-    *spans, marker = json.loads(output)["events"]
-    assert marker == [999.0, 0.0, 0, 0, 0, 0, 0, 0, 0, ""]
-    return [(round(s[0] * 1e8), round((s[0] + s[1]) * 1e8), *s[2:]) for s in spans]
-
-
 def spans_of(*lines):
     return spans_in(run("eventtospan", input=text_of(*lines)).stdout)
-
-
-def outline(spans, cpu=0):
-    """(start, end, name) of the execution spans of a CPU."""
-    return [(s[0], s[1], s[9]) for s in spans if s[2] == cpu and s[5] >= 0x400]
 
 
 def c_sort(text):
@@ -282,22 +252,6 @@ def test_samples_and_frequencies_reach_back_to_the_one_before():
     ]
 
 
-def test_low_power_idle_has_no_estimated_exit():
-    spans = spans_of(
-        switch(100, 0),
-        line(200, 0x208, "mwait", pid=0, arg=64),
-        line(9000, 0x5EC, "timer", pid=0, dur=100),
-        line(9200, SCHED, "-sched-", pid=0),
-    )
-    assert outline(spans) == [
-        (100, 200, "-idle-"),
-        (200, 9000, "-idlelp-"),
-        (9000, 9100, "timer"),
-        (9100, 9200, "-idle-"),
-    ]
-    assert [s[6] for s in spans if s[5] == USER] == [0, 1, 0]
-
-
 def test_a_renamed_thread_gets_a_row_label():
     spans = spans_of(
         "100 1 34 7 bash\n",
@@ -330,7 +284,7 @@ def test_names_stay_text_and_short():
         lambda text: b"\xef\xbb\xbf" + text,
         lambda text: text.rstrip(b"\n"),
         lambda text: text.replace(b"\n", b"\n \n\n"),
-        lambda text: re.sub(rb" 0( \S+ \(\w+\))", rb"\1", text.replace(b"VERSION: 3", b"")),
+        lambda text: re.sub(rb" 0( \S+ \(\w+\))", rb"\1", text),
     ],
     ids=["crlf", "bom", "no-final-newline", "blank-lines", "no-ipc-column"],
 )

@@ -158,6 +158,25 @@ def span_texts():
         yield from (text, gzip.compress(text, 0, mtime=0))
 
 
+def raw_traces():
+    """Only the start of each block, which raw.c pads out again."""
+    for options in ({"flags": rawgen.IPC}, {"version": 2}, {"flags": rawgen.WRAP, "ring": 4}):
+        trace = rawgen.RawTrace(block_entries=60, **options)
+        cpus = [trace.cpu(0, 7, "cat", mhz=1500), trace.cpu(1)]
+        trace.standard_names()
+        for n in range(10):
+            cpu, ticks = cpus[n % 2], trace.at(30_000 * n + 10)
+            cpu.call(ticks + 5, rawgen.TIMER, fold=3)
+            cpu.call(ticks, rawgen.READ)
+            cpu.sample(ticks + 10, 1 << 63, mhz=900)
+            for event in (0x201, 0x206, 0x208, 0x20A, 0x210, 0x214, 0x21A):
+                cpu.entry(ticks + event, event, 7 + n)
+            cpu.schedule(ticks + 1000, 8 + n % 2, "worker")
+        data = trace.pack()
+        stride = len(data) // len(trace.blocks)
+        yield b"".join(data[at : at + 1024] for at in range(0, len(data), stride))
+
+
 def small_inputs():
     """The first byte is a place in the table of small.c."""
     options = [b"1.5 GiB", b"200ms", b"syscalls, Faults idle", b"all"]
@@ -224,6 +243,7 @@ def imports():
 SEEDS = {"trace": traces, "profile": profiles, "events": event_texts, "small": small_inputs}
 SEEDS["spans"] = span_texts
 SEEDS["imports"] = imports
+SEEDS["raw"] = raw_traces
 
 
 def write(folder, target):
