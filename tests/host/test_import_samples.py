@@ -99,8 +99,9 @@ def test_the_raw_file_agrees_with_the_json_made_from_it(tmp_path):
     assert by_tid(raw, "syscalls") == by_tid(spans, "syscalls")
     for cpu, times in busy_cpus(raw).items():
         assert times == pytest.approx(busy_cpus(spans)[cpu], abs=20_000)
+    # KUtrace's JSON gives all of the scheduler's time to the outgoing thread.
     for tid, times in by_tid(raw, "time_ns", ("user", "kernel")).items():
-        assert times == pytest.approx(by_tid(spans, "time_ns", times)[tid], abs=20_000)
+        assert times == pytest.approx(by_tid(spans, "time_ns", times)[tid], abs=200_000)
 
 
 def test_why_follows_the_mark_of_hello_world():
