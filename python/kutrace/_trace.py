@@ -42,15 +42,21 @@ class Info:
     damaged: bool
 
 
+def _absolute(path: str | os.PathLike[str]) -> str:
+    """So that it outlasts a change of folder, and is never taken for an option."""
+    text = os.fsdecode(path)
+    if "\0" in text:
+        raise UsageError("a path cannot have a NUL")
+    return text if os.path.isabs(text) else os.path.join(os.getcwd(), text)
+
+
 class Trace:
     """A file, and what is selected of it. It holds nothing open: each call reads the file anew."""
 
     def __init__(self, path: str | os.PathLike[str], *, strict: bool = False) -> None:
-        self.path = os.path.join(os.getcwd(), os.fsdecode(path))
+        self.path = _absolute(path)
         self.strict = strict
         self._selectors: _selectors.Selectors = {}
-        if "\0" in self.path:
-            raise UsageError("a path cannot have a NUL")
         if os.path.exists(self.path) and not os.path.isfile(self.path):
             raise Error(f"{self.path} is not a regular file; give one, which can be read again")
         try:
@@ -91,6 +97,16 @@ class Trace:
             dict(pid=pid, tid=tid, name=name, cgroup=cgroup, container=container, rank=rank),
         )
         return part
+
+    def cut(
+        self, path: str | os.PathLike[str], start: Time | None = None, end: Time | None = None
+    ) -> Trace:
+        """Writes a stretch to `path` and opens that. It decodes only the slices that it needs."""
+        selectors, target = self.select(start, end)._selectors, _absolute(path)
+        if selectors.keys() - {"from", "to"}:
+            raise UsageError("cut() takes only a start and an end; select the rest afterwards")
+        _reports.cut(self.path, target, selectors, strict=self.strict)
+        return Trace(target, strict=self.strict)
 
     def _pieces(
         self, table: str, columns: Sequence[str] | None, rows: int

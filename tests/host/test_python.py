@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 
@@ -180,6 +181,19 @@ print(peak_mib() - before, *map(sum, zip(*sizes)), few["duration_ns"][few["cpu"]
     assert (ns, few_ns) == (summary(long_path)["duration_ns"], 10**6)
 
 
+def test_a_cut_has_the_spans_of_its_range(kutrace, long_path, tmp_path):
+    trace, columns = kutrace.open(long_path), ["duration_ns", "cpu", "tid", "name"]
+    part = trace.cut(tmp_path / "part.trace", "100ms", "101ms")
+    assert part.info().duration_ns == 10**6
+    assert Counter(part.spans(columns=columns).tolist()) == Counter(
+        trace.spans("100ms", "101ms", columns=columns).tolist()
+    )
+    with pytest.raises(kutrace.UsageError, match="the trace itself"):
+        part.cut(part.path)
+    with pytest.raises(kutrace.Error, match="cannot write"):
+        part.cut(tmp_path / "none/part.trace")
+
+
 def test_batches_can_be_left_forked_and_interrupted(long_path):
     script = """
 import signal, numpy
@@ -262,11 +276,12 @@ def test_pip_installs_it_offline_and_the_examples_run_once_the_source_is_gone(pa
     # The objects are up to date, and compiling them again would take a minute.
     for part in "obj", "found", "viewer":
         if (BUILD / part).exists():
-            shutil.copytree(BUILD / part, source / os.path.relpath(BUILD, TOP) / part)
+            shutil.copytree(BUILD / part, source / "build" / part)
     subprocess.run(
         [sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", venv], check=True
     )
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "PYTHONPATH"))}
+    ours = "MAKE", "PYTHONPATH", "KUTRACE_BUILD"
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
     install = [venv / "bin/python", "-m", "pip", "install", "--no-index", "--no-cache-dir", "."]
     subprocess.run(install, cwd=source, env=environment, check=True)
     shutil.rmtree(source)
