@@ -22,6 +22,7 @@ bool kt_export_open(struct kt_export *export, const char *path,
 {
 	struct survey survey = { .sink.span = survey_span, .export = export };
 
+	export->path = path;
 	export->survey = kt_trace_open_replayable(path);
 	export->selection = export->survey ? kt_selection_new(selectors, export->survey) : NULL;
 	if (!export->selection)

@@ -9,6 +9,7 @@
 
 struct kt_export {
 	/* Set by kt_export_open(). */
+	const char *path; /* as it was given */
 	struct kt_trace *survey; /* has been played, so it knows every thread and name */
 	struct kt_gpu *survey_gpu; /* likewise, if the format asks for it */
 	struct kt_trace *trace; /* the same again, for the format to play */

@@ -119,7 +119,7 @@ static int create(struct database *database)
 	if (asprintf(&path, "%s/kutrace-XXXXXX", kt_temp_directory()) >= 0)
 		fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0) {
-		kt_say_tempfile_failed("make");
+		kt_say_tempfile_failed("create");
 	} else {
 		if (check(database,
 			  sqlite3_open_v2(path, &database->db,

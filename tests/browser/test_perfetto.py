@@ -12,6 +12,7 @@ import tracegen
 from browser.traces import CLIENT, HOSTILE, SERVER, story
 from gpugen import COPY, STREAM_SYNC, Process
 from spans import Dump
+from tables import RECORDINGS
 from tools import TOP, run, summary
 from tracegen import BIRTH, GETPID, PIPE, READ, UNINTERRUPTIBLE, WRITE, Trace
 
@@ -351,7 +352,7 @@ def test_a_cut_file_gives_what_is_whole(load, tmp_path):
     assert query("select dur from slice where name = 'write'") == [(200,)]
 
 
-@pytest.mark.parametrize("path", [RECORDING, RECORDING.with_name("arm64.trace"), None])
+@pytest.mark.parametrize("path", [*RECORDINGS, None])
 def test_chromes_json_has_our_counts_and_durations(load, tmp_path, path):
     path = path or story().write(tmp_path / "story.trace")
     query, report, dump = load(path, form="chrome"), summary(path), Dump(path)

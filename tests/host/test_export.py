@@ -15,7 +15,7 @@ import pytest
 import gpugen
 import periodic
 from browser.traces import CLIENT, HOSTILE, SERVER, story
-from tools import BUILD, TOP, run, summary
+from tools import BUILD, SAMPLES, TOP, run, summary
 from tracegen import CGROUP, FAULTS, READ, WALL_NS, Trace
 
 US = 1000
@@ -259,6 +259,17 @@ def test_kutraces_json_of_a_cut_file_and_of_a_gpu(tmp_path):
     long = Trace(cpus=1, end=2000 * 10**9).write(tmp_path / "long.trace")
     refused = export(long, "kutrace-json", status=1)
     assert b"999" in refused.stderr and not refused.stdout
+
+
+def test_kutraces_own_files_keep_their_spans():
+    raw, spans = SAMPLES / "kutrace/test.trace", SAMPLES / "kutrace/queue-bad.json"
+    if not raw.exists():
+        pytest.skip(f"{raw} is missing")
+    converted = run("eventtospan", raw.name, input=run("rawtoevent", raw).stdout).stdout
+    assert export(raw, "kutrace-json").stdout == converted
+    assert json.loads(export(spans, "kutrace-json").stdout) == json.loads(spans.read_bytes())
+    piped = json.loads(export("-", "kutrace-json", input=spans.read_bytes()).stdout)
+    assert piped["tracebase"] == json.loads(spans.read_bytes())["tracebase"]
 
 
 def test_chromes_json_is_strict_and_balanced_whatever_the_names(tmp_path):
