@@ -257,15 +257,9 @@ static bool is_minor_user_fault(uint64_t entry, uint64_t exit)
 	       (entry & exit & KT_USER_MODE) && !(exit & KT_FAULT_MAJOR);
 }
 
-/* Whether the two words are a trip, whose @kind and @id are then set. */
-static bool is_trip(uint64_t entry, uint64_t exit, enum kt_kind *kind, uint32_t *id)
+static bool is_return(uint64_t word)
 {
-	if (*id < KT_CALL_NUMBERS)
-		return kt_number_of(exit) == KT_EV_RETURN ||
-		       kt_number_of(exit) == KT_EV_WIDE_RETURN;
-	*kind = KT_TRAP;
-	*id = KT_TRAP_PAGE_FAULT;
-	return is_minor_user_fault(entry, exit);
+	return kt_number_of(word) == KT_EV_RETURN || kt_number_of(word) == KT_EV_WIDE_RETURN;
 }
 
 uint32_t kt_decoder_take_trips(struct kt_decoder *decoder, uint64_t to, struct kt_trip *trips,
@@ -279,22 +273,28 @@ uint32_t kt_decoder_take_trips(struct kt_decoder *decoder, uint64_t to, struct k
 	struct kt_trip *next = trips;
 
 	while (word < stop) {
-		const __u64 *last = word;
-		uint32_t id = kt_number_of(*word) - KT_EV_CALL;
+		uint32_t call = kt_number_of(*word) - KT_EV_CALL;
 		uint32_t folded_ticks = (uint32_t)*word >> KT_FOLD_TICKS_SHIFT;
 		uint64_t start = base + (*word >> KT_TIME_SHIFT), end = start + folded_ticks - 1;
-		enum kt_kind kind = KT_CALL;
+		const __u64 *after = word + 1;
 
-		if (id >= KT_CALL_NUMBERS || !folded_ticks) {
-			if (++last == stop || !is_trip(*word, *last, &kind, &id))
+		if (call >= KT_CALL_NUMBERS || !folded_ticks) {
+			if (after == stop ||
+			    !(call < KT_CALL_NUMBERS ? is_return(*after) :
+						       is_minor_user_fault(*word, *after)))
 				break;
-			end = base + (*last >> KT_TIME_SHIFT);
+			call = call < KT_CALL_NUMBERS ? call : KT_TRIP_FAULT;
+			end = base + (*after++ >> KT_TIME_SHIFT);
+			if (end < start)
+				break;
 		}
-		if (start < latest || end < start || end >= to)
+		if (start < latest || end >= to)
 			break;
-		*next++ = (struct kt_trip){ start, end, id, kind };
+		next->start = start;
+		next->end = end;
+		next++->call = call;
 		latest = end;
-		word = last + 1;
+		word = after;
 	}
 	if (next == trips)
 		return 0;

@@ -80,9 +80,10 @@ struct kt_event {
 struct kt_trip {
 	uint64_t start;
 	uint64_t end;
-	uint32_t id;
-	uint32_t kind;
+	uint32_t call; /* its number, or KT_TRIP_FAULT */
 };
+
+#define KT_TRIP_FAULT KT_CALL_NUMBERS
 
 static inline bool kt_event_is_xid(const struct kt_event *event)
 {

@@ -112,7 +112,7 @@ static void end_span(struct kt_machine *m, struct kt_cpu *cpu, uint64_t time, un
 		put_counted_span(m, cpu, &span);
 }
 
-static void announce(struct kt_machine *m, const struct kt_event *event)
+static inline void announce(struct kt_machine *m, const struct kt_event *event)
 {
 	if (m->sink && m->sink->event && event->time >= m->begin)
 		m->sink->event(m->sink, event, m->cpus[event->cpu].thread);
@@ -160,7 +160,7 @@ static uint64_t time_of_entry(const struct kt_event *event)
 	return event->time - kt_earlier(event->arg >> KT_NMI_AGE_SHIFT, event->time);
 }
 
-static void enter(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
+static inline void enter(struct kt_machine *m, struct kt_cpu *cpu, const struct kt_event *event)
 {
 	struct kt_stack *stack = &cpu->thread->stack;
 

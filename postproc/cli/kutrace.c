@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/array.h"
@@ -8,7 +9,7 @@
 #include "control/cli/command.h"
 #include "postproc/cli/command.h"
 
-static const struct {
+static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
 	const char *purpose;
@@ -48,16 +49,29 @@ static void show_help(FILE *out)
 	      out);
 }
 
+static int run(const struct command *command, int argc, char **argv)
+{
+	bool serves = command->run == kt_cmd_daemon || command->run == kt_cmd_stream ||
+		      command->run == kt_cmd_record || command->run == kt_cmd_view;
+
+	/* A closed pipe ends the others quietly, even if the parent ignores that signal. */
+	if (!serves)
+		signal(SIGPIPE, SIG_DFL);
+	if (command->run != kt_cmd_daemon)
+		kt_progress_allow();
+	return command->run(argc, argv);
+}
+
 int main(int argc, char **argv)
 {
 	const char *word = argc > 1 ? argv[1] : "";
 
 	if (kt_asks_version(argc, argv))
 		return kt_show_version("kutrace");
-	kt_progress_allow();
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(word, commands[i].name))
-			return commands[i].run(argc - 1, argv + 1);
+	for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands);
+	     command++)
+		if (!strcmp(word, command->name))
+			return run(command, argc - 1, argv + 1);
 	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
 		show_help(stdout);
 		return kt_finish_stdout(KT_EXIT_DONE);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/progress.h"
 #include "base/usage.h"
 #include "postproc/classic/either.h"
 #include "postproc/classic/filters.h"
@@ -69,6 +70,7 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_DFL);
 	if (kt_asks_version(argc, argv))
 		return kt_show_version("rawtoevent");
+	kt_progress_allow();
 	while ((option = getopt_long_only(argc, argv, ":vh", known, NULL)) != -1) {
 		if (option == 'v')
 			options.verbose = true;

@@ -6,16 +6,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #ifdef KT_HAVE_ZLIB
 #include <zlib.h>
 #endif
 
 #include "base/message.h"
+#include "base/progress.h"
 #include "postproc/limits.h"
 
 struct kt_source {
+	const char *path;
 	int fd;
+	uint64_t size; /* 0 for a pipe, whose writer is the one to show progress */
 	const char *head;
 	size_t head_bytes;
 	uint64_t offset; /* of the next byte to come from the file */
@@ -64,6 +68,10 @@ static size_t read_file(struct kt_source *source, void *buffer, size_t room)
 	}
 	source->ended = !got;
 	source->offset += got;
+	if (source->ended)
+		kt_progress_hide();
+	else if (source->size)
+		kt_progress_show(source->path, source->offset, source->size);
 	return got;
 }
 
@@ -144,12 +152,15 @@ static bool start_unpacking(struct kt_source *source __attribute__((unused)), co
 struct kt_source *kt_source_open(const char *path, int fd, const void *head, size_t head_bytes)
 {
 	struct kt_source *source = calloc(1, sizeof(*source));
+	struct stat file;
 
 	if (!source) {
 		kt_say("%s: out of memory", path);
 		return NULL;
 	}
+	source->path = path;
 	source->fd = fd;
+	source->size = fstat(fd, &file) || !S_ISREG(file.st_mode) ? 0 : file.st_size;
 	source->head = head;
 	source->head_bytes = head_bytes;
 	source->gzipped = kt_looks_gzipped(head, head_bytes);

@@ -59,6 +59,15 @@ static bool must_stop(struct kt_trace *trace)
 	return true;
 }
 
+static void convert_times(const struct kt_basis *restrict basis, struct kt_trip *restrict trips,
+			  uint32_t count)
+{
+	for (struct kt_trip *trip = trips; trip < trips + count; trip++) {
+		trip->start = kt_ticks_to_ns(basis, trip->start);
+		trip->end = kt_ticks_to_ns(basis, trip->end);
+	}
+}
+
 /* Returns false if the next event does not begin a trip. */
 static bool play_trips(struct kt_trace *trace)
 {
@@ -77,10 +86,7 @@ static bool play_trips(struct kt_trace *trace)
 				    ARRAY_SIZE(trace->trips));
 	if (!count)
 		return false;
-	for (uint32_t i = 0; i < count; i++) {
-		trips[i].start = kt_ticks_to_ns(basis, trips[i].start);
-		trips[i].end = kt_ticks_to_ns(basis, trips[i].end);
-	}
+	convert_times(basis, trips, count);
 	kt_machine_take_trips(trace->machine, cpu, trips, count);
 	trace->info.events += 2ULL * count;
 	return true;

@@ -141,36 +141,50 @@ static void add_event(struct kt_sink *sink, const struct kt_event *event, struct
 	}
 }
 
+/* Returns the time that they took. */
+static uint64_t add_like_trips(struct kt_summary *summary, const struct kt_span *stretch,
+			       struct kt_thread_summary *thread, uint32_t call)
+{
+	struct kt_trip_sum sum = summary->trip_sums[call];
+
+	summary->trip_sums[call] = (struct kt_trip_sum){ 0 };
+	if (call == KT_TRIP_FAULT) {
+		tally(summary, &summary->cpus[stretch->cpu].entries, KT_TRAP, KT_TRAP_PAGE_FAULT,
+		      sum.count, sum.ns);
+		summary->faults.all += sum.count;
+		thread->faults.all += sum.count;
+	} else {
+		tally(summary, &thread->calls, KT_CALL, call, sum.count, sum.ns);
+		thread->call_count += sum.count;
+	}
+	return sum.ns;
+}
+
 static void add_trips(struct kt_sink *sink, const struct kt_span *stretch,
 		      const struct kt_trip *trips, uint32_t count)
 {
 	struct kt_summary *summary = container_of(sink, struct kt_summary, sink);
 	struct kt_thread_summary *thread = summary_of(summary, stretch->thread);
 	struct kt_cpu_summary *cpu = &summary->cpus[stretch->cpu];
-	uint64_t kernel_ns = 0, faults = 0, fault_ns = 0;
+	uint16_t calls[ARRAY_SIZE(summary->trip_sums)], *seen = calls;
+	uint64_t kernel_ns = 0, user_ns;
 
 	if (!thread)
 		return;
 	for (const struct kt_trip *trip = trips; trip < trips + count; trip++) {
-		uint64_t ns = trip->end - trip->start;
+		struct kt_trip_sum *sum = &summary->trip_sums[trip->call];
 
-		kernel_ns += ns;
-		if (trip->kind == KT_CALL) {
-			tally(summary, &thread->calls, KT_CALL, trip->id, 1, ns);
-		} else {
-			fault_ns += ns;
-			faults++;
-		}
+		if (!sum->count++)
+			*seen++ = trip->call;
+		sum->ns += trip->end - trip->start;
 	}
-	if (faults)
-		tally(summary, &cpu->entries, KT_TRAP, KT_TRAP_PAGE_FAULT, faults, fault_ns);
-	summary->faults.all += faults;
-	thread->faults.all += faults;
-	thread->call_count += count - faults;
+	while (seen > calls)
+		kernel_ns += add_like_trips(summary, stretch, thread, *--seen);
+	user_ns = stretch->end - stretch->start - kernel_ns;
 	cpu->times.ns[KT_KERNEL] += kernel_ns;
-	cpu->times.ns[KT_USER] += stretch->end - stretch->start - kernel_ns;
+	cpu->times.ns[KT_USER] += user_ns;
 	thread->times.ns[KT_KERNEL] += kernel_ns;
-	thread->times.ns[KT_USER] += stretch->end - stretch->start - kernel_ns;
+	thread->times.ns[KT_USER] += user_ns;
 	kt_condition_span(&cpu->condition, stretch);
 }
 

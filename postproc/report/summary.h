@@ -48,6 +48,11 @@ struct kt_thread_summary {
 	struct kt_counter_totals counters;
 };
 
+struct kt_trip_sum {
+	uint64_t count;
+	uint64_t ns;
+};
+
 struct kt_summary {
 	struct kt_sink sink;
 	struct kt_trace *trace;
@@ -63,6 +68,7 @@ struct kt_summary {
 	bool has_counters;
 	bool has_ioctls; /* of GPU drivers */
 	bool out_of_memory;
+	struct kt_trip_sum trip_sums[KT_TRIP_FAULT + 1]; /* scratch, cheaper than a tally */
 };
 
 /* Readies @summary as a sink for @trace. False if memory runs out; free it either way. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/progress.h"
 #include "base/usage.h"
 #include "postproc/import/decimal.h"
 
@@ -61,6 +62,7 @@ bool kt_filter_start(const struct kt_filter_syntax *syntax, int argc, char **arg
 
 	/* A closed pipe ends the filter quietly, even if its parent ignores the signal. */
 	signal(SIGPIPE, SIG_DFL);
+	kt_progress_allow();
 	*arguments = (struct kt_filter_arguments){ 0 };
 	if (kt_asks_version(argc, argv)) {
 		arguments->status = kt_show_version(syntax->name);
