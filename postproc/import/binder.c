@@ -7,6 +7,7 @@
 #include "format/thread.h"
 
 #define SLICE_WORDS (1U << 19)
+#define LULL_TICKS 8
 #define TIME_WORDS 2
 #define WORDS_OF(bytes) (((bytes) + sizeof(uint64_t) - 1) / sizeof(uint64_t))
 
@@ -96,6 +97,7 @@ static void begin_slice(struct kt_binder *b, uint64_t time)
 	b->threads = kt_state_save(b->machine, &b->slice.threads);
 	b->out_of_memory |= !b->threads;
 	b->slice.begin = time;
+	b->latest = kt_later(b->latest, time);
 	b->in_slice = true;
 	b->words = 0;
 	for (uint32_t i = 0; i < b->slice.basis.cpus; i++) {
@@ -134,20 +136,26 @@ static void end_slice(struct kt_binder *b, uint64_t time)
 	free_blocks(b);
 }
 
-/* The list of threads must not outweigh the events. */
-static bool is_full(const struct kt_binder *b)
+/*
+ * The list of threads must not outweigh the events. Those may come a few ticks out of order, so a
+ * slice ends in a lull if it can.
+ */
+static bool ends_before(const struct kt_binder *b, uint64_t time)
 {
-	return b->words >=
-	       SLICE_WORDS + b->machine->thread_count * WORDS_OF(sizeof(struct kt_thread_record));
+	size_t full = SLICE_WORDS +
+		      b->machine->thread_count * WORDS_OF(sizeof(struct kt_thread_record));
+
+	return b->words >= full && time > b->latest + (b->words < 2 * full ? LULL_TICKS : 0);
 }
 
 uint64_t kt_binder_advance(struct kt_binder *b, uint32_t cpu, uint64_t time)
 {
 	if (!b->in_slice && time >= b->slice.begin) {
 		begin_slice(b, b->slice.begin);
-	} else if (time > b->latest && is_full(b)) {
-		end_slice(b, time);
-		begin_slice(b, time);
+	} else if (ends_before(b, time)) {
+		b->latest++;
+		end_slice(b, b->latest);
+		begin_slice(b, b->latest);
 	}
 	b->latest = kt_later(b->latest, time);
 	return b->cpus[cpu].now = kt_later(b->cpus[cpu].now, time);

@@ -18,7 +18,7 @@
 
 enum kt_foreign_type {
 	KT_F_NOTHING,
-	KT_F_RESUME, /* the CPU's events begin, or go on after a gap; tid */
+	KT_F_RESUME, /* the CPU's events begin, or go on after a gap; tid; in the draft, an open call */
 	KT_F_GAP, /* they stop */
 	KT_F_SWITCH, /* tid; in the draft, arg: KT_SWITCH_* */
 	KT_F_ENTER, /* kind, id, arg */

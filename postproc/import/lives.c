@@ -11,6 +11,8 @@
 struct tid {
 	struct kt_life *life; /* the latest */
 	uint32_t name;
+	uint16_t cpu; /* of the latest event about it; KT_F_NO_CPU if several have one */
+	uint64_t time;
 };
 
 static struct tid *tid_of(struct kt_story *story, uint32_t tid)
@@ -47,6 +49,31 @@ static struct kt_life *add_life(struct kt_story *story, struct tid *known, uint3
 				  .appeared = time };
 	story->lives[story->life_count++] = life;
 	return known->life = life;
+}
+
+/* A reader cannot tell the order of two CPUs' events in one tick, so the later one waits. */
+static void keep_order(struct kt_story *story, struct tid *known, struct kt_foreign *event)
+{
+	struct kt_story_cpu *cpu = &story->cpus[event->cpu];
+
+	event->time = kt_later(event->time, cpu->delayed);
+	if (known && known->cpu != event->cpu)
+		event->time = kt_later(event->time, known->time + 1);
+	if (known) {
+		known->cpu = event->cpu;
+		known->time = event->time;
+	}
+	cpu->delayed = event->time;
+}
+
+static void put_wakeup(struct kt_story *story, const struct kt_foreign *cause, struct tid *known,
+		       uint32_t level)
+{
+	struct kt_foreign event = { cause->time, .arg = level, .life = known->life->index,
+				    .cpu = cause->cpu, .type = KT_F_WAKEUP };
+
+	keep_order(story, known, &event);
+	kt_draft_add(&story->draft, &event);
 }
 
 static bool is_named(const struct kt_story *story, const struct kt_frame *frame,
@@ -138,9 +165,15 @@ static struct kt_life *summon(struct kt_story *story, struct tid *known, uint32_
 static void leave_cpu(struct kt_story *story, struct kt_life *life, const struct kt_foreign *at,
 		      uint64_t place)
 {
+	struct tid *known = life->index ? tid_of(story, life->tid) : NULL;
+	uint64_t time = kt_later(at->time, story->cpus[at->cpu].delayed);
+
+	if (known && known->life == life && time >= known->time) {
+		known->cpu = time > known->time || known->cpu == at->cpu ? at->cpu : KT_F_NO_CPU;
+		known->time = time;
+	}
 	life->cpu = KT_NO_CPU;
 	life->left_place = life->index ? place : 0;
-	life->left_time = at->time;
 	life->left_cpu = at->cpu;
 	if (life->replaced)
 		explain_switch(story, life, KT_SWITCH_UNTOLD | KT_SWITCH_DEAD);
@@ -161,6 +194,15 @@ static void wake_idle(struct kt_story_cpu *cpu, struct kt_foreign *event)
 	}
 }
 
+/* A block's header carries a thread's open call, and none of its other frames. */
+static void resume(struct kt_life *life, struct kt_foreign *event)
+{
+	life->depth = life->depth && kt_is_call(life->frames[0].kind);
+	life->settled = true;
+	event->kind = life->depth ? life->frames[0].kind : KT_USER;
+	event->id = life->frames[0].id;
+}
+
 void kt_lives_run(struct kt_story *story, const struct kt_foreign *cause, uint32_t tid)
 {
 	struct kt_story_cpu *cpu = &story->cpus[cause->cpu];
@@ -177,9 +219,6 @@ void kt_lives_run(struct kt_story *story, const struct kt_foreign *cause, uint32
 		next = known ? summon(story, known, tid, cause->time) : NULL;
 		if (!next)
 			return;
-		/* A reader cannot tell the order of two CPUs' events of the same tick. */
-		event.time += next->has_run && next->left_time >= event.time &&
-			      next->left_cpu != event.cpu;
 		explain_unwoken(story, next, story->recording->has_wakeups ? 0 : KT_SWITCH_UNTOLD);
 	} else {
 		wake_idle(cpu, &event);
@@ -187,8 +226,11 @@ void kt_lives_run(struct kt_story *story, const struct kt_foreign *cause, uint32
 	if (cpu->life) {
 		kt_frames_end_sleep(story, cause);
 		kt_rpcs_switch_away(story, cause);
+	} else if (next->has_run) {
+		resume(next, &event);
 	}
 	event.life = next->index;
+	keep_order(story, known, &event);
 	place = kt_draft_add(&story->draft, &event);
 	if (cpu->life)
 		leave_cpu(story, cpu->life, &event, place);
@@ -246,10 +288,7 @@ void kt_lives_wake(struct kt_story *story, const struct kt_foreign *event)
 		return;
 	life->seen = true;
 	explain_switch(story, life, KT_SWITCH_BLOCKED);
-	kt_story_put(story, event,
-		     (struct kt_foreign){ .type = KT_F_WAKEUP,
-					  .life = life->index,
-					  .arg = level_of(story, kt_running(story, event)) });
+	put_wakeup(story, event, known, level_of(story, kt_running(story, event)));
 }
 
 /* KUtrace records no birth, and no first wakeup, but a clone returns the child's tid. */
@@ -280,8 +319,7 @@ void kt_lives_see_return(struct kt_story *story, const struct kt_foreign *cause,
 	if (!child)
 		return;
 	child->born = true;
-	kt_story_put(story, cause,
-		     (struct kt_foreign){ .type = KT_F_WAKEUP, .life = child->index });
+	put_wakeup(story, cause, known, 0);
 }
 
 void kt_lives_finish(struct kt_story *story)

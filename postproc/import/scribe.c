@@ -155,14 +155,13 @@ static void put_switch(struct scribe *s, const struct kt_life *life, const struc
 	}
 }
 
-static uint32_t context_of(const struct kt_life *life)
+static uint32_t context_of(enum kt_kind kind, uint32_t id)
 {
-	if (!starts_in_call(life))
+	if (!kt_is_call(kind))
 		return KT_CONTEXT_USER;
-	if (life->first[0].id >= KT_CALL_NUMBERS)
+	if (id >= KT_CALL_NUMBERS)
 		return KT_CONTEXT_KERNEL;
-	return (life->first[0].kind == KT_CALL ? KT_EV_CALL : KT_EV_COMPAT_CALL) +
-	       life->first[0].id;
+	return (kind == KT_CALL ? KT_EV_CALL : KT_EV_COMPAT_CALL) + id;
 }
 
 static void put_resume(struct scribe *s, const struct kt_life *life, const struct kt_foreign *event)
@@ -176,10 +175,14 @@ static void put_resume(struct scribe *s, const struct kt_life *life, const struc
 		put_switch(s, life, event);
 		return;
 	}
-	kt_binder_resume(&s->binder, s->cpu, life->tid,
-			 is_first ? context_of(life) : KT_CONTEXT_USER);
-	if (is_first)
-		enter_first_frames(s, life);
+	if (!is_first) {
+		kt_binder_resume(&s->binder, s->cpu, life->tid, context_of(event->kind, event->id));
+		return;
+	}
+	kt_binder_resume(
+		&s->binder, s->cpu, life->tid,
+		context_of(life->first_depth ? life->first[0].kind : KT_USER, life->first[0].id));
+	enter_first_frames(s, life);
 }
 
 static void put_run(struct scribe *s, const struct kt_foreign *event)

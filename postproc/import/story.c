@@ -163,7 +163,7 @@ bool kt_story_tell(struct kt_story *story, struct kt_recording *recording)
 		return false;
 	kt_lives_finish(story);
 	if (story->too_many_lives)
-		kt_say("%s has more than the limit of %s threads; import a part of it, from spantotrim",
+		kt_say("%s has more than the limit of %s threads; take a part of it with spantotrim",
 		       recording->path, KT_COUNT(KT_MAX_IMPORTED_THREADS));
 	else if (recording->out_of_memory)
 		kt_say("%s: out of memory", recording->path);

@@ -35,7 +35,6 @@ struct kt_life {
 
 	/* Its latest switch away, until something shows what became of it. */
 	uint64_t left_place;
-	uint64_t left_time;
 	uint16_t left_cpu;
 
 	uint16_t rpc;
@@ -49,6 +48,7 @@ struct kt_story_cpu {
 	uint64_t idle_place; /* of its latest switch to that */
 	uint64_t frequency_place;
 	uint64_t sampled;
+	uint64_t delayed; /* none of its later events is written before this time */
 	struct kt_foreign piece; /* the latest */
 	struct kt_foreign early; /* a point that came in a gap */
 	bool asleep;

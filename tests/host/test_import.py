@@ -284,6 +284,39 @@ def test_order_and_decorations_change_nothing(save):
     assert (got["cpus"], got["threads"]) == (expected["cpus"], expected["threads"])
 
 
+def random_spans(rng):
+    """Rows with gaps and ties, on which a thread may run twice at once."""
+    frames = [(READ, "read"), (CLONE, "clone"), (EXIT, "exit_group"), (SCHED, "-sched-")]
+    frames += [(PAGE_FAULT, "page_fault"), (TIMER, "timer"), (SOFTIRQ, "BH:rx"), (0xDFE, "-exit-")]
+    spans = []
+    for cpu in range(3):
+        time, pid = rng.randrange(5), 0
+        while time < 200:
+            pid = rng.randrange(8) if rng.random() < 0.3 else pid
+            length, place = rng.randrange(1, 4), {"cpu": cpu, "pid": pid}
+            numbers = {"arg": rng.randrange(2), "value": rng.randrange(8)}
+            if rng.random() < 0.3:
+                spans.append(user(time, length, **place))
+            else:
+                spans.append(span(time, length, *rng.choice(frames), **place, **numbers))
+            if rng.random() < 0.2:
+                spans.append(point(time + 0.5, rg.WAKEUP, "", arg=rng.randrange(8), **place))
+            time += length + (rng.random() < 0.05)
+    return spans
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_rows_keep_their_times(save, seed):
+    """A thread that moves between CPUs within one tick starts a tick late."""
+    path = save(random_spans(random.Random(seed)))
+    cpus, threads = foreign.times_of(foreign.spans_of(path))
+    summary = checked_summary(path)
+    got = by_tid(summary, "time_ns", ("user", "kernel"))
+    for expected, rows in [(cpus, busy_cpus(summary)), (threads, got)]:
+        for key, times in expected.items():
+            assert all(abs(rows[key][kind] - ns) < 200 for kind, ns in times.items())
+
+
 def test_time_that_no_span_covers_is_unknown(save):
     path = save([*NESTED[:2], *NESTED[9:], user(5, 10, pid=8, name="dog", cpu=2)])
     summary = checked_summary(path)
@@ -346,6 +379,12 @@ def test_the_date_comes_from_tracebase_or_is_unknown(save):
     dated = report("summary", save(NESTED), env={"TZ": "UTC"})
     assert dated["start_unix_ns"] == 1_612_601_410 * 10**9
     assert report("summary", save(document(NESTED, tracebase="")))["start_unix_ns"] is None
+
+
+def test_a_file_past_the_limit_on_threads_is_refused(save):
+    rows = (f'[1,0,0,{tid},0,2048,0,0,0,""]' for tid in range(1, 2**18 + 2))
+    path = save(f'{{"events":[{",".join(rows)}]}}'.encode())
+    assert "limit of 262,144 threads" in refusal("summary", path)
 
 
 def test_a_cut_json_yields_what_is_whole(save):

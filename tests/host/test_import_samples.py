@@ -4,12 +4,15 @@ import gzip
 import json
 import re
 from collections import Counter
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
 import foreign
 from foreign import busy_cpus, by_tid, checked_summary, spans_of
 from reports import report, row_named, text
+from serving import View
 from tools import SAMPLES, run
 
 FOLDER = SAMPLES / "kutrace"
@@ -35,6 +38,10 @@ def test_every_command_opens_it(path, tmp_path):
     assert (tmp_path / "page.html").stat().st_size
     assert run("kutrace", "export", path, "--format", "perfetto").stdout
     run("kutrace", "export", path, "--format", "systrace")
+
+    with View(path) as view, closing(HTTPConnection(view.address.netloc, timeout=60)) as server:
+        server.request("GET", view.address.path)
+        assert server.getresponse().read().lower().startswith(b"<!doctype html>")
 
     run("kutrace", "merge", path, "-o", tmp_path / "whole.trace")
     assert checked_summary(tmp_path / "whole.trace") == whole
