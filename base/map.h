@@ -4,6 +4,8 @@
 #define KT_BASE_MAP_H
 
 #include <stddef.h>
+#include <stdint.h>
+#include <string.h>
 
 struct kt_map_entry;
 
@@ -24,6 +26,12 @@ void *kt_map_obtain(struct kt_map *map, const void *key, size_t bytes, size_t va
 
 /* The map's own copy of a slot's key, with a NUL after it. Neither ever moves. */
 const char *kt_map_key(void *const *slot);
+
+/* A map may hold numbers in place of pointers. Then 0 stands for none. */
+static inline void kt_map_set_number(void **slot, uintptr_t number)
+{
+	memcpy(slot, &number, sizeof(*slot));
+}
 
 /* Forgets @key, if it is there. Its value is the caller's to free. */
 void kt_map_remove(struct kt_map *map, const void *key, size_t bytes);

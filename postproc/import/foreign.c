@@ -129,7 +129,7 @@ uint32_t kt_recording_keep(struct kt_recording *recording, const char *text, siz
 	}
 	if (!*slot) {
 		recording->texts[recording->text_count++] = kt_map_key(slot);
-		*slot = (void *)recording->text_count;
+		kt_map_set_number(slot, recording->text_count);
 	}
 	return (uintptr_t)*slot;
 }
@@ -154,7 +154,7 @@ void kt_recording_name(struct kt_recording *recording, uint32_t space, uint32_t 
 		return;
 	}
 	if (!*slot)
-		*slot = (void *)++recording->name_count;
+		kt_map_set_number(slot, ++recording->name_count);
 	recording->names[(uintptr_t)*slot - 1] = (struct kt_foreign_name){ space, number, text };
 }
 

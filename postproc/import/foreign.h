@@ -88,6 +88,7 @@ enum kt_foreign_space {
 };
 
 #define KT_MWAIT_HINTS 256
+#define KT_VECTORS 256
 
 struct kt_recording {
 	const char *path;
@@ -99,6 +100,7 @@ struct kt_recording {
 	bool has_wakeups;
 	bool has_stays; /* so the points of queues say nothing more */
 	bool has_hint[KT_MWAIT_HINTS];
+	bool returns_from[KT_VECTORS]; /* old kernels record no return from some interrupts */
 	bool out_of_memory;
 
 	/* May be NULL. Sees each sorted event first, and returns false to drop it. */

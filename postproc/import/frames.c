@@ -54,6 +54,17 @@ static uint32_t depth_of(const struct kt_life *life, const struct kt_foreign *ev
 	return depth;
 }
 
+void kt_frames_end_endless(struct kt_story *story, const struct kt_foreign *cause)
+{
+	const struct kt_recording *recording = story->recording;
+	const struct kt_life *life = kt_running(story, cause);
+	const struct kt_frame *top = life->depth ? &life->frames[life->depth - 1] : NULL;
+
+	if (top && top->kind == KT_IRQ && !recording->returns_from[top->id] &&
+	    !(recording->session.basis.session_flags & KT_SESSION_FROM_SPANS))
+		leave_until(story, cause, life->depth - 1);
+}
+
 void kt_frames_enter(struct kt_story *story, const struct kt_foreign *event)
 {
 	struct kt_life *life = kt_running(story, event);

@@ -96,6 +96,8 @@ static void take_frame(struct reader *r, const struct kt_raw_entry *entry, struc
 					     number);
 	if (number == entry->event)
 		add(r, event, KT_F_ENTER);
+	if (event.kind == KT_IRQ && (number != entry->event || entry->fold_ticks))
+		r->recording.returns_from[event.id] = true;
 	event.arg = kt_widen_value(entry->value);
 	if (number != entry->event) {
 		add(r, event, KT_F_LEAVE);
@@ -326,9 +328,9 @@ static void describe(struct reader *r)
 						 (__int128)(basis->origin.ticks - 1) * KT_UNIT_NS);
 	if (info->has_side_blocks)
 		r->recording.counter_flags = info->flags & (KT_RAW_IPC | KT_RAW_LLC);
-	strcpy(session->host, info->host);
-	strcpy(session->kernel, info->kernel);
-	strcpy(session->cpu_model, info->cpu_model);
+	memcpy(session->host, info->host, sizeof(info->host));
+	memcpy(session->kernel, info->kernel, sizeof(info->kernel));
+	memcpy(session->cpu_model, info->cpu_model, sizeof(info->cpu_model));
 }
 
 static bool transcribe(struct reader *r, struct kt_raw *raw, struct kt_import *import)

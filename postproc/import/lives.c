@@ -59,7 +59,8 @@ static void keep_order(struct kt_story *story, struct tid *known, struct kt_fore
 	event->time = kt_later(event->time, cpu->delayed);
 	if (known && known->cpu != event->cpu)
 		event->time = kt_later(event->time, known->time + 1);
-	if (known) {
+	/* The opening of a block comes before all the events of its tick. */
+	if (known && (event->type != KT_F_RESUME || known->life->born)) {
 		known->cpu = event->cpu;
 		known->time = event->time;
 	}

@@ -33,7 +33,7 @@ uint16_t kt_span_rows_find(struct kt_span_rows *rows, const struct kt_text_span 
 		.number = key[0] == KT_ROW_CPU ? span->cpu : -1,
 		.kind = key[0],
 	};
-	*slot = (void *)++rows->count;
+	kt_map_set_number(slot, ++rows->count);
 	return rows->count - 1;
 }
 

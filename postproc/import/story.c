@@ -54,6 +54,8 @@ static void take_on_cpu(struct kt_story *story, const struct kt_foreign *event)
 {
 	struct kt_story_cpu *cpu = &story->cpus[event->cpu];
 
+	if (event->type == KT_F_ENTER || event->type == KT_F_IDLE_ENTER || event->type == KT_F_MARK)
+		kt_frames_end_endless(story, event);
 	switch (event->type) {
 	case KT_F_ENTER:
 		kt_frames_enter(story, event);

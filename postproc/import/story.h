@@ -103,6 +103,7 @@ void kt_lives_finish(struct kt_story *story);
 void kt_frames_enter(struct kt_story *story, const struct kt_foreign *event);
 void kt_frames_leave(struct kt_story *story, const struct kt_foreign *event);
 void kt_frames_reach(struct kt_story *story, const struct kt_foreign *piece, bool just_switched);
+void kt_frames_end_endless(struct kt_story *story, const struct kt_foreign *cause);
 void kt_frames_end_sleep(struct kt_story *story, const struct kt_foreign *cause);
 
 /* rpcs.c. A stay has no CPU. */

@@ -31,6 +31,7 @@ struct kt_trace {
 	struct kt_session_chunk session;
 	bool has_session;
 	bool has_trigger;
+	bool has_provenance;
 	struct kt_basis basis;
 	struct kt_name *names;
 	size_t name_count;
@@ -41,7 +42,6 @@ struct kt_trace {
 	struct kt_trigger_chunk stored_trigger;
 	struct kt_trigger trigger;
 	struct kt_provenance_chunk provenance;
-	bool has_provenance;
 
 	struct kt_player player;
 	struct kt_machine *machine;

@@ -50,8 +50,12 @@ void kt_diff_compare_queues(struct kt_diff *diff)
 		most += diff->sides[side].latency.groups[KT_OF_QUEUES].count;
 	}
 	diff->queues = calloc(most, sizeof(*diff->queues));
-	diff->out_of_memory |= !diff->queues;
-	for (int side = 0; diff->queues && side < KT_SIDES; side++) {
+	diff->queue_count = 0;
+	if (!diff->queues) {
+		diff->out_of_memory = true;
+		return;
+	}
+	for (int side = 0; side < KT_SIDES; side++) {
 		const struct kt_latency_group *group =
 			&diff->sides[side].latency.groups[KT_OF_QUEUES];
 

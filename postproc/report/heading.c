@@ -42,13 +42,12 @@ void kt_print_heading(struct kt_trace *trace, FILE *out)
 	const char *note;
 
 	strftime(date, sizeof(date), "%F %T %Z", localtime(&seconds));
-	if (!has_date(info))
-		strcpy(date, "date unknown");
 	fprintf(out, "%s: host ", info->path);
 	put_known(out, info->host, strlen(info->host));
 	fputs(", Linux ", out);
 	put_known(out, info->kernel, strcspn(info->kernel, " "));
-	fprintf(out, ", %s\n%s", date, KT_DURATION(info->end_ns - info->begin_ns));
+	fprintf(out, ", %s\n%s", has_date(info) ? date : "date unknown",
+		KT_DURATION(info->end_ns - info->begin_ns));
 	if (info->cpus)
 		fprintf(out, " on %u CPU%s", info->cpus, info->cpus == 1 ? "" : "s");
 	fprintf(out, ", %s events, %s lost\n", KT_COUNT(info->events),

@@ -108,6 +108,14 @@ def test_why_and_selectors_work_without_process_ids(save):
     assert all(line.startswith("cat") for line in folded)
 
 
+def test_an_interrupt_that_never_returns_ends_at_the_next_entry(save):
+    trace, cpu, at = start()
+    cpu.call(at(0), 0x5FD)
+    cpu.call(at(1), SOFTIRQ, fold=200)
+    mark(cpu, at(50), "end")
+    assert microseconds(checked_summary(save(trace))["cpus"][0]) == {"kernel": 3, "user": 47}
+
+
 def test_an_old_file_does_not_say_who_ran_first(save):
     trace = sleeper(version=2, tsdelta=False)
     turn(trace.cpu(1), trace.at(100), 0)

@@ -71,10 +71,10 @@ def test_json_has_the_calls_and_marks_of_its_spans(path):
 
 @each(HELLO, GOOD, BAD)
 def test_inferred_waits_are_close_to_kutrace_s(path):
-    """It starts a wait 10 ns late, and runs one for a CPU up to the thread's next call or return."""
+    """Its waits start 10 ns late, and run up to the thread's next call or return."""
     told = sum(span.end - span.start for span in spans_of(path) if span.event == 0x302)
     threads = report("summary", path)["threads"]
-    assert sum(t["time_ns"]["runnable"] for t in threads) == pytest.approx(told, rel=0.05)
+    assert sum(t["time_ns"]["runnable"] for t in threads) == pytest.approx(told, rel=0.001)
 
 
 def test_the_profile_has_times_and_no_counts():
@@ -93,7 +93,7 @@ def test_the_raw_file_has_the_readme_s_figures():
     # A folded call is one event for KUtrace, and two for us.
     lines = [line.split() for line in run("rawtoevent", RAW).stdout.splitlines()]
     folded = sum(line[0].isdigit() and int(line[2]) >= 0x400 and line[1] != b"0" for line in lines)
-    assert summary["events"] == 55_526 + folded
+    assert summary["events"] == 55_526 + folded == 75_676
 
 
 def test_the_raw_file_agrees_with_the_json_made_from_it(tmp_path):
@@ -105,9 +105,11 @@ def test_the_raw_file_agrees_with_the_json_made_from_it(tmp_path):
         assert raw[key] == spans[key], key
     assert by_tid(raw, "syscalls") == by_tid(spans, "syscalls")
     for cpu, times in busy_cpus(raw).items():
-        assert times == pytest.approx(busy_cpus(spans)[cpu], abs=20_000)
+        assert times == pytest.approx(busy_cpus(spans)[cpu], abs=10)
+    for tid, times in by_tid(raw, "time_ns", ["user"]).items():
+        assert times == pytest.approx(by_tid(spans, "time_ns", times)[tid], abs=10)
     # KUtrace's JSON gives all of the scheduler's time to the outgoing thread.
-    for tid, times in by_tid(raw, "time_ns", ("user", "kernel")).items():
+    for tid, times in by_tid(raw, "time_ns", ["kernel"]).items():
         assert times == pytest.approx(by_tid(spans, "time_ns", times)[tid], abs=200_000)
 
 
