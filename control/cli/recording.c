@@ -141,7 +141,7 @@ int kt_announce_trace(const char *path, bool html, FILE *report)
 	return html ? kt_make_timeline(path, report) : KT_EXIT_DONE;
 }
 
-int kt_finish_recording(struct kutrace_session *session, const char *path, bool html, FILE *report)
+int kt_save_recording(struct kutrace_session *session, const char *path)
 {
 	struct kutrace_status status = { .size = sizeof(status) };
 
@@ -158,5 +158,10 @@ int kt_finish_recording(struct kutrace_session *session, const char *path, bool 
 	else if (status.lost_events)
 		kt_say("%s events were lost; 'kutrace summary' says why",
 		       KT_COUNT(status.lost_events));
-	return kt_announce_trace(path, html, report);
+	return KT_EXIT_DONE;
+}
+
+int kt_finish_recording(struct kutrace_session *session, const char *path, bool html, FILE *report)
+{
+	return kt_save_recording(session, path) ?: kt_announce_trace(path, html, report);
 }

@@ -56,10 +56,10 @@ bool kt_start_or_join(struct kutrace_session *session, const struct kutrace_opti
 /* ku_DATE_TIME_HOST_PID.trace, as KUtrace names them. Valid until the next call. */
 const char *kt_default_trace_name(void);
 
-/*
- * Stops the trace, saves it, frees it and prints the path. With @html, makes the
- * timeline too. Returns an exit status.
- */
+/* Stops the trace, saves it and frees it. Returns an exit status. */
+int kt_save_recording(struct kutrace_session *session, const char *path);
+
+/* The same, and prints the path. With @html, makes the timeline too. */
 int kt_finish_recording(struct kutrace_session *session, const char *path, bool html, FILE *report);
 
 /* Returns an exit status. A trace that went to a pipe gets no timeline. */

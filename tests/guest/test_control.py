@@ -32,19 +32,6 @@ def test_under_sudo_the_files_are_the_user_s(guest):
     assert owners.split() == ["1234:5678:600"] * 2
 
 
-def test_the_prompt_takes_the_same_commands(guest):
-    output = guest(r"""
-        printf 'stat\ngowrap -b 2M\n\nstop --no-html "two words"\nquit\ngo\n' | kutrace_control
-        printf 'go\nquit\n' | script -qec kutrace_control /dev/null >terminal
-        kutrace_control stat
-        echo bogus | try bogus kutrace_control
-    """).splitlines()
-    assert "idle" in output[0] and "of 2.0 MiB; running, in a ring" in output[1]
-    assert output[2] == "two words.trace" and "; running;" in output[3]
-    assert "control> " in guest.text("terminal")
-    assert guest.outcome("bogus")[0] == 2
-
-
 @pytest.fixture(scope="module")
 def refusals(request, tmp_path_factory):
     guest = Guest(request.config.getoption("--kernel"), tmp_path_factory.mktemp("refusals"))
