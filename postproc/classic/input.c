@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "base/message.h"
 
 #define BUFFER_BYTES (128 << 10)
+#define PIPE_BYTES (1 << 20)
 #define MAX_LINE_BYTES 4096
 #define SNIFF_BYTES 64
 #define MAX_MESSAGES 10
@@ -76,6 +78,8 @@ struct kt_input *kt_input_new(int fd)
 
 	if (!input)
 		return NULL;
+	/* With room for several reads, the writer of a pipe need not wait for each. */
+	fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
 	input->fd = fd;
 	input->next = input->filled = input->buffer;
 	input->info.flags = KT_CLASSIC_VERSION;

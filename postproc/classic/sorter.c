@@ -5,11 +5,12 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/crew.h"
 #include "base/tempfile.h"
 
 /*
- * Records collect in the arena. Each time it fills, it is sorted and appended to the
- * spill file as a run. The runs then share the arena as buffers for their merge.
+ * Records collect in a batch's arena. When that is full, another thread sorts it and appends it to
+ * the spill file as a run, while a second batch fills. The runs then share an arena for their merge.
  * Most records come in order, so only the stragglers are sorted, and then merged in.
  */
 #define ARENA_BITS 23
@@ -38,21 +39,30 @@ struct run {
 };
 
 /* An entry is key << ARENA_BITS | offset in the arena. */
-struct sorter {
-	struct kt_sorter public;
+struct batch {
 	uint64_t *ordered_end;
 	uint64_t *stragglers_end;
 	uint64_t highest; /* of the entries */
 	size_t entries_left;
+	struct kt_chore chore;
+	FILE *spill;
+	int err; /* of the chore */
+	char arena[ARENA_BYTES + USUAL_BYTES];
+	uint64_t ordered[1 + ARENA_RECORDS]; /* from 1, after one that is below all */
+	uint64_t stragglers[2][ARENA_RECORDS];
+	char output[OUTPUT_BYTES + RECORD_BYTES];
+};
+
+struct sorter {
+	struct kt_sorter public;
+	struct batch *batch; /* that is filling */
+	struct batch *spare; /* these three are NULL until the first spill */
+	struct kt_crew *crew;
 	FILE *spill;
 	struct run *runs;
 	size_t run_count;
 	size_t run_room;
 	bool failed;
-	char arena[ARENA_BYTES + USUAL_BYTES];
-	uint64_t ordered[1 + ARENA_RECORDS]; /* from 1, after one that is below all */
-	uint64_t stragglers[2][ARENA_RECORDS];
-	char output[OUTPUT_BYTES + RECORD_BYTES];
 };
 
 static struct sorter *sorter_of(struct kt_sorter *public)
@@ -60,22 +70,29 @@ static struct sorter *sorter_of(struct kt_sorter *public)
 	return container_of(public, struct sorter, public);
 }
 
-static void empty_arena(struct sorter *sorter)
+static void empty_batch(struct sorter *sorter)
 {
-	sorter->public.line = sorter->arena + sizeof(struct record);
-	sorter->ordered_end = sorter->ordered + 1;
-	sorter->stragglers_end = sorter->stragglers[0];
-	sorter->highest = 0;
-	sorter->entries_left = ARENA_RECORDS;
+	struct batch *batch = sorter->batch;
+
+	sorter->public.line = batch->arena + sizeof(struct record);
+	batch->ordered_end = batch->ordered + 1;
+	batch->stragglers_end = batch->stragglers[0];
+	batch->highest = 0;
+	batch->entries_left = ARENA_RECORDS;
 }
 
 struct kt_sorter *kt_sorter_new(void)
 {
 	struct sorter *sorter = calloc(1, sizeof(*sorter));
+	struct batch *batch = calloc(1, sizeof(*batch));
 
-	if (!sorter)
+	if (!sorter || !batch) {
+		free(sorter);
+		free(batch);
 		return NULL;
-	empty_arena(sorter);
+	}
+	sorter->batch = batch;
+	empty_batch(sorter);
 	return &sorter->public;
 }
 
@@ -85,9 +102,12 @@ void kt_sorter_free(struct kt_sorter *public)
 
 	if (!sorter)
 		return;
+	kt_crew_free(sorter->crew);
 	if (sorter->spill)
 		fclose(sorter->spill);
 	free(sorter->runs);
+	free(sorter->spare);
+	free(sorter->batch);
 	free(sorter);
 }
 
@@ -106,28 +126,28 @@ static int compare_records(const struct record *a, const struct record *b)
 	return memcmp(a->text, b->text, a->len < b->len ? a->len : b->len);
 }
 
-static struct record *record_of(struct sorter *sorter, uint64_t entry)
+static struct record *record_of(struct batch *batch, uint64_t entry)
 {
-	return (struct record *)(sorter->arena + entry % ARENA_BYTES);
+	return (struct record *)(batch->arena + entry % ARENA_BYTES);
 }
 
-static int compare_entries(const void *a, const void *b, void *sorter)
+static int compare_entries(const void *a, const void *b, void *batch)
 {
-	return compare_records(record_of(sorter, *(const uint64_t *)a),
-			       record_of(sorter, *(const uint64_t *)b));
+	return compare_records(record_of(batch, *(const uint64_t *)a),
+			       record_of(batch, *(const uint64_t *)b));
 }
 
 /* A radix sort, over only the range that the keys take. Returns where it leaves them. */
-static const uint64_t *sort_stragglers(struct sorter *sorter, size_t count)
+static const uint64_t *sort_stragglers(struct batch *batch, size_t count)
 {
-	uint64_t *from = sorter->stragglers[0], *to = sorter->stragglers[1], *swap;
-	uint64_t lowest = sorter->highest;
+	uint64_t *from = batch->stragglers[0], *to = batch->stragglers[1], *swap;
+	uint64_t lowest = batch->highest;
 	unsigned int bits, passes, digit_bits;
 
 	for (size_t i = 0; i < count; i++)
 		lowest = from[i] < lowest ? from[i] : lowest;
 	lowest -= lowest % ARENA_BYTES;
-	bits = 64 - (unsigned int)__builtin_clzll((sorter->highest - lowest) >> ARENA_BITS | 1);
+	bits = 64 - (unsigned int)__builtin_clzll((batch->highest - lowest) >> ARENA_BITS | 1);
 	passes = (bits + MAX_DIGIT_BITS - 1) / MAX_DIGIT_BITS;
 	digit_bits = (bits + passes - 1) / passes;
 	for (unsigned int shift = ARENA_BITS; count && passes--; shift += digit_bits) {
@@ -147,11 +167,11 @@ static const uint64_t *sort_stragglers(struct sorter *sorter, size_t count)
 	return from;
 }
 
-static void sort_ties(struct sorter *sorter, uint64_t *first, size_t count)
+static void sort_ties(struct batch *batch, uint64_t *first, size_t count)
 {
 	if (count > 2) {
-		qsort_r(first, count, sizeof(*first), compare_entries, sorter);
-	} else if (compare_entries(first, first + 1, sorter) > 0) {
+		qsort_r(first, count, sizeof(*first), compare_entries, batch);
+	} else if (compare_entries(first, first + 1, batch) > 0) {
 		uint64_t swap = first[0];
 
 		first[0] = first[1];
@@ -159,12 +179,12 @@ static void sort_ties(struct sorter *sorter, uint64_t *first, size_t count)
 	}
 }
 
-/* Leaves all entries in sorter->ordered, from 1 to sorter->ordered_end. */
-static void sort_arena(struct sorter *sorter)
+/* Leaves all entries in batch->ordered, from 1 to batch->ordered_end. */
+static void sort_arena(struct batch *batch)
 {
-	size_t left = (size_t)(sorter->stragglers_end - sorter->stragglers[0]);
-	const uint64_t *stragglers = sort_stragglers(sorter, left);
-	uint64_t *from = sorter->ordered_end, *end = from + left;
+	size_t left = (size_t)(batch->stragglers_end - batch->stragglers[0]);
+	const uint64_t *stragglers = sort_stragglers(batch, left);
+	uint64_t *from = batch->ordered_end, *end = from + left;
 
 	for (uint64_t *to = end; left; left--) {
 		uint64_t straggler = stragglers[left - 1];
@@ -173,26 +193,26 @@ static void sort_arena(struct sorter *sorter)
 			*--to = *--from;
 		*--to = straggler;
 	}
-	sorter->ordered_end = end;
-	for (uint64_t *next = sorter->ordered + 2; next < end; next++) {
+	batch->ordered_end = end;
+	for (uint64_t *next = batch->ordered + 2; next < end; next++) {
 		uint64_t *first = next - 1;
 
 		if ((*first ^ *next) >= ARENA_BYTES)
 			continue;
 		while (next < end && (*first ^ *next) < ARENA_BYTES)
 			next++;
-		sort_ties(sorter, first, (size_t)(next - first));
+		sort_ties(batch, first, (size_t)(next - first));
 	}
 }
 
-static char *flush_output(struct sorter *sorter, FILE *out, const char *end)
+static char *flush_output(struct batch *batch, FILE *out, const char *end)
 {
-	fwrite(sorter->output, 1, (size_t)(end - sorter->output), out);
-	return sorter->output;
+	fwrite(batch->output, 1, (size_t)(end - batch->output), out);
+	return batch->output;
 }
 
 /* Appends at @next, which is in the output buffer, and returns the new end. */
-static inline char *output(struct sorter *sorter, FILE *out, char *next, const void *bytes,
+static inline char *output(struct batch *batch, FILE *out, char *next, const void *bytes,
 			   size_t len)
 {
 	memcpy(next, bytes, USUAL_BYTES);
@@ -200,41 +220,67 @@ static inline char *output(struct sorter *sorter, FILE *out, char *next, const v
 	if (len > USUAL_BYTES)
 		memmove(next, bytes, len);
 	next += len;
-	return next < sorter->output + OUTPUT_BYTES ? next : flush_output(sorter, out, next);
+	return next < batch->output + OUTPUT_BYTES ? next : flush_output(batch, out, next);
 }
 
 /* Writes the arena in order, with @prefix_bytes of each record from before its text. */
-static inline void write_arena(struct sorter *sorter, FILE *out, size_t prefix_bytes)
+static inline void write_arena(struct batch *batch, FILE *out, size_t prefix_bytes)
 {
-	char *next = sorter->output;
+	char *next = batch->output;
 
-	sort_arena(sorter);
-	for (const uint64_t *at = sorter->ordered + 1, *end = sorter->ordered_end; at < end; at++) {
-		const struct record *record = record_of(sorter, *at);
+	sort_arena(batch);
+	for (const uint64_t *at = batch->ordered + 1, *end = batch->ordered_end; at < end; at++) {
+		const struct record *record = record_of(batch, *at);
 
-		next = output(sorter, out, next, (const char *)(record + 1) - prefix_bytes,
+		next = output(batch, out, next, (const char *)(record + 1) - prefix_bytes,
 			      prefix_bytes + record->len);
 	}
-	flush_output(sorter, out, next);
+	flush_output(batch, out, next);
+}
+
+static void spill_batch(struct kt_chore *chore, unsigned int worker __attribute__((unused)))
+{
+	struct batch *batch = container_of(chore, struct batch, chore);
+
+	write_arena(batch, batch->spill, sizeof(struct record));
+	batch->err = fflush(batch->spill) || ferror(batch->spill) ? errno ?: EIO : 0;
+}
+
+static bool await_spill(struct sorter *sorter)
+{
+	kt_crew_await(sorter->crew, &sorter->spare->chore);
+	errno = sorter->spare->err;
+	return !errno || fail(sorter, "write");
+}
+
+static bool start_spilling(struct sorter *sorter)
+{
+	sorter->spare = calloc(1, sizeof(*sorter->spare));
+	sorter->crew = sorter->spare ? kt_crew_new() : NULL;
+	sorter->spill = sorter->crew ? kt_tempfile() : NULL;
+	return sorter->spill || fail(sorter, "create");
 }
 
 static bool spill_run(struct sorter *sorter)
 {
+	struct batch *full = sorter->batch;
 	off_t offset = sorter->run_count ? sorter->runs[sorter->run_count - 1].end : 0;
-	off_t bytes = sorter->public.line - sizeof(struct record) - sorter->arena;
+	off_t bytes = sorter->public.line - sizeof(struct record) - full->arena;
 
-	if (!sorter->spill && !(sorter->spill = kt_tempfile()))
-		return fail(sorter, "create");
+	if (sorter->spill ? !await_spill(sorter) : !start_spilling(sorter))
+		return false;
 	if (!kt_reserve(sorter->runs, sorter->run_room, sorter->run_count + 1))
 		return fail(sorter, "extend");
 	if (sorter->run_count == ARENA_BYTES / RECORD_BYTES) {
 		errno = EFBIG;
 		return fail(sorter, "extend");
 	}
-	write_arena(sorter, sorter->spill, sizeof(struct record));
-	if (fflush(sorter->spill) || ferror(sorter->spill))
-		return fail(sorter, "write");
 	sorter->runs[sorter->run_count++] = (struct run){ .offset = offset, .end = offset + bytes };
+	sorter->batch = sorter->spare;
+	sorter->spare = full;
+	full->spill = sorter->spill;
+	full->chore.run = spill_batch;
+	kt_crew_give(sorter->crew, &full->chore);
 	return true;
 }
 
@@ -242,32 +288,34 @@ static __attribute__((noinline)) void make_room(struct sorter *sorter)
 {
 	if (!sorter->failed)
 		spill_run(sorter);
-	empty_arena(sorter);
+	empty_batch(sorter);
 }
 
 void kt_sorter_add(struct kt_sorter *public, uint64_t key, char *end)
 {
-	struct sorter *sorter = sorter_of(public);
+	struct batch *batch = sorter_of(public)->batch;
 	struct record *record = (struct record *)public->line - 1;
-	uint64_t entry = key << ARENA_BITS | (uint64_t)((char *)record - sorter->arena);
+	uint64_t entry = key << ARENA_BITS | (uint64_t)((char *)record - batch->arena);
 
 	record->len = (uint8_t)(end - public->line);
 	record->key = key;
 	public->line = end + sizeof(*record);
-	if (entry >= sorter->highest)
-		*sorter->ordered_end++ = sorter->highest = entry;
+	if (entry >= batch->highest)
+		*batch->ordered_end++ = batch->highest = entry;
 	else
-		*sorter->stragglers_end++ = entry;
-	if (!--sorter->entries_left || end > sorter->arena + ARENA_BYTES - RECORD_BYTES)
-		make_room(sorter);
+		*batch->stragglers_end++ = entry;
+	if (!--batch->entries_left || end > batch->arena + ARENA_BYTES - RECORD_BYTES)
+		make_room(sorter_of(public));
 }
 
 bool kt_sorter_close(struct kt_sorter *public)
 {
 	struct sorter *sorter = sorter_of(public);
 
-	return !sorter->failed &&
-	       (!sorter->run_count || sorter->entries_left == ARENA_RECORDS || spill_run(sorter));
+	if (sorter->failed || !sorter->run_count)
+		return !sorter->failed;
+	return (sorter->batch->entries_left == ARENA_RECORDS || spill_run(sorter)) &&
+	       await_spill(sorter);
 }
 
 /* Makes sure that the run's next record, if it has one, is whole in its buffer. */
@@ -324,7 +372,7 @@ static char *drain(struct sorter *sorter, FILE *out, char *next, size_t count)
 			limit = ((struct record *)heap[child].next)->key;
 	}
 	do {
-		next = output(sorter, out, next, record->text, record->len);
+		next = output(sorter->batch, out, next, record->text, record->len);
 		record = (struct record *)(record->text + record->len);
 	} while ((char *)record <= last && record->key < limit);
 	heap->next = (char *)record;
@@ -336,10 +384,11 @@ static bool merge_runs(struct sorter *sorter, FILE *out)
 	struct run *heap = sorter->runs;
 	size_t count = sorter->run_count;
 	const size_t buffer_bytes = ARENA_BYTES / count;
-	char *next = sorter->output;
+	char *next = sorter->batch->output;
 
 	for (size_t i = count; i--;) {
-		heap[i].buffer = heap[i].next = heap[i].filled = sorter->arena + i * buffer_bytes;
+		heap[i].buffer = heap[i].next = heap[i].filled = sorter->batch->arena +
+								 i * buffer_bytes;
 		if (!refill(sorter, &heap[i], buffer_bytes))
 			return false;
 		sift_down(heap, count, i);
@@ -352,7 +401,7 @@ static bool merge_runs(struct sorter *sorter, FILE *out)
 			*heap = heap[--count];
 		sift_down(heap, count, 0);
 	}
-	flush_output(sorter, out, next);
+	flush_output(sorter->batch, out, next);
 	return true;
 }
 
@@ -362,6 +411,6 @@ bool kt_sorter_write(struct kt_sorter *public, FILE *out)
 
 	if (sorter->run_count)
 		return merge_runs(sorter, out);
-	write_arena(sorter, out, 0);
+	write_arena(sorter->batch, out, 0);
 	return true;
 }

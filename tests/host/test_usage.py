@@ -97,7 +97,7 @@ def test_the_library_exports_its_header_and_needs_only_libc():
     library = BUILD / "lib/libkutrace.so"
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     names = [line.split()[2].split("@")[0] for line in symbols.splitlines() if " T " in line]
-    header = (BUILD / "include/kutrace.h").read_text()
+    header = "".join(path.read_text() for path in (BUILD / "include").glob("kutrace*.h"))
     assert "kutrace_mark" in names and all(f"{name}(" in header for name in names)
     needed = subprocess.check_output(["readelf", "-d", library], text=True).splitlines()
     assert all("[libc.so" in line or "[ld-linux" in line for line in needed if "NEEDED" in line)
