@@ -97,6 +97,7 @@ uint64_t kutrace_classic_control(uint64_t command, uint64_t arg)
 	if (command == KUTRACE_CMD_INSERT1 || ~command == KUTRACE_CMD_INSERT1)
 		return kt_classic_insert(arg);
 	if (command == KUTRACE_CMD_INSERTN || ~command == KUTRACE_CMD_INSERTN)
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): KUtrace passes it so */
 		return kt_classic_insert_long((const uint64_t *)(uintptr_t)arg);
 	if (command == KUTRACE_CMD_VERSION)
 		return kt_mark_connect() ? KT_CLASSIC_FAILED : MODULE_VERSION;

@@ -93,6 +93,7 @@ static int enqueue(uint16_t queue)
 
 static int report_lock(uint32_t event, uint16_t id)
 {
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it only names the lock */
 	const void *lock = (const void *)(uintptr_t)id;
 
 	if (event == KUTRACE_LOCKNOACQUIRE)

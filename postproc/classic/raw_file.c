@@ -151,7 +151,7 @@ static uint64_t missing_wraps(uint64_t ticks, double expected)
 {
 	double wraps = (expected - (double)ticks) / (double)BIT_32 + 0.5;
 
-	return wraps >= 1 && wraps < (double)(KT_RAW_TIME_MASK / BIT_32) ?
+	return wraps >= 1 && wraps < (double)(KT_RAW_TIME_MASK >> 32) ?
 		       (uint64_t)wraps * BIT_32 :
 		       0;
 }
@@ -344,7 +344,7 @@ static bool find_blocks(struct kt_raw *raw)
 	struct kt_raw_info *info = &raw->info;
 	const uint32_t stride = KT_RAW_BLOCK_BYTES +
 				(info->has_side_blocks ? KT_RAW_SIDE_BYTES : 0);
-	struct kt_raw_block block;
+	struct kt_raw_block block = { 0 };
 	uint64_t offset = 0;
 
 	while (offset < info->bytes) {

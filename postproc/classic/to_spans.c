@@ -384,6 +384,11 @@ static void build(struct kt_builder *b, struct kt_input *input)
 			on_name(b, line);
 			continue;
 		}
+		/* In a wrapped trace, the link's speed is far older than the rest. */
+		if (!b->events && line->event == KT_CL_LINK_SPEED) {
+			b->json.link_mbit = line->arg;
+			continue;
+		}
 		if (!b->events++) {
 			b->first_time = line->time;
 			b->as_kutrace = !kt_input_info(input)->own;

@@ -8,7 +8,19 @@ import subprocess
 
 import pytest
 
-from eventtext import READ, RETURN, RUNNABLE, SCHED, USER, WRITE, line, outline, schedule, spans_in, switch
+from eventtext import (
+    READ,
+    RETURN,
+    RUNNABLE,
+    SCHED,
+    USER,
+    WRITE,
+    line,
+    outline,
+    schedule,
+    spans_in,
+    switch,
+)
 from tools import BUILD, SAMPLES, run
 from tracegen import Trace
 

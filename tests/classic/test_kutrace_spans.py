@@ -105,7 +105,11 @@ def test_the_exit_from_low_power_is_estimated(hint, units):
         line(9200, 0x208, "mwait", pid=0, arg=hint),
         line(9209, 0x5EC, "timer", pid=0),
     )
-    expected = [(100, 200, "-idle-"), (201, 9000 - units, "-idlelp-"), (9000 - units, 9000, "-c-exit-")]
+    expected = [
+        (100, 200, "-idle-"),
+        (201, 9000 - units, "-idlelp-"),
+        (9000 - units, 9000, "-c-exit-"),
+    ]
     expected += [(9000, 9100, "timer"), (9100, 9200, "-idle-"), (9201, 9209, "-idlelp-")]
     assert outline(spans) == [span for span in expected if span[0] < span[1]]
 
@@ -129,7 +133,10 @@ def test_an_rpc_on_the_wire_and_across_a_switch():
         (10_420, 10_421, 0, 7, 5, 0x203, 5, 0, 0, "ping.5"),
         (10_900, 10_908, 0, 0, 5, 0x205, 84, 0, 0, "ping.5"),
     ]
-    assert {(s[3], s[4]) for s in spans if s[5] > USER and 10_200 < s[0] < 10_700} == {(7, 5), (8, 0)}
+    assert {(s[3], s[4]) for s in spans if s[5] > USER and 10_200 < s[0] < 10_700} == {
+        (7, 5),
+        (8, 0),
+    }
 
 
 def test_a_raspberry_pi_has_one_frequency():

@@ -340,7 +340,11 @@ def test_an_entry_that_runs_past_its_block():
 
 @pytest.mark.parametrize(
     ("offset", "words", "message"),
-    [(16, (0, 0), b"'kutrace_control 1'"), (32, (1 << 50,), b"ticks a"), (40, (5,), b"stops before")],
+    [
+        (16, (0, 0), b"'kutrace_control 1'"),
+        (32, (1 << 50,), b"ticks a"),
+        (40, (5,), b"stops before"),
+    ],
 )
 def test_a_file_without_a_clock_is_refused(offset, words, message):
     data = bytearray(busy().pack())
@@ -412,7 +416,11 @@ def test_kuod(tmp_path, flags):
 def test_kuod_on_other_files():
     dump = run("kuod", "-", "-all", input=own_trace()).stdout
     assert words_in(dump) == own_trace() and b"chunk of type 1 (session)" in dump
-    assert run("kuod", input=b"hello").stdout.split() == [b"[000000]", b"0000006f6c6c6568", b"hello"]
+    assert run("kuod", input=b"hello").stdout.split() == [
+        b"[000000]",
+        b"0000006f6c6c6568",
+        b"hello",
+    ]
     assert b"cannot open" in run("kuod", "/no/such", status=1).stderr
 
 

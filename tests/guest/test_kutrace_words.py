@@ -22,7 +22,7 @@ def booted(module_guest):
         try force kutrace_control -force </dev/null
         kutrace_control stat >after-force
         kutrace_control 1 --buffer 2M
-        try zero kutrace_control 0
+        try zero kutrace_control 0 --no-html
         try program book_style_loaded book.trace
         kutrace_control stat >after-program
     """)
@@ -31,7 +31,9 @@ def booted(module_guest):
 
 def test_stop_ends_the_prompt(booted):
     assert booted.text("whole.code") == "0\n"
-    assert re.fullmatch(r"(control> ){5}  two words.trace written \(\d.\dMB\)\n", booted.text("whole.out"))
+    assert re.fullmatch(
+        r"(control> ){5}  two words.trace written \(\d.\dMB\)\n", booted.text("whole.out")
+    )
     idle, running = booted.text("whole.err").splitlines()
     assert idle.endswith("idle") and "of 2.0 MiB; running, in a ring" in running
     run("checktrace", booted.folder / "two words.trace")
