@@ -24,7 +24,7 @@ struct kt_binder_cpu {
 bool kt_binder_init(struct kt_binder *b, const struct kt_basis *basis, uint64_t begin,
 		    struct kt_chunk_writer *writer)
 {
-	*b = (struct kt_binder){ .writer = writer, .slice = { *basis, begin } };
+	*b = (struct kt_binder){ .writer = writer, .slice = { *basis, .begin = begin } };
 	b->cpus = calloc(basis->cpus, sizeof(*b->cpus));
 	b->scratch = calloc(1, sizeof(*b->scratch));
 	b->machine = kt_machine_new(basis->cpus, 0, NULL);

@@ -40,7 +40,7 @@ void kt_recording_init(struct kt_recording *recording, const char *path)
 				   .tick_raw_ns = KT_UNIT_NS,
 				   .classes_off = KT_CLASS_FENCES,
 				   .session_flags = KT_SESSION_CLASSIC },
-		.events = { sizeof(struct kt_foreign), compare_events },
+		.events = { sizeof(struct kt_foreign), .compare = compare_events },
 	};
 }
 
