@@ -137,7 +137,7 @@ static void take_if_chosen(struct kt_span_filter *filter, const struct kt_text_s
 
 static bool convert(struct conversion *c)
 {
-	bool bypasses = kt_is_classic(c->info) && !selects(c) && !kt_is_stream(c->export->path);
+	bool bypasses = c->info->is_transcript && !selects(c) && !kt_is_stream(c->export->path);
 	FILE *out = c->export->out;
 	int status;
 

@@ -238,7 +238,7 @@ bool kt_chunks_open(struct kt_chunks *chunks, const char *path, bool replayable)
 bool kt_chunks_reopen(struct kt_chunks *chunks, const struct kt_chunks *earlier)
 {
 	*chunks = (struct kt_chunks){ earlier->path, dup(earlier->fd), earlier->origin,
-				      .quiet = true };
+				      .imported = earlier->imported, .quiet = true };
 	if (chunks->fd >= 0 && lseek(chunks->fd, chunks->origin, SEEK_SET) >= 0 && begin(chunks))
 		return check_signature(chunks);
 	kt_say("cannot read %s a second time: %s", chunks->path, strerror(errno));

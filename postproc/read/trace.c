@@ -213,6 +213,7 @@ bool kt_trace_prepare(struct kt_trace *trace)
 				    0,
 		.trigger = trace->has_trigger ? place_trigger(trace) : NULL,
 		.provenance = trace->has_provenance ? &trace->provenance : NULL,
+		.is_transcript = trace->chunks.imported,
 		.lost_known = !(basis->session_flags & KT_SESSION_CLASSIC),
 		.classes_off = basis->classes_off & KT_ALL_CLASSES,
 		.classes_on = ~basis->classes_off & KT_ALL_CLASSES,

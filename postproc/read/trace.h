@@ -32,6 +32,7 @@ struct kt_trace_info {
 	uint64_t begin_ns; /* of the window that all CPUs cover */
 	const struct kt_trigger *trigger; /* or NULL */
 	const struct kt_provenance_chunk *provenance; /* or NULL */
+	bool is_transcript; /* the file at @path is in another format than ours */
 
 	/* Set by kt_trace_play(). */
 	uint64_t end_ns;

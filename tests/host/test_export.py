@@ -14,6 +14,7 @@ import pytest
 
 import gpugen
 import periodic
+import rawgen
 from browser.traces import CLIENT, HOSTILE, SERVER, story
 from tools import BUILD, SAMPLES, TOP, run, summary
 from tracegen import CGROUP, FAULTS, READ, WALL_NS, Trace
@@ -270,6 +271,24 @@ def test_kutraces_own_files_keep_their_spans():
     assert json.loads(export(spans, "kutrace-json").stdout) == json.loads(spans.read_bytes())
     piped = json.loads(export("-", "kutrace-json", input=spans.read_bytes()).stdout)
     assert piped["tracebase"] == json.loads(spans.read_bytes())["tracebase"]
+
+
+@pytest.mark.parametrize("source", ["raw", "spans"])
+@pytest.mark.parametrize("edit", [["merge"], ["cut", "--from", "0s"]], ids=["merge", "cut"])
+def test_kutraces_json_of_an_import_that_was_saved(tmp_path, source, edit):
+    theirs, ours = tmp_path / "theirs", tmp_path / "ours.trace"
+    trace = rawgen.RawTrace(ticks_per_us=100)
+    cpu = trace.cpu(0, pid=7, name="cat")
+    trace.standard_names()
+    for us in (1, 5):
+        cpu.call(trace.at(us), rawgen.READ)
+        cpu.ret(trace.at(us + 3), rawgen.READ)
+    theirs.write_bytes(trace.pack())
+    if source == "spans":
+        theirs.write_bytes(export(theirs, "kutrace-json").stdout)
+    run("kutrace", *edit, theirs, "-o", ours)
+    spans = json.loads(export(ours, "kutrace-json").stdout)["events"]
+    assert [span[1] for span in spans if span[9] == "read"] == pytest.approx([3e-6] * 2, abs=2e-8)
 
 
 def test_chromes_json_is_strict_and_balanced_whatever_the_names(tmp_path):
