@@ -132,7 +132,7 @@ static bool check_signature(struct kt_chunks *chunks)
 	if (memcmp(signature.magic, KT_FILE_MAGIC, sizeof(signature.magic)) != 0 ||
 	    signature.crc != kt_crc32c(&signature, offsetof(struct kt_signature, crc))) {
 		if (!holds_a_chunk(chunks)) {
-			kt_say("%s is not a kutrace-ng trace: %s; give a file from 'kutrace_control stop' or 'kutrace record'",
+			kt_say("%s is not a kutrace-ng trace: %s; give a file from 'kutrace_control stop' or 'kutrace record', or KUtrace's raw trace, span JSON or page",
 			       chunks->path, guess_foreign(chunks));
 			return false;
 		}

@@ -54,9 +54,13 @@ static bool say_what_it_is(const char *path, struct kt_source *source)
 {
 	size_t bytes;
 	const char *head = kt_source_peek(source, &bytes);
+	enum kt_spans_form form = kt_spans_sniff(head, bytes);
 
-	if (kt_spans_sniff(head, bytes) != KT_SPANS_NONE ||
-	    (bytes && kt_looks_like_json(head, bytes)))
+	if (form == KT_SPANS_UTF16) {
+		kt_say("%s is in UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'", path);
+		return true;
+	}
+	if (form != KT_SPANS_NONE || (bytes && kt_looks_like_json(head, bytes)))
 		return false;
 	if (kt_source_fault(source))
 		kt_say("%s: %s", path, kt_source_fault(source));

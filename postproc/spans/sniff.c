@@ -5,6 +5,9 @@
 
 #include "base/array.h"
 #include "postproc/import/scanner.h"
+#include "postproc/spans/text.h"
+
+#define MOST_SPAN_NUMBERS 9
 
 /* No profiler's JSON has one of these at its top. */
 static const char *const keys[] = {
@@ -65,6 +68,49 @@ static bool has_spans_key(const unsigned char *at, const unsigned char *end)
 	return found;
 }
 
+/* Strict, since it is tried on any bytes: a bracket, eight or nine numbers, and a quote. */
+static bool starts_with_whole_span(const unsigned char *at, const unsigned char *end)
+{
+	int numbers = 0;
+
+	for (; numbers < MOST_SPAN_NUMBERS; numbers++) {
+		const unsigned char *first = kt_after_spaces(at + 1, end), *next = first;
+
+		while (next < end && (isdigit(*next) || (*next && strchr("-.e", *next))))
+			next++;
+		if (next == first || next == end || *next != ',')
+			break;
+		at = next;
+	}
+	at = kt_after_spaces(at + 1, end);
+	return numbers >= MOST_SPAN_NUMBERS - 1 && at < end && *at == '"';
+}
+
+/* For a file whose start is damaged or missing. */
+static enum kt_spans_form form_within(const unsigned char *at, size_t bytes)
+{
+	/* The reader sees no more than this, and must come to the same answer. */
+	const unsigned char *end = at +
+				   (bytes < KT_SOURCE_PEEK_BYTES ? bytes : KT_SOURCE_PEEK_BYTES);
+
+	if (memmem(at, end - at, KT_PAGE_ANY_MARKER, strlen(KT_PAGE_ANY_MARKER)))
+		return KT_SPANS_PAGE;
+	for (; (at = memchr(at, '[', end - at)); at++) {
+		if (starts_with_whole_span(at, end))
+			return KT_SPANS_JSON;
+	}
+	return KT_SPANS_NONE;
+}
+
+/* The mark, and then a character of ASCII. */
+static bool is_utf16(const void *head, size_t bytes)
+{
+	const char *at = head;
+
+	return bytes >= 4 &&
+	       ((!memcmp(at, "\xff\xfe", 2) && !at[3]) || (!memcmp(at, "\xfe\xff", 2) && !at[2]));
+}
+
 enum kt_spans_form kt_spans_sniff(const void *head, size_t bytes)
 {
 	const unsigned char *at = head, *end = at + bytes;
@@ -79,5 +125,5 @@ enum kt_spans_form kt_spans_sniff(const void *head, size_t bytes)
 		return KT_SPANS_PAGE;
 	if (*at == '{' ? has_spans_key(at, end) : kt_starts_like_span(at, end))
 		return KT_SPANS_JSON;
-	return KT_SPANS_NONE;
+	return is_utf16(head, bytes) ? KT_SPANS_UTF16 : form_within(head, bytes);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Tells KUtrace's span JSON and pages from other files, by how they start. */
+/* Tells KUtrace's span JSON and pages from other files, by their first bytes. */
 #ifndef KT_SPANS_SNIFF_H
 #define KT_SPANS_SNIFF_H
 
@@ -9,6 +9,7 @@
 enum kt_spans_form {
 	KT_SPANS_NONE,
 	KT_SPANS_JSON,
+	KT_SPANS_UTF16, /* text that must be converted first */
 	KT_SPANS_PAGE, /* any HTML: only reading it shows whether it holds spans */
 };
 

@@ -7,8 +7,9 @@
 
 #include "postproc/import/source.h"
 
+#define KT_PAGE_ANY_MARKER "<!-- selfcontained"
 /* In a page, the JSON is the first string in single quotes after this. */
-#define KT_PAGE_JSON_MARKER "<!-- selfcontained1 -->"
+#define KT_PAGE_JSON_MARKER KT_PAGE_ANY_MARKER "1 -->"
 #define KT_PAGE_JSON_VARIABLE "myString"
 #define KT_PAGE_JSON_START "var " KT_PAGE_JSON_VARIABLE " = '"
 

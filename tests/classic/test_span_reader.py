@@ -36,6 +36,7 @@ VARIANTS = {
     "page": page,
     "page-crlf-gzip": lambda data: gzip.compress(page(data).replace(b"\n", b"\r\n")),
     "page-of-megabytes": lambda data: page(data).replace(b"<p>", b"<p>" + b"x'" * 10**6),
+    "page-after-text": lambda data: b"Copyright someone\n" + page(data),
     "no-marker": lambda data: data.replace(spanjson.END.encode(), b""),
 }
 
@@ -150,6 +151,16 @@ def test_a_damaged_header_costs_no_span(old, new):
     assert json.loads(done.stdout)["version"] == 3
 
 
+@pytest.mark.parametrize("variant", ["clean", "pretty", "compact"])
+@pytest.mark.parametrize("junk", [b"", b"X", b"\0", b"'"])
+@pytest.mark.parametrize("size", [4, 4096])
+def test_a_damaged_or_missing_start_costs_only_the_spans_there(variant, junk, size):
+    data = VARIANTS[variant](CLEAN)
+    lost = sum(match.start() < size for match in re.finditer(rb"\[\s*\d", data))
+    done = copy(junk * size + data[size:], status=1)
+    assert parse(done.stdout) == SPANS[lost:] and b"damaged at byte" in done.stderr
+
+
 @pytest.mark.parametrize(
     "row",
     [
@@ -175,8 +186,10 @@ def test_what_is_no_span_is_skipped(row):
         (b'{"traceEvents": []}', 'no "events"'),
         (b"<html>hello</html>", "lacks <!-- selfcontained1 -->"),
         (CLEAN[:40], "cut at byte 40"),
+        (CLEAN.decode().encode("utf-16"), "iconv -f UTF-16"),
+        (b"see [1, 2, 3] and [4", "neither span JSON nor a page"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_other_input_is_refused(data, complaint):
     done = copy(data, status=1)

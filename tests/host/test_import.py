@@ -395,6 +395,13 @@ def test_a_file_past_the_limit_on_threads_is_refused(save):
     assert "limit of 262,144 threads" in refusal("summary", path)
 
 
+def test_a_json_with_a_damaged_start_yields_what_is_whole(save):
+    data = save([user(0, 10), user(10, 10)]).read_bytes()
+    done = run("kutrace", "summary", "--json", save(bytes(8) + data[8:]), status=1)
+    assert json.loads(done.stdout)["imported"]["spans"] == 2
+    assert b"damaged at byte 0" in done.stderr
+
+
 def test_a_cut_json_yields_what_is_whole(save):
     whole = json.dumps(document(NESTED)).encode()
     path = save(whole[: whole.index(b"-sched-")])
