@@ -54,6 +54,9 @@ static void offer_label(struct kt_sums *rows, enum kt_row_kind kind, int32_t id,
 
 	if (!row || row->label_is_given || (row->label && !strcmp(row->label, span->name)))
 		return;
+	/* A point that lacks its method's name is ".id". */
+	if (row->label && span->event != KT_CL_ROW_LABEL && strrchr(span->name, '.') == span->name)
+		return;
 	row->label_is_given = span->event == KT_CL_ROW_LABEL;
 	while (bytes && span->name[bytes - 1] == ' ')
 		bytes--;

@@ -217,6 +217,16 @@ def test_groups_are_those_of_the_book():
             assert abs(times[one.name] - one.duration) <= 10, (key, one)
 
 
+def test_a_point_with_no_name_leaves_an_rpc_its_label():
+    spans = [
+        span(0, 10, 0x201, "Work.5", arg=5),
+        span(10, 100, USER + 7, "server.7", rpc=5),
+        span(110, 10, 0x201, ".5", arg=5),
+    ]
+    profile = through(spans, "spantoprof")
+    assert [one.name for one in profile if one.rpc > 0 and one.event == 0x20E] == ["Work.5"]
+
+
 def test_all_keeps_the_groups_of_one_row():
     threads = {1: ("a", 1000), 2: ("a", 1980), 3: ("a", 2000), 4: ("b", 250_000)}
     spans = [
