@@ -10,6 +10,10 @@
 #define ALL_BUT_SLICES (~(1U << KT_CHUNK_SLICE))
 /* In these, a slice's records do not say all that the span builder needs. */
 #define UNSPLIT_SESSIONS (KT_SESSION_COUNTERS | KT_SESSION_CLASSES_CHANGED | KT_SESSION_CLASSIC)
+/* A part holds a slice, which grows with the machine's CPUs, and the buffers of its chunks. */
+#define ALL_PARTS_BYTES (160UL << 20)
+#define PART_BUFFER_BYTES (4UL * KT_CHUNK_MAX_BYTES)
+#define LEAST_JOBS 2
 
 struct part {
 	struct kt_trace *trace;
@@ -62,7 +66,8 @@ static size_t open_parts(struct part *parts, struct kt_trace *whole)
 {
 	const struct kt_slice *first = &whole->player.slice;
 	uint64_t from = first->offset + 1, stored_bytes = whole->chunks.offset - first->offset;
-	unsigned int jobs = kt_jobs();
+	uint64_t affordable = ALL_PARTS_BYTES / (first->bytes + PART_BUFFER_BYTES);
+	uint64_t jobs = kt_earlier(kt_jobs(), kt_later(affordable, LEAST_JOBS));
 	size_t count = 0;
 
 	if (!whole->basis.cpus || whole->chunks.size <= whole->chunks.offset ||

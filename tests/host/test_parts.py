@@ -95,6 +95,15 @@ def test_names_between_slices_are_taken(tmp_path):
     assert outcome(path, 16) == outcome(path, 1)
 
 
+def test_large_slices_get_fewer_parts_to_bound_the_memory(tmp_path):
+    trace = eventful()
+    slices = slices_of(trace, [1000, 2000], tmp_path)
+    unknown_kind = 30
+    slices[0] += tracegen.chunk(unknown_kind, bytes(1 << 20), 1) * 60
+    path = write(trace, slices, tmp_path)
+    assert parts_used(path, 16) == 1 and outcome(path, 16) == outcome(path, 1)
+
+
 def test_a_part_that_starts_in_another_state_is_not_used(tmp_path):
     trace, other = eventful(), eventful()
     other.thread(14, "stranger")
