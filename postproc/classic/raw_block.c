@@ -321,7 +321,7 @@ void kt_raw_decode(struct kt_raw *raw, struct kt_raw_block *block, struct kt_raw
 	struct decoder d = { raw, block, &block->reported, contents, .cpu = *cpu };
 
 	decode(&d, decode_entries);
-	if (raw->info.wrapped && !block->offset) {
+	if (raw->first_block_is_names && !block->offset) {
 		keep_only_names(contents);
 		return;
 	}

@@ -21,6 +21,7 @@
 #define BIT_32 (1ULL << 32)
 /* Names can be written before the start pair is taken, and events after the stop pair. */
 #define SLACK_US (KT_LIMIT_SECONDS * 1e6)
+#define SEARCH_BYTES 8192
 #define SIDE_FLAGS (KT_RAW_IPC | KT_RAW_LLC)
 
 bool kt_looks_raw(const void *head, size_t bytes)
@@ -151,9 +152,8 @@ static uint64_t missing_wraps(uint64_t ticks, double expected)
 {
 	double wraps = (expected - (double)ticks) / (double)BIT_32 + 0.5;
 
-	return wraps >= 1 && wraps < (double)(KT_RAW_TIME_MASK >> 32) ?
-		       (uint64_t)wraps * BIT_32 :
-		       0;
+	return wraps >= 1 && wraps < (double)(KT_RAW_TIME_MASK >> 32) ? (uint64_t)wraps * BIT_32 :
+									0;
 }
 
 static double ticks_per_us(const struct kt_raw_info *info)
@@ -240,6 +240,11 @@ static bool is_in_trace(const struct kt_raw *raw, uint64_t ticks)
 	return (int64_t)ticks >= raw->earliest_ticks && (int64_t)ticks <= raw->latest_ticks;
 }
 
+static bool is_near_trace(const struct kt_raw_info *info, uint64_t us)
+{
+	return us + KT_MINUTE_US >= info->start_us && us <= info->stop_us + KT_MINUTE_US;
+}
+
 static double ticks_at(const struct kt_raw_info *info, uint64_t us)
 {
 	return (double)info->start_ticks +
@@ -285,8 +290,7 @@ static bool read_header(struct kt_raw *raw, uint64_t offset, bool expected,
 	us = header.words[KT_RAW_WORD_US] & KT_RAW_TIME_MASK;
 	if (!(header.words[0] | header.words[1]) || !is_in_trace(raw, block->ticks))
 		return false;
-	if (!expected &&
-	    (us + KT_MINUTE_US < raw->info.start_us || us > raw->info.stop_us + KT_MINUTE_US))
+	if (!expected && !is_near_trace(&raw->info, us))
 		return false;
 	if (offset && raw->info.version >= KT_RAW_TASK_VERSION && !*raw->info.kernel &&
 	    header.task.tid >= KT_RAW_FREEBSD_FIRST_TID &&
@@ -322,20 +326,55 @@ static bool add_block(struct kt_raw *raw, const struct kt_raw_block *block)
 	return true;
 }
 
-/* Returns where the next block starts after a damaged header, or the file's size. */
+/*
+ * No block starts at @due. Returns where one does, or the file's size. Bytes may have been lost or
+ * added, so that can be at any byte, and inside the block before.
+ */
+static uint64_t find_header(struct kt_raw *raw, uint64_t due, uint32_t stride)
+{
+	const uint8_t side_flags = raw->blocks[0].flags & SIDE_FLAGS;
+	uint8_t window[SEARCH_BYTES + sizeof(raw->blocks->header)];
+	struct kt_raw_block block;
+
+	for (uint64_t from = due - stride / 2; from < raw->info.bytes; from += SEARCH_BYTES) {
+		kt_raw_read(raw, from, window, sizeof(window));
+		for (uint64_t at = from; at < from + SEARCH_BYTES; at++) {
+			bool expected = at > due && (at - due) % stride == 0;
+			uint64_t words[2];
+
+			memcpy(words, window + (at - from), sizeof(words));
+			if (!expected &&
+			    (!is_near_trace(&raw->info, words[KT_RAW_WORD_US] & KT_RAW_TIME_MASK) ||
+			     (words[KT_RAW_WORD_US] >> KT_RAW_TOP_SHIFT & SIDE_FLAGS) !=
+				     side_flags))
+				continue;
+			if (read_header(raw, at, expected, &block))
+				return at;
+		}
+	}
+	return raw->info.bytes;
+}
+
+/* Returns where to go on. */
 static uint64_t skip_damage(struct kt_raw *raw, uint32_t number, uint64_t offset, uint32_t stride)
 {
-	struct kt_raw_block block;
-	uint64_t next = offset;
+	struct kt_raw_block *before = &raw->blocks[raw->info.block_count - 1];
+	uint64_t next = find_header(raw, offset, stride);
 
-	do
-		next += KT_RAW_SIDE_BYTES;
-	while (next < raw->info.bytes &&
-	       !read_header(raw, next, (next - offset) % stride == 0, &block));
-	if (next > raw->info.bytes)
-		next = raw->info.bytes;
-	kt_raw_fault(raw, number, offset, "its header is damaged; skipping %" PRIu64 " bytes",
-		     next - offset);
+	if (next > offset) {
+		kt_raw_fault(raw, number, offset,
+			     "its header is damaged; skipping %" PRIu64 " bytes", next - offset);
+		return next;
+	}
+	/* Nothing shows where its words go astray. */
+	kt_raw_fault(raw, before->number, before->offset, "it lacks %" PRIu64 " bytes; skipping %s",
+		     offset - next, before->offset ? "it" : "all but its names");
+	if (before->offset) {
+		raw->info.block_count--;
+	} else {
+		before->bytes = (uint32_t)next;
+		raw->first_block_is_names = true;
+	}
 	return next;
 }
 
@@ -348,7 +387,7 @@ static bool find_blocks(struct kt_raw *raw)
 	uint64_t offset = 0;
 
 	while (offset < info->bytes) {
-		uint32_t number = (uint32_t)(offset / stride);
+		uint32_t number = (uint32_t)((offset + stride / 2) / stride);
 		uint64_t left = info->bytes - offset;
 
 		if (left >= sizeof(block.header) && !read_header(raw, offset, true, &block)) {
@@ -397,6 +436,7 @@ static bool read_layout(struct kt_raw *raw)
 	if (!read_machine_names(raw) || !set_clock(raw, words))
 		return false;
 	info->wrapped = flags & KT_RAW_WRAP;
+	raw->first_block_is_names = info->wrapped;
 	info->has_side_blocks = has_side_blocks(raw, flags);
 	return find_blocks(raw);
 }

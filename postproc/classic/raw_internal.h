@@ -42,6 +42,7 @@ struct kt_raw {
 	/* A counter value outside these is damage. */
 	int64_t earliest_ticks;
 	int64_t latest_ticks;
+	bool first_block_is_names; /* its events are older than the ring, or cannot be trusted */
 	bool short_counter; /* it has 32 bits, and wraps */
 	bool stray_bit; /* its bit 32 is not to be trusted */
 	uint8_t idle_pids[KT_PIDS / 8]; /* FreeBSD's idle threads */

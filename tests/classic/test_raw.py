@@ -330,6 +330,32 @@ def test_a_damaged_block_costs_only_itself(filler):
     assert args_in(done) == args_of(trace.blocks[0], *trace.blocks[2:])
 
 
+@pytest.mark.parametrize("flags", [0, IPC])
+@pytest.mark.parametrize("lost", [1, 8, 4096])
+def test_lost_bytes_cost_only_their_block(flags, lost):
+    trace = busy(flags=flags)
+    data, stride = trace.pack(), rawgen.BLOCK_BYTES + (rawgen.SIDE_BYTES if flags else 0)
+    done = convert(data[: stride + 80] + data[stride + 80 + lost :], status=1)
+    assert f"block 1, at byte {stride}: it lacks {lost} bytes".encode() in done.stderr
+    assert args_in(done) == args_of(trace.blocks[0], *trace.blocks[2:])
+
+
+def test_a_first_block_that_lost_bytes_still_gives_its_names():
+    trace = busy()
+    data = trace.pack()
+    done = convert(data[:60_000] + data[60_003:], status=1)
+    assert b"skipping all but its names" in done.stderr and b" read (800)" in done.stdout
+    assert args_in(done) == args_of(*trace.blocks[1:])
+
+
+def test_bytes_between_blocks_cost_nothing():
+    trace = busy()
+    data, at = trace.pack(), 2 * rawgen.BLOCK_BYTES
+    done = convert(data[:at] + b"junk\n" + data[at:], status=1)
+    assert f"at byte {at}: its header is damaged; skipping 5 bytes".encode() in done.stderr
+    assert args_in(done) == args_of(*trace.blocks)
+
+
 def test_an_entry_that_runs_past_its_block():
     data = bytearray(busy().pack())
     struct.pack_into("<Q", data, rawgen.BLOCK_BYTES - 8, 0x082 << 32)
