@@ -181,6 +181,7 @@ int kt_outfile_end(struct kt_outfile *out, int err)
 
 int kt_say_cannot_write(const char *path, int err)
 {
-	kt_say("cannot write %s: %s; choose another place with -o", path, strerror(-err));
+	kt_say("cannot write %s: %s; choose another place with -o",
+	       strcmp(path, "-") ? path : "the output", strerror(-err));
 	return KT_EXIT_FAILED;
 }

@@ -291,6 +291,13 @@ def test_kutraces_json_of_an_import_that_was_saved(tmp_path, source, edit):
     assert [span[1] for span in spans if span[9] == "read"] == pytest.approx([3e-6] * 2, abs=2e-8)
 
 
+def test_a_full_standard_output_is_named(tmp_path):
+    command = [BUILD / "bin/kutrace", "export", story().write(tmp_path / "t"), "--format", "csv"]
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, check=False)
+    assert done.returncode == 1 and b"cannot write the output: No space" in done.stderr
+
+
 def test_chromes_json_is_strict_and_balanced_whatever_the_names(tmp_path):
     trace = Trace(cpus=len(HOSTILE), end=1000)
     for cpu, name in enumerate(HOSTILE):
