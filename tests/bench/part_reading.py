@@ -71,8 +71,10 @@ def beside_ftrace(scratch: Path) -> list[Target]:
     factors = {"summary": 50, "html": 10, "rawtoevent | eventtospan": 3}
     return [
         Target("summary: instructions per event", per_event, 100),
-        *(Target(f"{name}: times as fast as trace-cmd", rows[name][4], least, is_floor=True)
-          for name, least in factors.items()),
+        *(
+            Target(f"{name}: times as fast as trace-cmd", rows[name][4], least, is_floor=True)
+            for name, least in factors.items()
+        ),
         Target("summary: two cores against one", rows["summary"][3], 1.6, is_floor=True),
     ]
 
@@ -88,7 +90,8 @@ def at_ten_times_the_size(scratch: Path) -> list[Target]:
         scripts = [scripts_for(path, scratch / "run.html")[name] for path in (short, long)]
         short_s, long_s = (seconds(script) for script in scripts)
         rows[name] = [short_s, long_s, peak_mib(*shlex.split(scripts[1]))]
-        targets.append(Target(f"{name}: ten times the events, in times as long", long_s / short_s, 11))
+        growth = long_s / short_s
+        targets.append(Target(f"{name}: ten times the events, in times as long", growth, 11))
         targets.append(Target(f"{name}: MiB for those", rows[name][2], 256))
     title = f"{summary(short)['events']:,} generated events on 8 CPUs, and ten times as many"
     print_table(title, ["s", "ten times, s", "peak MiB"], rows, decimals=3)
