@@ -71,7 +71,8 @@ kutrace record --off idle -o off.trace -- sh -c "echo 9 >$p/steal; taskset 2 sle
 @pytest.fixture(scope="module")
 def waits(module_guest, standins):
     guest = module_guest("waits")
-    (guest.folder / "cold").write_text("never read\n" * 100_000)
+    # Long lines, so that the reader soon gets past whatever was read ahead.
+    (guest.folder / "cold").write_text(("never read " * 400 + "\n") * 1000)
     guest(f"modules='{standins}'\n{WAITS}", "--append", "idle=halt")
     guest.report, guest.dump = guest.summary(), Dump(guest.folder / "t.trace")
     return guest

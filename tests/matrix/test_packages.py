@@ -43,7 +43,7 @@ bash -c '. /usr/share/bash-completion/bash_completion; __load_completion kutrace
 try /mnt/service systemctl is-active kutrace
 try /mnt/capable sudo systemd-run --wait --pipe -p User=nobody -p SupplementaryGroups=kutrace \
     -p AmbientCapabilities=CAP_PERFMON kutrace_control stat
-try /mnt/member sudo -u nobody -g kutrace kutrace_control stat
+try /mnt/member sudo setpriv --reuid nobody --regid kutrace --clear-groups kutrace_control stat
 """
 
 WORK_THE_DAEMON = """
