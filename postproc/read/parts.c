@@ -20,11 +20,11 @@ struct part {
 	const struct kt_part_ops *ops;
 	struct kt_sink *sink;
 	pthread_t thread;
-	bool has_thread;
 	uint64_t offset;
 	uint64_t begin_ticks;
 	struct kt_thread_record *records; /* that it began with */
 	size_t record_count;
+	bool has_thread;
 	bool is_sound;
 };
 
