@@ -59,7 +59,7 @@ static bool take_saved(const struct registers *registers, Dwarf_Frame *frame, in
 	/* No operations mean that it is undefined, and no array that it is unchanged. */
 	if (!ops && number == registers->returns)
 		*base = registers->unsaved_return_base;
-	if (!count)
+	if (!ops || !count)
 		return true;
 	if (count > 2 || ops[0].atom != DW_OP_call_frame_cfa)
 		return false;
