@@ -49,16 +49,15 @@ static void *work(void *argument)
 	return NULL;
 }
 
-struct kt_crew *kt_crew_new(void)
+struct kt_crew *kt_crew_new(unsigned int jobs)
 {
 	struct kt_crew *crew = malloc(sizeof(*crew));
-	unsigned int wanted = kt_jobs() - 1;
 
 	if (!crew)
 		return NULL;
 	*crew = (struct kt_crew){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
 				  PTHREAD_COND_INITIALIZER, .last = &crew->first };
-	while (crew->thread_count < wanted &&
+	while (crew->thread_count + 1 < jobs &&
 	       !pthread_create(&crew->threads[crew->thread_count], NULL, work, crew))
 		crew->thread_count++;
 	return crew;

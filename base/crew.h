@@ -16,8 +16,8 @@ struct kt_chore {
 
 struct kt_crew;
 
-/* With one job allowed, or no thread to be had, the owner does it all. NULL without memory. */
-struct kt_crew *kt_crew_new(void);
+/* The owner is one of @jobs, and does it all if no thread is to be had. NULL without memory. */
+struct kt_crew *kt_crew_new(unsigned int jobs);
 
 /* Waits for the chores that have begun, and drops the others. */
 void kt_crew_free(struct kt_crew *crew);

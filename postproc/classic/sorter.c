@@ -256,7 +256,7 @@ static bool await_spill(struct sorter *sorter)
 static bool start_spilling(struct sorter *sorter)
 {
 	sorter->spare = calloc(1, sizeof(*sorter->spare));
-	sorter->crew = sorter->spare ? kt_crew_new() : NULL;
+	sorter->crew = sorter->spare ? kt_crew_new(kt_jobs()) : NULL;
 	sorter->spill = sorter->crew ? kt_tempfile() : NULL;
 	return sorter->spill || fail(sorter, "create");
 }

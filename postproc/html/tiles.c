@@ -5,7 +5,7 @@
 
 bool kt_tiles_init(struct kt_tiles *tiles, struct kt_tile_sink *sink, uint64_t tick_ns_q32)
 {
-	*tiles = (struct kt_tiles){ .crew = kt_crew_new() };
+	*tiles = (struct kt_tiles){ .crew = kt_crew_new(kt_jobs()) };
 	tiles->press = tiles->crew ? kt_press_new(tiles->crew, sink, tick_ns_q32) : NULL;
 	return tiles->press;
 }

@@ -56,7 +56,7 @@ static ssize_t read_more(struct kt_chunks *chunks, size_t lacking)
 
 	if (chunks->is_fork)
 		return pread(chunks->fd, into, bytes, chunks->origin + (off_t)offset);
-	kt_progress_show(chunks->path, offset, chunks->goal ?: chunks->size);
+	kt_progress_show(chunks->path, offset, chunks->size);
 	return read(chunks->fd, into, bytes);
 }
 
@@ -254,7 +254,8 @@ bool kt_chunks_fork(struct kt_chunks *fork, const struct kt_chunks *chunks)
 
 void kt_chunks_close(struct kt_chunks *chunks)
 {
-	kt_progress_hide();
+	if (!chunks->is_fork)
+		kt_progress_hide();
 	if (chunks->fd >= 0)
 		close(chunks->fd);
 	free(chunks->buffer);
@@ -274,6 +275,15 @@ static const char *type_name(unsigned int type)
 	return type && type <= KT_CHUNK_GPU ? names[type] : "unknown";
 }
 
+/* Only the magic's first byte is sought, as the rest of it may be yet to be read. */
+static size_t bytes_to_next_magic(const struct kt_chunks *chunks)
+{
+	const uint8_t *here = chunks->buffer + chunks->start;
+	const uint8_t *next = memchr(here + 1, (uint8_t)KT_CHUNK_MAGIC, unread(chunks) - 1);
+
+	return next ? (size_t)(next - here) : unread(chunks);
+}
+
 /* Skips to the next sound header. Anything before it is a fault, unless already @reported. */
 static bool find_header(struct kt_chunks *chunks, bool reported)
 {
@@ -284,7 +294,7 @@ static bool find_header(struct kt_chunks *chunks, bool reported)
 		found = parse_header(chunks->buffer + chunks->start, &chunks->header);
 		if (found)
 			break;
-		consume(chunks, 1);
+		consume(chunks, bytes_to_next_magic(chunks));
 	}
 	if (!found)
 		consume(chunks, unread(chunks));

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/read/parts.h"
 
-#include <pthread.h>
-
 #include "base/array.h"
-#include "base/jobs.h"
+#include "base/crew.h"
+#include "base/progress.h"
 #include "postproc/read/internal.h"
 
 #define ALL_BUT_SLICES (~(1U << KT_CHUNK_SLICE))
@@ -14,17 +13,18 @@
 #define ALL_PARTS_BYTES (160UL << 20)
 #define PART_BUFFER_BYTES (4UL * KT_CHUNK_MAX_BYTES)
 #define LEAST_JOBS 2
+/* Equal bytes are not equal work, so a thread that is done takes another part. */
+#define PARTS_PER_JOB 8
 
 struct part {
+	struct kt_chore chore;
 	struct kt_trace *trace;
 	const struct kt_part_ops *ops;
 	struct kt_sink *sink;
-	pthread_t thread;
 	uint64_t offset;
 	uint64_t begin_ticks;
 	struct kt_thread_record *records; /* that it began with */
 	size_t record_count;
-	bool has_thread;
 	bool is_sound;
 };
 
@@ -61,28 +61,33 @@ static bool open_part(struct part *part, const struct kt_trace *whole, uint64_t 
 	return true;
 }
 
-/* Returns how many parts follow the first, which @whole itself plays. */
-static size_t open_parts(struct part *parts, struct kt_trace *whole)
+static unsigned int count_jobs(const struct kt_trace *whole)
 {
-	const struct kt_slice *first = &whole->player.slice;
-	uint64_t from = first->offset + 1, stored_bytes = whole->chunks.offset - first->offset;
-	uint64_t affordable = ALL_PARTS_BYTES / (first->bytes + PART_BUFFER_BYTES);
-	uint64_t jobs = kt_earlier(kt_jobs(), kt_later(affordable, LEAST_JOBS));
+	uint64_t affordable = ALL_PARTS_BYTES / (whole->player.slice.bytes + PART_BUFFER_BYTES);
+
+	if (whole->taker || !whole->basis.cpus || whole->chunks.size <= whole->chunks.offset ||
+	    (whole->basis.session_flags & UNSPLIT_SESSIONS))
+		return 1;
+	return kt_earlier(kt_jobs(), kt_later(affordable, LEAST_JOBS));
+}
+
+/* Returns how many parts follow the first, which @whole itself plays. */
+static size_t open_parts(struct part *parts, size_t most, const struct kt_trace *whole)
+{
+	uint64_t first = whole->player.slice.offset, from = first + 1;
+	uint64_t part_bytes = (whole->chunks.size - first) / (most + 1);
+	uint64_t half_slice = (whole->chunks.offset - first) / 2;
 	size_t count = 0;
 
-	if (!whole->basis.cpus || whole->chunks.size <= whole->chunks.offset ||
-	    (whole->basis.session_flags & UNSPLIT_SESSIONS))
-		return 0;
-	for (struct kt_trace *before = whole; count + 1 < jobs; before = parts[count++].trace) {
-		uint64_t ideal = first->offset +
-				 (whole->chunks.size - first->offset) / jobs * (count + 1);
+	for (; count < most; from = parts[count++].offset + 1) {
+		uint64_t ideal = first + part_bytes * (count + 1);
 
 		/* The slice nearest to the ideal place may start before it. */
-		from = kt_later(from, ideal - kt_earlier(ideal, stored_bytes / 2));
+		from = kt_later(from, ideal - kt_earlier(ideal, half_slice));
 		if (!open_part(&parts[count], whole, from))
 			break;
-		before->chunks.goal = parts[count].offset;
-		from = parts[count].offset + 1;
+		if (count)
+			parts[count - 1].trace->chunks.goal = parts[count].offset;
 	}
 	return count;
 }
@@ -105,18 +110,17 @@ static bool begin_part(struct part *part)
 	return part->sink;
 }
 
-static void *play_part(void *argument)
+static void play_part(struct kt_chore *chore, __attribute__((unused)) unsigned int worker)
 {
-	struct part *part = argument;
+	struct part *part = container_of(chore, struct part, chore);
 	struct kt_trace *trace = part->trace;
 
 	if (!begin_part(part))
-		return NULL;
+		return;
 	kt_trace_play_slice(trace);
 	kt_trace_play_on(trace);
 	part->is_sound = !trace->chunks.faults && !trace->refused && !trace->out_of_memory &&
 			 !trace->machine->out_of_memory && !kt_trace_malformed_records(trace);
-	return NULL;
 }
 
 static bool follows(const struct part *part, const struct kt_trace *whole)
@@ -199,28 +203,39 @@ static void close_part(struct part *part)
 	free(part->records);
 }
 
+static void play_beside(struct kt_trace *whole, struct kt_crew *crew, struct part *parts,
+			size_t count)
+{
+	kt_trace_play_slice(whole);
+	for (struct part *part = parts; part < parts + count; part++) {
+		whole->chunks.goal = part->offset;
+		kt_trace_play_on(whole);
+		kt_progress_show(whole->info.path, part->offset, whole->chunks.size);
+		kt_crew_await(crew, &part->chore);
+		join(whole, part);
+		close_part(part);
+	}
+	whole->chunks.goal = 0;
+}
+
 int kt_trace_play_in_parts(struct kt_trace *trace, struct kt_sink *sink,
 			   const struct kt_part_ops *ops)
 {
-	struct part parts[KT_MOST_JOBS];
-	size_t count = trace->taker ? 0 : open_parts(parts, trace);
+	struct part parts[KT_MOST_JOBS * PARTS_PER_JOB];
+	unsigned int jobs = count_jobs(trace);
+	struct kt_crew *crew = jobs > 1 ? kt_crew_new(jobs) : NULL;
+	size_t count;
 
-	if (!count)
+	if (!crew)
 		return kt_trace_play(trace, sink);
+	count = open_parts(parts, jobs * PARTS_PER_JOB - 1, trace);
 	for (struct part *part = parts; part < parts + count; part++) {
 		part->ops = ops;
-		part->has_thread = !pthread_create(&part->thread, NULL, play_part, part);
+		part->chore.run = play_part;
+		kt_crew_give(crew, &part->chore);
 	}
 	trace->machine->sink = sink;
-	kt_trace_play_slice(trace);
-	for (struct part *part = parts; part < parts + count; part++) {
-		trace->chunks.goal = part->offset;
-		kt_trace_play_on(trace);
-		if (part->has_thread)
-			pthread_join(part->thread, NULL);
-		join(trace, part);
-		close_part(part);
-	}
-	trace->chunks.goal = 0;
+	play_beside(trace, crew, parts, count);
+	kt_crew_free(crew);
 	return kt_trace_play_to_end(trace);
 }

@@ -43,9 +43,13 @@ def outcome(path, jobs):
     return done.returncode, json.loads(done.stdout), done.stderr
 
 
-def parts_used(path, jobs):
+def parts_and_threads(path, jobs):
     command = [BUILD / "tests/count_parts", path]
-    return int(subprocess.run(command, env=with_jobs(jobs), capture_output=True, check=True).stdout)
+    return [int(word) for word in subprocess.check_output(command, env=with_jobs(jobs)).split()]
+
+
+def parts_used(path, jobs):
+    return parts_and_threads(path, jobs)[0]
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -95,13 +99,14 @@ def test_names_between_slices_are_taken(tmp_path):
     assert outcome(path, 16) == outcome(path, 1)
 
 
-def test_large_slices_get_fewer_parts_to_bound_the_memory(tmp_path):
+def test_large_slices_get_fewer_threads_to_bound_the_memory(tmp_path):
     trace = eventful()
     slices = slices_of(trace, [1000, 2000], tmp_path)
+    assert parts_and_threads(write(trace, slices, tmp_path), 16) == [2, 16]
     unknown_kind = 30
     slices[0] += tracegen.chunk(unknown_kind, bytes(1 << 20), 1) * 60
     path = write(trace, slices, tmp_path)
-    assert parts_used(path, 16) == 1 and outcome(path, 16) == outcome(path, 1)
+    assert parts_and_threads(path, 16) == [2, 2] and outcome(path, 16) == outcome(path, 1)
 
 
 def test_a_part_that_starts_in_another_state_is_not_used(tmp_path):

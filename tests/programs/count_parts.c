@@ -1,11 +1,19 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Usage: count_parts TRACE. Prints how many parts of it a summary takes from other threads. */
+/* Usage: count_parts TRACE. Prints how many parts a summary joins, and how many threads it has. */
+#include <glob.h>
+
 #include "postproc/report/summary.h"
 
 static unsigned int added;
+static size_t threads = 1;
 
 static void add(struct kt_sink *sink, struct kt_sink *later)
 {
+	glob_t tasks;
+
+	if (!glob("/proc/self/task/*", 0, NULL, &tasks))
+		threads = tasks.gl_pathc;
+	globfree(&tasks);
 	added++;
 	kt_summary_part_ops.add(sink, later);
 }
@@ -22,7 +30,7 @@ int main(int argc, char **argv)
 	ops.add = add;
 	done = kt_summary_init(&summary, trace) &&
 	       !kt_trace_play_in_parts(trace, &summary.sink, &ops);
-	printf("%u\n", added);
+	printf("%u %zu\n", added, threads);
 	kt_summary_free(&summary);
 	kt_trace_close(trace);
 	return !done;
