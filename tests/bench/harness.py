@@ -33,7 +33,7 @@ def print_table(
     title: str, columns: Iterable[str], rows: dict[str, list[float]], decimals: int = 1
 ) -> None:
     """A figure that is NaN was not measured."""
-    width = max(map(len, rows))
+    width = max(map(len, rows)) + 2
     print(title)
     print(" " * width + "".join(f"{column:>13}" for column in columns))
     for name, figures in rows.items():

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import shlex
+import statistics
 import subprocess
 import tempfile
 import time
@@ -15,19 +16,24 @@ from part_viewer import EVENTS, record
 import periodic
 from tools import BUILD, summary
 
-PATIENCE_S = 5
+PATIENCE_S = 15
 KUTRACE = f"{BUILD}/bin/kutrace"
 
 
-def seconds(script: str, cores: int = 2) -> float:
-    """The best of the runs that start within PATIENCE_S, with the output thrown away."""
+def seconds(script: str, cores: int) -> float:
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     command = ["taskset", "-c", cpus, "bash", "-o", "pipefail", "-c", script]
-    best, first = math.inf, time.monotonic()
-    while (start := time.monotonic()) < first + PATIENCE_S:
-        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-        best = min(best, time.monotonic() - start)
-    return best
+    start = time.monotonic()
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    return time.monotonic() - start
+
+
+def median_seconds(*runs: tuple[str, int]) -> list[float]:
+    """The runs take turns for PATIENCE_S, so that a shared host's moods hit them alike."""
+    rounds, deadline = [], time.monotonic() + PATIENCE_S
+    while time.monotonic() < deadline:
+        rounds.append([seconds(*run) for run in runs])
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def instructions(*command: str) -> int:
@@ -59,10 +65,10 @@ def beside_ftrace(scratch: Path) -> list[Target]:
     trace, theirs = record(), record("ftrace")
     events = summary(trace)["events"]
     their_events = count_ftrace_events(theirs)
-    their_s = seconds(f"trace-cmd report -i {shlex.quote(str(theirs))}")
+    their_s = seconds(f"trace-cmd report -i {shlex.quote(str(theirs))}", cores=2)
     rows = {"trace-cmd report": [their_events, math.nan, their_s, math.nan, 1]}
     for name, script in scripts_for(trace, scratch / "run.html").items():
-        one, two = seconds(script, cores=1), seconds(script)
+        one, two = median_seconds((script, 1), (script, 2))
         rows[name] = [events, one, two, one / two, their_s / their_events / (two / events)]
     columns = ["events", "1 core, s", "2 cores, s", "2 over 1", "x trace-cmd"]
     print_table("One workload, recorded by us and by ftrace", columns, rows, decimals=3)
@@ -88,7 +94,7 @@ def at_ten_times_the_size(scratch: Path) -> list[Target]:
     rows, targets = {}, []
     for name in ("summary", "html"):
         scripts = [scripts_for(path, scratch / "run.html")[name] for path in (short, long)]
-        short_s, long_s = (seconds(script) for script in scripts)
+        short_s, long_s = median_seconds(*((script, 2) for script in scripts))
         rows[name] = [short_s, long_s, peak_mib(*shlex.split(scripts[1]))]
         growth = long_s / short_s
         targets.append(Target(f"{name}: ten times the events, in times as long", growth, 11))
