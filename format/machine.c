@@ -641,6 +641,20 @@ void kt_machine_take_trips(struct kt_machine *m, uint32_t cpu, const struct kt_t
 	reach_user_mode(m, own->thread);
 }
 
+void kt_ignore_trips(struct kt_sink *sink, const struct kt_span *stretch,
+		     const struct kt_trip *trips, uint32_t count)
+{
+	(void)sink, (void)stretch, (void)trips, (void)count;
+}
+
+void kt_trips_as_one_span(struct kt_sink *sink, const struct kt_span *stretch,
+			  const struct kt_trip *trips, uint32_t count)
+{
+	(void)trips, (void)count;
+	if (sink->span && stretch->start < stretch->end)
+		sink->span(sink, stretch);
+}
+
 void kt_machine_end_cpu_spans(struct kt_machine *m, uint64_t time, unsigned int span_flags)
 {
 	for (uint32_t i = 0; i < m->cpu_count; i++)

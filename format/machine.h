@@ -110,6 +110,12 @@ struct kt_sink {
 		      const struct kt_trip *trips, uint32_t count);
 };
 
+/* For the trips of a sink to which they mean nothing, and of one that cares only who ran when. */
+void kt_ignore_trips(struct kt_sink *sink, const struct kt_span *stretch,
+		     const struct kt_trip *trips, uint32_t count);
+void kt_trips_as_one_span(struct kt_sink *sink, const struct kt_span *stretch,
+			  const struct kt_trip *trips, uint32_t count);
+
 /* What did not add up. A sound recording has none of these. */
 struct kt_anomalies {
 	uint64_t backward_times;

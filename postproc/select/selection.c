@@ -86,6 +86,7 @@ static bool survey(struct state *state, struct kt_trace *trace)
 	kt_roster_free(&state->roster);
 	state->roster = (struct kt_roster){ .trace = trace };
 	state->sink.span = take_span;
+	state->sink.trips = kt_trips_as_one_span;
 	done = enough_memory(gpu) && !kt_trace_play(trace, &state->sink) &&
 	       !kt_gpu_play(gpu, &(struct kt_gpu_sink){ 0 }) &&
 	       enough_memory(kt_roster_finish(&state->roster, gpu));

@@ -208,6 +208,54 @@ static void take_span(struct kt_sink *sink, const struct kt_span *span)
 	}
 }
 
+static bool is_inside_a_window(const struct kt_history *history, const struct kt_span *span)
+{
+	size_t next = kt_ended_by(history->windows, history->window_count, span->start);
+
+	return next < history->window_count && history->windows[next].start <= span->start &&
+	       span->end <= history->windows[next].end;
+}
+
+/* Takes the time from where @piece ended until @end. */
+static void take_piece(struct kt_history *history, struct kt_span *piece, uint64_t end,
+		       enum kt_kind kind, uint32_t id)
+{
+	piece->start = piece->end;
+	piece->end = end;
+	piece->kind = kind;
+	piece->id = id;
+	if (piece->start < end)
+		take_span(&history->sink, piece);
+}
+
+/* Short calls would join the user time around them in one segment, so they go with that. */
+static void take_trips(struct kt_sink *sink, const struct kt_span *stretch,
+		       const struct kt_trip *trips, uint32_t count)
+{
+	struct kt_history *history = history_of(sink, sink);
+	struct kt_span piece = *stretch;
+	struct kt_life *life;
+	bool is_inside;
+
+	if (!kt_history_cares(history, stretch->start, stretch->end))
+		return;
+	life = life_of(history, stretch->thread);
+	is_inside = is_inside_a_window(history, stretch);
+	piece.end = stretch->start;
+	for (const struct kt_trip *trip = trips; life && trip < trips + count; trip++) {
+		bool is_fault = trip->call == KT_TRIP_FAULT;
+
+		if (is_inside && !is_fault && !life->first_try &&
+		    trip->end - trip->start < LEAST_NAMED_NS)
+			continue;
+		life->swapping &= !is_fault;
+		take_piece(history, &piece, trip->start, KT_USER, 0);
+		take_piece(history, &piece, trip->end, is_fault ? KT_TRAP : KT_CALL,
+			   is_fault ? KT_TRAP_PAGE_FAULT : trip->call);
+	}
+	take_piece(history, &piece, stretch->end, KT_USER, 0);
+}
+
 static void note_birth(struct kt_history *history, const struct kt_event *event,
 		       const struct kt_thread *parent)
 {
@@ -348,7 +396,7 @@ bool kt_history_make(struct kt_history *history, const struct kt_trace *trace,
 {
 	*history = (struct kt_history){
 		.trace = kt_trace_reopen(trace),
-		.sink = { .span = take_span, .event = take_event },
+		.sink = { .span = take_span, .event = take_event, .trips = take_trips },
 		.wait_sink = { take_wait, .no_holders = true },
 		.asked = intervals,
 		.asked_count = count,

@@ -116,8 +116,9 @@ static bool play(struct kt_question *question)
 			   (!question->mark && !question->request);
 	bool done;
 
-	question->sink =
-		(struct kt_sink){ .span = wants_spans ? take_span : NULL, .event = take_event };
+	question->sink = (struct kt_sink){ .span = wants_spans ? take_span : NULL,
+					   .event = take_event,
+					   .trips = kt_trips_as_one_span };
 	question->interval_sink =
 		(struct kt_interval_sink){ take_interval, take_repeat, take_lone };
 	question->gpu_sink.mark = take_gpu_mark;
