@@ -3,10 +3,11 @@
 
 #include <stdlib.h>
 
-/* At equal times a CPU's state is settled first, and NMIs come last. */
+/* At equal times a CPU's state is settled first, a switch follows its wakeup, and NMIs come last. */
 enum rank {
 	RANK_BLOCK,
 	RANK_MAIN,
+	RANK_SWITCH,
 	RANK_NMI,
 };
 
@@ -32,6 +33,13 @@ void kt_merge_free(struct kt_merge *merge)
 static bool is_main(uint32_t lane)
 {
 	return lane % KT_STREAM_KINDS == KT_STREAM_MAIN;
+}
+
+static enum rank rank_of(uint32_t lane, const struct kt_event *event)
+{
+	if (!is_main(lane))
+		return RANK_NMI;
+	return event->type == KT_SWITCH ? RANK_SWITCH : RANK_MAIN;
 }
 
 static uint64_t order_of(uint64_t time, enum rank rank)
@@ -82,7 +90,7 @@ static void queue_event(struct kt_merge *merge, uint32_t index, uint64_t now)
 			continue;
 		lane->phase = KT_MERGE_GIVE_EVENT;
 		requeue(merge, order_of(kt_later(decoder->head.time, now),
-					is_main(index) ? RANK_MAIN : RANK_NMI));
+					rank_of(index, &decoder->head)));
 		return;
 	}
 	lane->phase = KT_MERGE_CLOSE_BLOCK;
