@@ -641,12 +641,6 @@ void kt_machine_take_trips(struct kt_machine *m, uint32_t cpu, const struct kt_t
 	reach_user_mode(m, own->thread);
 }
 
-void kt_ignore_trips(struct kt_sink *sink, const struct kt_span *stretch,
-		     const struct kt_trip *trips, uint32_t count)
-{
-	(void)sink, (void)stretch, (void)trips, (void)count;
-}
-
 void kt_trips_as_one_span(struct kt_sink *sink, const struct kt_span *stretch,
 			  const struct kt_trip *trips, uint32_t count)
 {

@@ -110,9 +110,7 @@ struct kt_sink {
 		      const struct kt_trip *trips, uint32_t count);
 };
 
-/* For the trips of a sink to which they mean nothing, and of one that cares only who ran when. */
-void kt_ignore_trips(struct kt_sink *sink, const struct kt_span *stretch,
-		     const struct kt_trip *trips, uint32_t count);
+/* For the trips of a sink that cares at most who ran when. */
 void kt_trips_as_one_span(struct kt_sink *sink, const struct kt_span *stretch,
 			  const struct kt_trip *trips, uint32_t count);
 

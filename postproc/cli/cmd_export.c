@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* kutrace export: a trace in another tool's format. */
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/message.h"
@@ -133,8 +132,6 @@ static int run(const struct request *request)
 	struct kt_export export = { .tables = request->tables };
 	int status = KT_EXIT_FAILED;
 
-	/* A closed pipe ends it quietly, even if the parent ignores that signal. */
-	signal(SIGPIPE, SIG_DFL);
 	if (request->format->lack)
 		kt_say("%s", request->format->lack);
 	else if (kt_export_open(&export, request->input, &request->selectors,

@@ -68,7 +68,7 @@ bool kt_scope_play(struct kt_scope *scope)
 {
 	scope->sink = (struct kt_sink){ .span = take_span, .event = take_event };
 	if (!scope->profile && !scope->latency)
-		scope->sink.trips = kt_ignore_trips;
+		scope->sink.trips = kt_trips_as_one_span;
 	if (!has_memory(scope) || kt_trace_play(scope->trace, &scope->sink))
 		return false;
 	if (scope->offcpu)
