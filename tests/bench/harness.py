@@ -1,9 +1,10 @@
 """What the benchmark's parts share."""
 
 import math
+import re
 import subprocess
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from tools import TOP
 
@@ -27,6 +28,17 @@ def count_in_guest(
     command += ["--share", folder, "--", f"{TOP}/tests/bench/{script}", *args]
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     return [line.split() for line in output.splitlines()]
+
+
+def count_instructions(
+    *command: str, stdin: IO[bytes] | None = None, stdout: IO[bytes] | int = subprocess.DEVNULL
+) -> tuple[int, str]:
+    """Callgrind's count, and what was said on stderr."""
+    counted = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null", *command]
+    said = subprocess.run(
+        counted, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, text=True, check=True
+    ).stderr
+    return int(re.findall(r"Collected : (\d+)", said)[0]), said
 
 
 def print_table(

@@ -1,11 +1,10 @@
 """What it costs to turn KUtrace's sample test.trace into span JSON."""
 
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import Target, print_table
+from harness import Target, count_instructions, print_table
 
 from tools import BUILD, SAMPLES
 
@@ -14,18 +13,8 @@ MOST_INSTRUCTIONS_PER_EVENT = 2000
 
 def instructions(folder: Path, program: str, source: Path) -> tuple[int, str]:
     """Callgrind's count, and what the program said. Its output gets the program's name."""
-    counts = folder / "counts"
-    command = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={counts}"]
     with source.open("rb") as stdin, (folder / program).open("wb") as stdout:
-        done = subprocess.run(
-            [*command, f"{BUILD}/bin/{program}"],
-            stdin=stdin,
-            stdout=stdout,
-            stderr=subprocess.PIPE,
-            text=True,
-            check=True,
-        )
-    return int(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0]), done.stderr
+        return count_instructions(f"{BUILD}/bin/{program}", stdin=stdin, stdout=stdout)
 
 
 def run() -> list[Target]:

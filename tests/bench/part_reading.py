@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import shlex
 import statistics
 import subprocess
@@ -10,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import Target, print_table
+from harness import Target, count_instructions, print_table
 from part_viewer import EVENTS, record
 
 import periodic
@@ -34,12 +33,6 @@ def median_seconds(*runs: tuple[str, int]) -> list[float]:
     while time.monotonic() < deadline:
         rounds.append([seconds(*run) for run in runs])
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-
-def instructions(*command: str) -> int:
-    callgrind = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null"]
-    said = subprocess.run([*callgrind, *command], capture_output=True, text=True, check=True).stderr
-    return int(re.findall(r"Collected : (\d+)", said)[0])
 
 
 def peak_mib(*command: str) -> float:
@@ -73,7 +66,7 @@ def beside_ftrace(scratch: Path) -> list[Target]:
     columns = ["events", "1 core, s", "2 cores, s", "2 over 1", "x trace-cmd"]
     print_table("One workload, recorded by us and by ftrace", columns, rows, decimals=3)
 
-    per_event = instructions(KUTRACE, "summary", str(trace)) / events
+    per_event = count_instructions(KUTRACE, "summary", str(trace))[0] / events
     factors = {"summary": 50, "html": 10, "rawtoevent | eventtospan": 3}
     return [
         Target("summary: instructions per event", per_event, 100),
