@@ -119,7 +119,7 @@ void kt_record_nmi(u32 event, u32 arg);
 
 /* Unlike raw_cpu_read() and its kin, these let the compiler find a structure once for all fields. */
 #ifndef kt_local_read
-#define kt_local_read(variable, field) (raw_cpu_ptr(&variable)->field)
+#define kt_local_read(variable, field) (raw_cpu_ptr(&(variable))->field)
 #define kt_local_write(variable, field, value) (kt_local_read(variable, field) = (value))
 #define kt_local_add(variable, field, value) (kt_local_read(variable, field) += (value))
 #endif
