@@ -42,6 +42,8 @@ enum kt_gpu_record_type {
 	KT_GPU_LOSS,
 	KT_GPU_EXIT, /* a bare head: the process has sent all that it had */
 	KT_GPU_NEXT_CALL,
+	KT_GPU_COLLECTIVE, /* this and the next are in format/job.h */
+	KT_GPU_MEMBER,
 };
 
 struct kt_gpu_head {
