@@ -20,7 +20,9 @@ STREAM_SYNC, DEVICE_SYNC, EVENT_SYNC, EVENT_RECORD, MEMORY, OTHER_CALL, FENCE = 
 UNFINISHED, CAPTURED, FILTERED, BLOCKING = 1, 2, 4, 8
 BRACKETED, DRAINED, SHARED = 1, 2, 4
 LOSSES = ["markers", "old_driver", "driver_error", "context", "exit", "cupti", "functions"]
-NO_STREAM = NO_BOUND = 0xFFFFFFFF
+ALL, FROM_ROOT, TO_ROOT, SEND, RECEIVE, LOOSE = range(6)
+QUEUED, FAILED = 2, 4  # of a collective, beside UNFINISHED
+NO_STREAM = NO_BOUND = NO_PEER = 0xFFFFFFFF
 PACKET_BYTES = 2040
 
 _instances = itertools.count(1)
@@ -112,6 +114,19 @@ class Process:
     def loss(self, reason, count):
         self.record(7, struct.pack("<Q", count), LOSSES.index(reason))
 
+    def collective(self, name, communicator, sequence, member, members, enter, leave, **more):
+        """Takes kind, flags, call, bytes, tid and peer."""
+        body = struct.pack("<4Q", communicator, sequence, self.raw(enter), self.raw(leave))
+        body += struct.pack("<2Q", more.get("call", 0), more.get("bytes", 0))
+        body += struct.pack("<I", more.get("tid", self.pid))
+        body += struct.pack("<3I", member, members, more.get("peer", NO_PEER))
+        self.record(10, body, more.get("kind", ALL), more.get("flags", 0), self.name(name))
+
+    def member(self, job, ranks, name=None, status=None):
+        """The rank's command has started or, with `status`, ended."""
+        body = struct.pack("<Q4I", job, ranks, self.pid, status or 0, 0)
+        self.record(11, body, flags=status is not None, name=self.name(name))
+
     def packets(self, sent):
         """Takes out the records so far."""
         bodies = [b""]
@@ -135,13 +150,15 @@ class Process:
         return b"".join(tracegen.chunk(tracegen.GPU, part) for part in parts)
 
 
-def write(path, processes, end=None, kernel=None, boot="first-boot"):
+def write(path, processes, end=None, kernel=None, boot="first-boot", host="testhost", clocks=None):
+    """With no `kernel`, `clocks` may give the wall and raw clocks at the start."""
     chunks = b"".join(process.chunks(end) for process in processes)
     if kernel:
         data = tracegen.assemble(kernel.head(), [kernel.slice()], chunks)
     else:
-        session = struct.pack("<QQqQQdII48x", RAW_NS, 0, WALL_NS, RAW_NS, 1 << 32, 1, 0, 0)
-        session += struct.pack("16s72s200x40s", b"x86_64", b"testhost", boot.encode())
+        wall, raw = clocks or (WALL_NS, RAW_NS)
+        session = struct.pack("<QQqQQdII48x", raw, 0, wall, raw, 1 << 32, 1, 0, 0)
+        session += struct.pack("16s72s200x40s", b"x86_64", host.encode(), boot.encode())
         data = tracegen.signature() + tracegen.chunk(tracegen.SESSION, session) + chunks
         data += tracegen.chunk(tracegen.END, bytes(16))
     with open(path, "wb") as file:
