@@ -21,7 +21,7 @@
 /* Followed by records, up to KT_PACKET_MAX_BYTES in all. */
 struct kt_gpu_packet {
 	uint32_t bytes; /* with this header */
-	uint32_t markers; /* calls, runs and marks among the records */
+	uint32_t markers; /* calls, runs, marks and collectives among the records */
 	uint64_t instance; /* tells this process from every other */
 	uint64_t sent_ns; /* no time in the records is later */
 	int64_t shift_ns; /* to add to every time, for markers made on another clock */

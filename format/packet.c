@@ -147,6 +147,7 @@ bool kt_record_times(const struct kt_gpu_head *head, uint64_t times_ns[2])
 		[KT_GPU_RUN] = offsetof(struct kt_gpu_run_record, start_ns),
 		[KT_GPU_MARK] = offsetof(struct kt_gpu_mark_record, begin_ns),
 		[KT_GPU_HANG] = offsetof(struct kt_gpu_hang_record, since_ns),
+		[KT_GPU_COLLECTIVE] = offsetof(struct kt_collective_record, enter_ns),
 	};
 	size_t offset = head->type < sizeof(offsets) ? offsets[head->type] : 0;
 

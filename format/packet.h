@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "format/gpu.h"
+#include "format/job.h"
 
 /* Set the process's fields of @header, and @send. The rest starts as zero. */
 struct kt_packet_builder {
@@ -42,10 +42,11 @@ const struct kt_gpu_packet *kt_packet_at(const void *data, size_t bytes);
 static inline bool kt_is_marker(const struct kt_gpu_head *head)
 {
 	return head->type == KT_GPU_CALL || head->type == KT_GPU_NEXT_CALL ||
-	       head->type == KT_GPU_RUN || head->type == KT_GPU_MARK;
+	       head->type == KT_GPU_RUN || head->type == KT_GPU_MARK ||
+	       head->type == KT_GPU_COLLECTIVE;
 }
 
-/* The times between which a call, run, mark or hang lies, unshifted. False for other records. */
+/* The times between which a marker or a hang lies, unshifted. False for other records. */
 bool kt_record_times(const struct kt_gpu_head *head, uint64_t times_ns[2]);
 
 static inline size_t kt_piece_bytes(const struct kt_gpu_name_record *piece)

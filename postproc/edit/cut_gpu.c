@@ -60,8 +60,11 @@ static enum side side_of(const struct sieve *sieve, const struct kt_gpu_packet *
 /* Of a record that has times. A run has its call's id where a call has its own. */
 static uint64_t call_id(const struct kt_gpu_head *head)
 {
+	const struct kt_collective_record *collective = (const void *)head;
 	uint64_t id = 0;
 
+	if (head->type == KT_GPU_COLLECTIVE && head->words * 8UL >= sizeof(*collective))
+		return collective->call;
 	if (head->type == KT_GPU_CALL || head->type == KT_GPU_RUN)
 		memcpy(&id, head + 1, sizeof(id));
 	return id;

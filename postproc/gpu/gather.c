@@ -6,19 +6,27 @@
 struct arrival {
 	struct kt_model *model;
 	struct kt_model_process *process;
-	int64_t shift_ns;
+	const struct kt_gpu_packet *packet;
+	int64_t sent_ns;
 	struct kt_gpu_call_record call; /* the packet's latest, with no words if it was malformed */
 };
 
 static void convert(const struct arrival *from, uint64_t *ns)
 {
-	*ns = kt_trace_time_of_raw(from->model->trace, *ns + from->shift_ns);
+	*ns = kt_trace_time_of_raw(from->model->trace, *ns + from->packet->shift_ns);
+}
+
+static void add_notice(struct kt_model *model, uint64_t ns, const struct kt_marker *marker)
+{
+	kt_spool_add(&model->notices, &(struct kt_notice){ .ns = (int64_t)ns,
+							   .type = marker->head.type,
+							   .marker = *marker });
 }
 
 static bool take_marker(const struct arrival *from, const struct kt_gpu_head *head, size_t bytes)
 {
 	struct kt_marker marker = { .process = from->process->public.index };
-	struct kt_spool *spool = &from->model->notices;
+	struct kt_model *model = from->model;
 
 	if (head->words * 8UL < bytes || head->kind >= KT_GPU_KINDS)
 		return false;
@@ -26,7 +34,7 @@ static bool take_marker(const struct arrival *from, const struct kt_gpu_head *he
 	if (head->type == KT_GPU_CALL) {
 		convert(from, &marker.call.enter_ns);
 		convert(from, &marker.call.return_ns);
-		spool = &from->model->work;
+		kt_spool_add(&model->work, &marker);
 	} else if (head->type == KT_GPU_RUN) {
 		convert(from, &marker.run.start_ns);
 		convert(from, &marker.run.end_ns);
@@ -34,15 +42,37 @@ static bool take_marker(const struct arrival *from, const struct kt_gpu_head *he
 			convert(from, &marker.run.seen_ns);
 		else
 			marker.run.seen_ns = KT_GPU_UNBOUNDED;
-		spool = &from->model->work;
+		kt_spool_add(&model->work, &marker);
 	} else if (head->type == KT_GPU_MARK) {
 		convert(from, &marker.mark.begin_ns);
 		convert(from, &marker.mark.end_ns);
+		add_notice(model, marker.mark.begin_ns, &marker);
+	} else if (head->type == KT_GPU_COLLECTIVE) {
+		convert(from, &marker.collective.enter_ns);
+		convert(from, &marker.collective.return_ns);
+		kt_spool_add(&model->collectives, &marker);
 	} else {
 		convert(from, &marker.hang.since_ns);
 		convert(from, &marker.hang.noticed_ns);
+		add_notice(model, marker.hang.noticed_ns, &marker);
 	}
-	kt_spool_add(spool, &marker);
+	return true;
+}
+
+static bool take_member(const struct arrival *from, const struct kt_member_record *record)
+{
+	struct kt_notice notice = { .ns = from->sent_ns, .type = KT_GPU_MEMBER };
+
+	if (record->head.words * 8UL < sizeof(*record))
+		return false;
+	notice.member = (struct kt_gpu_member){
+		.sender = &from->process->public,
+		.sent_ns = from->sent_ns,
+		.rank = kt_known_rank(from->packet->rank),
+		.local_rank = kt_known_rank(from->packet->local_rank),
+		.record = *record,
+	};
+	kt_spool_add(&from->model->notices, &notice);
 	return true;
 }
 
@@ -80,13 +110,23 @@ static bool take_record(struct arrival *from, const struct kt_gpu_head *head)
 	switch (head->type) {
 	case KT_GPU_CALL:
 	case KT_GPU_NEXT_CALL:
+		from->process->has_told_of_gpu = true;
 		return take_call(from, head);
 	case KT_GPU_RUN:
+		from->process->has_told_of_gpu = true;
 		return take_marker(from, head, sizeof(struct kt_gpu_run_record));
 	case KT_GPU_MARK:
 		return take_marker(from, head, sizeof(struct kt_gpu_mark_record));
 	case KT_GPU_HANG:
+		from->process->has_told_of_gpu = true;
 		return take_marker(from, head, sizeof(struct kt_gpu_hang_record));
+	case KT_GPU_COLLECTIVE:
+		from->process->has_told_of_job = true;
+		return head->kind < KT_COLLECTIVE_KINDS &&
+		       take_marker(from, head, sizeof(struct kt_collective_record));
+	case KT_GPU_MEMBER:
+		from->process->has_told_of_job = true;
+		return take_member(from, record);
 	case KT_GPU_NAME:
 		return take_name(from, record);
 	case KT_GPU_DEVICE:
@@ -110,7 +150,7 @@ static void take_packet(struct kt_packet_taker *taker, const struct kt_gpu_packe
 			const struct kt_thread *sender)
 {
 	struct kt_model *model = container_of(taker, struct kt_model, taker);
-	struct arrival from = { .model = model };
+	struct arrival from = { .model = model, .packet = packet };
 	uint64_t sent_ns;
 
 	if (!packet) {
@@ -118,17 +158,17 @@ static void take_packet(struct kt_packet_taker *taker, const struct kt_gpu_packe
 		return;
 	}
 	from.process = kt_model_sender(model, packet, sender);
-	from.shift_ns = packet->shift_ns;
 	if (!from.process)
 		return;
 	sent_ns = packet->sent_ns;
 	convert(&from, &sent_ns);
-	from.process->last_sent_ns = kt_max_ns(from.process->last_sent_ns, (int64_t)sent_ns);
+	from.sent_ns = (int64_t)sent_ns;
+	from.process->last_sent_ns = kt_max_ns(from.process->last_sent_ns, from.sent_ns);
 	kt_for_each_record(head, packet)
 		model->malformed += !take_record(&from, head);
 }
 
-/* A call's latest account comes first, then any other call with its id, then its runs. */
+/* A call's latest account comes first, then any other with its id, its runs and its collectives. */
 static int compare_work(const void *left, const void *right)
 {
 	const struct kt_marker *a = left, *b = right;
@@ -139,28 +179,25 @@ static int compare_work(const void *left, const void *right)
 				       offsetof(struct kt_marker, run.start_ns),
 		       "calls and runs sort alike");
 	return kt_order(a->process, b->process)					      ?:
-		       kt_order(a->call.id, b->call.id)				      ?:
+		       kt_order(kt_marker_call(a), kt_marker_call(b))		      ?:
 		       kt_order(a->head.type, b->head.type)			      ?:
 		       kt_order((int64_t)a->call.enter_ns, (int64_t)b->call.enter_ns) ?:
 		       kt_order(a->head.flags & KT_GPU_CALL_UNFINISHED, b->head.flags & KT_GPU_CALL_UNFINISHED) ?:
 		       kt_order((int64_t)b->call.return_ns, (int64_t)a->call.return_ns);
 }
 
-static int64_t notice_ns(const struct kt_marker *marker)
+static int compare_notices(const void *left, const void *right)
 {
-	return (int64_t)(marker->head.type == KT_GPU_MARK ? marker->mark.begin_ns :
-							    marker->hang.noticed_ns);
-}
+	const struct kt_notice *a = left, *b = right;
 
-static int compare_notices(const void *a, const void *b)
-{
-	return kt_order(notice_ns(a), notice_ns(b));
+	return kt_order(a->ns, b->ns);
 }
 
 void kt_gather_start(struct kt_model *model)
 {
 	model->work = (struct kt_spool){ sizeof(struct kt_marker), .compare = compare_work };
-	model->notices = (struct kt_spool){ sizeof(struct kt_marker), .compare = compare_notices };
+	model->notices = (struct kt_spool){ sizeof(struct kt_notice), .compare = compare_notices };
+	kt_collectives_start(model);
 	model->taker.take = take_packet;
 	kt_trace_take_packets(model->trace, &model->taker);
 }

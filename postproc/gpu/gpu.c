@@ -34,6 +34,7 @@ void kt_gpu_free(struct kt_gpu *gpu)
 	model = kt_model_of(gpu);
 	kt_trace_take_packets(model->trace, NULL);
 	kt_spool_free(&model->work);
+	kt_spool_free(&model->collectives);
 	kt_spool_free(&model->notices);
 	kt_spool_free(&model->runs);
 	kt_map_clear(&model->objects, free);
@@ -97,14 +98,38 @@ static void keep_hang(struct kt_model *model, uint32_t process,
 	};
 }
 
+static void give_member(struct kt_model *model, struct kt_gpu_member member)
+{
+	if (!model->sink->member)
+		return;
+	member.job_name = kt_model_text(model, member.sender->index, member.record.head.name);
+	model->sink->member(model->sink, &member);
+}
+
 static void take_notice(void *context, const void *item)
 {
-	const struct kt_marker *marker = item;
+	const struct kt_notice *notice = item;
+	const struct kt_marker *marker = &notice->marker;
+	struct kt_model *model = context;
 
-	if (marker->head.type == KT_GPU_MARK)
-		give_mark(context, marker->process, &marker->mark);
+	if (notice->type == KT_GPU_MARK)
+		give_mark(model, marker->process, &marker->mark);
+	else if (notice->type == KT_GPU_COLLECTIVE)
+		model->sink->collective(model->sink, &notice->collective);
+	else if (notice->type == KT_GPU_MEMBER)
+		give_member(model, notice->member);
 	else
-		keep_hang(context, marker->process, &marker->hang);
+		keep_hang(model, marker->process, &marker->hang);
+}
+
+static void find_hostbound(struct kt_model *model)
+{
+	for (size_t i = 0; i < model->public.processes.count; i++) {
+		struct kt_model_process *process = kt_model_process(model, i);
+
+		process->public.hostbound = process->has_told_of_job && !process->has_told_of_gpu;
+		model->public.hostbound_processes += process->public.hostbound;
+	}
 }
 
 static void give_run(void *context, const void *run)
@@ -124,7 +149,7 @@ static uint64_t count_abrupt_ends(const struct kt_model *model)
 		const struct kt_model_process *process = kt_model_process(model, i);
 		uint32_t pid = process->public.pid;
 
-		count += !process->exited &&
+		count += !process->exited && !process->public.hostbound &&
 			 (!process->through_kernel ||
 			  (pid && !kt_machine_find(kt_trace_machine(model->trace), pid)));
 	}
@@ -174,7 +199,9 @@ int kt_gpu_play(struct kt_gpu *gpu, struct kt_gpu_sink *sink)
 	struct kt_model *model = kt_model_of(gpu);
 
 	model->sink = sink;
-	if (!kt_join(model) || !kt_spool_drain(&model->notices, take_notice, model))
+	find_hostbound(model);
+	if (!kt_collectives_settle(model) || !kt_join(model) ||
+	    !kt_spool_drain(&model->notices, take_notice, model))
 		return -1;
 	if (model->out_of_memory) {
 		kt_say("%s: out of memory", kt_trace_info(model->trace)->path);

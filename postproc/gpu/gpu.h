@@ -14,7 +14,7 @@
 #define KT_GPU_GPU_H
 
 #include "base/array.h"
-#include "format/gpu.h"
+#include "format/job.h"
 #include "postproc/read/trace.h"
 
 #define KT_GPU_UNBOUNDED INT64_MAX
@@ -37,6 +37,7 @@ struct kt_gpu_process {
 	int32_t rank; /* these two may be KT_GPU_NO_RANK */
 	int32_t local_rank;
 	char name[KT_TASK_NAME_BYTES + 1]; /* any bytes; may be empty */
+	bool hostbound; /* it only told of a job, as an MPI rank or a recorder does */
 };
 
 /* Processes share a device if they give it the same UUID. */
@@ -127,6 +128,40 @@ struct kt_gpu_mark {
 	int64_t end_ns;
 };
 
+/* One member's part in a collective: its last account, if it sent several. */
+struct kt_gpu_collective {
+	struct kt_gpu_thread *thread;
+	const char *name; /* of the function; one pointer for each different text */
+	uint64_t communicator; /* from here to @flags, as in struct kt_collective_record */
+	uint64_t sequence;
+	uint64_t bytes;
+	int64_t enter_ns;
+	int64_t return_ns;
+	uint32_t member;
+	uint32_t members;
+	uint32_t peer;
+	uint8_t kind;
+	uint8_t flags;
+	bool timed; /* the device's times are known */
+
+	/* Of a queued one, whose launch may carry others too. */
+	uint32_t run_flags; /* KT_RUN_*, if @timed */
+	struct kt_gpu_stream *stream; /* NULL if the trace has neither the launch nor its run */
+	int64_t launched_ns; /* if there is a @stream, when the launch returned */
+	struct kt_gpu_time start; /* these two if @timed */
+	struct kt_gpu_time end;
+};
+
+/* A rank's command has started or, with KT_MEMBER_ENDED, exited. */
+struct kt_gpu_member {
+	struct kt_gpu_process *sender; /* the recorder, and not the command */
+	const char *job_name; /* or NULL */
+	int64_t sent_ns;
+	int32_t rank;
+	int32_t local_rank;
+	struct kt_member_record record;
+};
+
 struct kt_gpu_hang {
 	struct kt_gpu_stream *stream;
 	const char *suspect; /* the first of them; like the next two, NULL if unknown */
@@ -140,17 +175,20 @@ struct kt_gpu_hang {
 
 /*
  * Any callback may be NULL. Each is given only what touches the window, and any violation
- * whose launch is in it.
+ * whose launch is in it. Members are given wherever they lie.
  *
  * Calls come first, a process at a time and in the order that it made them, each
- * followed by its wait. A thread's calls may nest. Marks come next, in time order, and
- * last the runs of all streams, in order of start. A stream's runs may overlap.
+ * followed by its wait. A thread's calls may nest. Marks, collectives and members come
+ * next, in order of beginning, and last the runs of all streams, in order of start.
+ * A stream's runs may overlap.
  */
 struct kt_gpu_sink {
 	void (*call)(struct kt_gpu_sink *sink, const struct kt_gpu_call *call);
 	void (*wait)(struct kt_gpu_sink *sink, const struct kt_gpu_wait *wait);
 	void (*mark)(struct kt_gpu_sink *sink, const struct kt_gpu_mark *mark);
 	void (*run)(struct kt_gpu_sink *sink, const struct kt_gpu_run *run);
+	void (*collective)(struct kt_gpu_sink *sink, const struct kt_gpu_collective *collective);
+	void (*member)(struct kt_gpu_sink *sink, const struct kt_gpu_member *member);
 };
 
 #define KT_GPU_LIST(type)     \
@@ -169,6 +207,8 @@ struct kt_gpu {
 	KT_GPU_LIST(struct kt_gpu_work) works;
 	KT_GPU_LIST(struct kt_gpu_hang) hangs;
 
+	size_t hostbound_processes;
+
 	/* Of calls and runs in the window. */
 	uint64_t calls;
 	uint64_t failed_launches;
@@ -178,6 +218,12 @@ struct kt_gpu {
 	uint64_t violations;
 	uint64_t losses[KT_GPU_LOSSES];
 };
+
+/* How many processes are not hostbound. */
+static inline size_t kt_gpu_users(const struct kt_gpu *gpu)
+{
+	return gpu->processes.count - gpu->hostbound_processes;
+}
 
 /* Call before kt_trace_play(). Returns NULL if memory runs out. Free it before the trace. */
 struct kt_gpu *kt_gpu_new(struct kt_trace *trace);

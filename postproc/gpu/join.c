@@ -373,12 +373,14 @@ static void take_marker(void *context, const void *item)
 		return;
 	if (marker->process != join->process)
 		finish_process(join);
-	else if (marker->call.id != join->id)
+	else if (kt_marker_call(marker) != join->id)
 		finish_call(join);
 	join->process = marker->process;
-	join->id = marker->call.id;
+	join->id = kt_marker_call(marker);
 	if (marker->head.type == KT_GPU_CALL)
 		take_call(join, &marker->call);
+	else if (marker->head.type == KT_GPU_COLLECTIVE)
+		kt_collective_keep(join->model, marker, &join->call, &join->whole);
 	else
 		take_run(join, &marker->run);
 }

@@ -34,6 +34,8 @@ struct kt_model_process {
 	uint32_t pid_ns;
 	bool through_kernel;
 	bool exited;
+	bool has_told_of_job;
+	bool has_told_of_gpu;
 	int64_t last_sent_ns;
 };
 
@@ -46,6 +48,24 @@ struct kt_marker {
 		struct kt_gpu_run_record run;
 		struct kt_gpu_mark_record mark;
 		struct kt_gpu_hang_record hang;
+		struct kt_collective_record collective;
+	};
+};
+
+/* The call that a marker of model->work belongs to. A run has its id where a call does. */
+static inline uint64_t kt_marker_call(const struct kt_marker *marker)
+{
+	return marker->head.type == KT_GPU_COLLECTIVE ? marker->collective.call : marker->call.id;
+}
+
+/* What is handed over in time order. */
+struct kt_notice {
+	int64_t ns;
+	uint8_t type; /* enum kt_gpu_record_type */
+	union {
+		struct kt_marker marker; /* a mark or a hang */
+		struct kt_gpu_collective collective;
+		struct kt_gpu_member member;
 	};
 };
 
@@ -70,7 +90,8 @@ struct kt_model {
 	struct kt_map owned; /* what the model frees beside them: names and devices as sent */
 	struct kt_map texts;
 	struct kt_spool work; /* calls and runs, in the order that the calls were made */
-	struct kt_spool notices; /* marks and hangs, in time order */
+	struct kt_spool collectives; /* markers, with the accounts of each together */
+	struct kt_spool notices;
 	struct kt_spool runs;
 	uint64_t malformed;
 	uint64_t unnamed;
@@ -88,6 +109,11 @@ struct kt_model {
 static inline struct kt_model_process *kt_model_process(const struct kt_model *model, size_t index)
 {
 	return container_of(model->public.processes.items[index], struct kt_model_process, public);
+}
+
+static inline int32_t kt_known_rank(int32_t sent)
+{
+	return sent < 0 ? KT_GPU_NO_RANK : sent;
 }
 
 bool kt_model_touches_window(const struct kt_model *model, int64_t from_ns, int64_t to_ns);
@@ -124,6 +150,16 @@ void kt_group_add(struct kt_model_stream *stream, const struct kt_gpu_call *call
 /* Makes a run of the stream's group, which the host asked about at @asked_ns. */
 void kt_group_place(struct kt_gpu_run *run, struct kt_model_stream *stream, struct kt_gpu_time done,
 		    int64_t asked_ns);
+
+/* collectives.c */
+void kt_collectives_start(struct kt_model *model);
+
+/* Passes the last account of each on: to model->work if a launch carries it. */
+bool kt_collectives_settle(struct kt_model *model);
+
+/* @launch may have no thread, and @run no launches. Both are NULL if it was not queued. */
+void kt_collective_keep(struct kt_model *model, const struct kt_marker *marker,
+			const struct kt_gpu_call *launch, const struct kt_gpu_run *run);
 
 /* join.c: hands over calls and waits, and fills model->runs. */
 bool kt_join(struct kt_model *model);

@@ -138,9 +138,8 @@ struct kt_model_process *kt_model_sender(struct kt_model *model, const struct kt
 			.public.pid = !thread && packet->pid_ns == INITIAL_PID_NS ? packet->ns_pid :
 										    pid,
 			.public.ns_pid = packet->ns_pid,
-			.public.rank = packet->rank < 0 ? KT_GPU_NO_RANK : packet->rank,
-			.public.local_rank = packet->local_rank < 0 ? KT_GPU_NO_RANK :
-								      packet->local_rank,
+			.public.rank = kt_known_rank(packet->rank),
+			.public.local_rank = kt_known_rank(packet->local_rank),
 			.pid_ns = packet->pid_ns,
 			.through_kernel = thread,
 		};

@@ -175,6 +175,8 @@ const char *kt_trace_note(struct kt_trace *trace, unsigned int index)
 		note(&search, "%s events were lost inside nested NMIs.", KT_COUNT(info->lost.nmi));
 	if (info->lost.marks)
 		note(&search,
+		     info->collectives ?
+			     "%s marks, GPU markers or collectives were lost to the rate limit or a full disk." :
 		     info->gpu_markers ?
 			     "%s marks or GPU markers were lost to the rate limit or a full disk." :
 			     "%s marks were lost to the rate limit.",

@@ -17,7 +17,10 @@ int64_t kt_trace_time_of_raw(const struct kt_trace *trace, uint64_t raw_ns)
 static void count_record(struct kt_trace_info *info, const struct kt_gpu_head *head)
 {
 	info->events += kt_is_marker(head);
-	info->gpu_markers += kt_is_marker(head);
+	if (head->type == KT_GPU_COLLECTIVE)
+		info->collectives++;
+	else
+		info->gpu_markers += kt_is_marker(head);
 	if (head->type == KT_GPU_LOSS && head->kind == KT_GPU_LOST_MARKERS)
 		info->lost.marks += kt_loss_count(head);
 }

@@ -152,6 +152,7 @@ static void add_accounts(struct kt_trace *whole, const struct kt_trace *part)
 	info->words += later->words;
 	info->slices += later->slices;
 	info->gpu_markers += later->gpu_markers;
+	info->collectives += later->collectives;
 	info->lost.full += later->lost.full;
 	info->lost.nmi += later->lost.nmi;
 	info->lost.marks += later->lost.marks;

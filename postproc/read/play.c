@@ -157,7 +157,8 @@ static void close_accounts(struct kt_trace *trace)
 		kt_chunks_fault_no_end(chunks);
 	}
 	if (trace->has_provenance)
-		trace->info.events = trace->provenance.events + trace->info.gpu_markers;
+		trace->info.events = trace->provenance.events + trace->info.gpu_markers +
+				     trace->info.collectives;
 	trace->info.faults = chunks->faults;
 	trace->info.first_fault = chunks->faults ? chunks->first_fault : NULL;
 }

@@ -39,7 +39,8 @@ struct kt_trace_info {
 	uint64_t events; /* a folded word is two, and metadata is none */
 	uint64_t words; /* that those took in the kernel's buffer, metadata included */
 	uint64_t slices;
-	uint64_t gpu_markers; /* these are among the events */
+	uint64_t gpu_markers; /* these two are among the events */
+	uint64_t collectives; /* records of them, of which a long one has several */
 	struct kt_losses lost;
 	bool lost_known; /* false if damage may hide losses */
 	uint64_t gap_ns; /* between slices, with its events counted in @lost */

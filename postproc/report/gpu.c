@@ -313,7 +313,7 @@ const char *kt_gpu_report_why_empty(const struct kt_gpu_report *report)
 		return NULL;
 	if (kt_gpu_report_may_miss_work(report))
 		return "This trace has no GPU markers, but it has lost or damaged parts, which may have held some.";
-	if (report->gpu->processes.count)
+	if (kt_gpu_users(report->gpu))
 		return "The shim was loaded, but its processes made no CUDA call that it follows while the trace ran.";
 	return "This trace has no GPU markers: no program used CUDA while it ran, or none had the shim loaded.\n"
 	       "To get them, use \"kutrace record --gpu -o FILE -- COMMAND\", or start the program with\n"

@@ -140,6 +140,8 @@ static void put_processes(struct kt_json *json)
 	for (size_t i = 0; i < report_of(json)->gpu->processes.count; i++) {
 		const struct kt_gpu_process *process = report_of(json)->gpu->processes.items[i];
 
+		if (process->hostbound)
+			continue;
 		kt_json_begin_row(json);
 		kt_json_known(json, "pid", process->pid, process->pid);
 		kt_json_known(json, "ns_pid", process->ns_pid, process->ns_pid);

@@ -31,7 +31,7 @@ static void put_overview(const struct kt_gpu_report *report, FILE *out)
 	};
 
 	fprintf(out, "%s process%s, %s device%s, %s stream%s, %s CUDA call%s\n",
-		KT_COUNT(gpu->processes.count), plural(gpu->processes.count, "es"),
+		KT_COUNT(kt_gpu_users(gpu)), plural(kt_gpu_users(gpu), "es"),
 		KT_COUNT(gpu->devices.count), plural(gpu->devices.count, "s"),
 		KT_COUNT(gpu->streams.count), plural(gpu->streams.count, "s"), KT_COUNT(gpu->calls),
 		plural(gpu->calls, "s"));
@@ -218,13 +218,16 @@ static void put_id_cell(int64_t id, bool known, const char *otherwise, FILE *out
 
 static void put_processes(const struct kt_gpu_report *report, FILE *out)
 {
-	size_t count = report->gpu->processes.count;
+	size_t count = kt_gpu_users(report->gpu);
 
 	fprintf(out, "\n %10s %10s %10s %10s  process\n", "rank", "local rank", "pid", "own pid");
-	for (size_t i = 0; i < kt_rows_to_show(count, report->options.all); i++) {
+	for (size_t i = 0, shown = 0; shown < kt_rows_to_show(count, report->options.all); i++) {
 		const struct kt_gpu_process *process = report->gpu->processes.items[i];
 		const char *name = *process->name ? process->name : "(unknown)";
 
+		if (process->hostbound)
+			continue;
+		shown++;
 		put_id_cell(process->rank, process->rank != KT_GPU_NO_RANK, "none", out);
 		put_id_cell(process->local_rank, process->local_rank != KT_GPU_NO_RANK, "none",
 			    out);

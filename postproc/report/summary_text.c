@@ -184,6 +184,9 @@ bool kt_summary_print_text(const struct kt_summary *summary, bool all, FILE *out
 	if (info->gpu_markers)
 		fprintf(out, "%s GPU markers, which 'kutrace gpu' reports\n",
 			KT_COUNT(info->gpu_markers));
+	if (info->collectives)
+		fprintf(out, "%s records of collectives, which 'kutrace stragglers' matches\n",
+			KT_COUNT(info->collectives));
 	if (!info->cpus)
 		return true;
 	put_cpus(summary, out);

@@ -126,7 +126,7 @@ bool kt_selection_settle(struct kt_selection *selection)
 
 	if (!selection->has_threads)
 		return resolve(state);
-	if (!kt_trace_info(trace)->gpu_markers)
+	if (!kt_trace_info(trace)->gpu_markers && !kt_trace_info(trace)->collectives)
 		return enough_memory(kt_roster_finish(&state->roster, NULL)) && resolve(state);
 	copy = kt_trace_reopen(trace);
 	done = copy && survey(state, copy);

@@ -79,6 +79,7 @@ static void take_run(struct kt_gpu_sink *sink, const struct kt_gpu_run *run)
 
 bool kt_history_add_gpu(struct kt_history *history)
 {
-	history->gpu_sink = (struct kt_gpu_sink){ take_call, take_wait, NULL, take_run };
+	history->gpu_sink =
+		(struct kt_gpu_sink){ .call = take_call, .wait = take_wait, .run = take_run };
 	return !kt_gpu_play(history->gpu, &history->gpu_sink);
 }
