@@ -8,8 +8,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/text.h"
+#include "control/lib/mark_device.h"
+#include "control/lib/sink.h"
 #include "gpu-shim/settings.h"
-#include "gpu-shim/sink.h"
 
 #define REPEAT_BYTES_PER_FLUSH 4096
 #define LONG_CALL_NS (5 * KT_MS)
@@ -27,12 +29,37 @@ static struct output {
 
 static _Atomic uint64_t losses[KT_GPU_LOSSES];
 
+static void open_sink(void)
+{
+	int err;
+
+	output.sink.on_loss = kt_output_loss;
+	err = kt_sink_open(&output.sink, kt_settings.folder, kt_settings.rank,
+			   kt_settings.local_rank);
+	if (err)
+		kt_shim_say(
+			"cannot write GPU markers in %s: %s; this process is not traced, so set %s to a folder that it can write to",
+			kt_settings.folder, strerror(err), KT_GPU_DIR_VARIABLE);
+	else if (!kt_settings.folder && kt_settings.verbose && kt_mark_connect())
+		kt_shim_say(
+			"cannot open %s, so markers go nowhere; use 'kutrace record --gpu', or set %s",
+			KT_MARK_DEVICE, KT_GPU_DIR_VARIABLE);
+}
+
+static void report_losses(const struct kt_sink_of_packets *sink)
+{
+	if (sink->lost_markers)
+		kt_shim_say("%s GPU markers were lost, writing to %s: %s; %s",
+			    KT_COUNT(sink->lost_markers), kt_sink_name(sink),
+			    strerror(sink->first_error), kt_sink_remedy(sink));
+}
+
 void kt_output_start(void)
 {
 	for (size_t i = 0; i < KT_GPU_LOSSES; i++)
 		losses[i] = 0;
 	output = (struct output){ PTHREAD_MUTEX_INITIALIZER, .last_owed = &output.first_owed };
-	kt_sink_open(&output.sink);
+	open_sink();
 	/* From now on a reader knows of this process, however soon it is killed. */
 	kt_output_record(&(struct kt_gpu_loss_record){
 		.head = KT_GPU_HEAD(KT_GPU_LOSS, struct kt_gpu_loss_record) }
@@ -232,7 +259,7 @@ bool kt_output_flush(bool is_last)
 		put(&KT_GPU_HEAD(KT_GPU_EXIT, struct kt_gpu_head));
 	kt_sink_flush(&output.sink);
 	if (is_last)
-		kt_sink_report(&output.sink);
+		report_losses(&output.sink);
 	busy |= output.has_news || output.first_owed;
 	output.has_news = false;
 	unlock();

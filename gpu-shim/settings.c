@@ -9,7 +9,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "control/lib/gpu_file.h"
-#include "format/gpu.h"
+#include "control/lib/launcher.h"
 
 #define DEFAULT_TIMEOUT_SECONDS 10
 #define MAX_TIMEOUT_SECONDS 1e9
@@ -82,12 +82,9 @@ static double number_of(const char *variable, double most, bool whole, double ot
 	return otherwise;
 }
 
-static int32_t rank_of(const char *variable, const char *alternative)
+static void ignore_rank(const char *variable, const char *text)
 {
-	double rank = number_of(variable, INT32_MAX, true, KT_GPU_NO_RANK);
-
-	return (int32_t)(rank >= 0 ? rank :
-				     number_of(alternative, INT32_MAX, true, KT_GPU_NO_RANK));
+	kt_shim_say(KT_IGNORING_RANK, variable, text);
 }
 
 static void refuse_instruction_level(void)
@@ -122,15 +119,17 @@ void kt_settings_read(void)
 {
 	double seconds =
 		number_of("DEADLOCK_TIMEOUT", MAX_TIMEOUT_SECONDS, false, DEFAULT_TIMEOUT_SECONDS);
+	struct kt_job_place place;
 
+	kt_read_launcher(&place, ignore_rank);
 	kt_settings = (struct kt_settings){
 		.folder = copy_of(KT_GPU_DIR_VARIABLE),
 		.filter = copy_of("FUNC_NAME_FILTER"),
 		.skipped_launches = (uint64_t)number_of("KERNEL_ITER_BEGIN", UINT32_MAX, true, 0),
 		.timeout_ns = (uint64_t)(seconds * KT_SECOND),
 		.budget = number_of("KUTRACE_GPU_BUDGET", 100, false, DEFAULT_BUDGET_PERCENT) / 100,
-		.rank = rank_of("RANK", "RANK_ID"),
-		.local_rank = rank_of("LOCAL_RANK", "DEVICE_ID"),
+		.rank = place.rank,
+		.local_rank = place.local_rank,
 		.verbose = kt_shim_is_verbose(),
 		.launches_block = is_on("CUDA_LAUNCH_BLOCKING"),
 	};

@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "gpu-shim/sink.h"
+#include "control/lib/sink.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/text.h"
+#include "base/clock.h"
 #include "control/lib/host.h"
 #include "control/lib/mark_device.h"
-#include "gpu-shim/output.h"
-#include "gpu-shim/settings.h"
 
 /* Newer than some of the headers that we build with. */
 #define PIDFD_OPEN 434
@@ -28,10 +27,10 @@ static void lose(struct kt_sink_of_packets *sink, const void *packets, size_t by
 		sink->lost_markers += packet->markers;
 		/* The module counts what is over its rate. */
 		if (err != ENOBUFS)
-			kt_output_loss(KT_GPU_LOST_MARKERS, packet->markers);
+			sink->on_loss(KT_GPU_LOST_MARKERS, packet->markers);
 		kt_for_each_record(head, packet)
 			if (head->type == KT_GPU_LOSS)
-				kt_output_loss(head->kind, kt_loss_count(head));
+				sink->on_loss(head->kind, kt_loss_count(head));
 	}
 	sink->first_error = sink->first_error ?: err;
 }
@@ -57,7 +56,7 @@ static void send_packet(struct kt_packet_builder *builder)
 
 	if (!kt_sink_audience(sink))
 		return;
-	header->sent_ns = kt_now();
+	header->sent_ns = kt_read_clock(CLOCK_MONOTONIC_RAW);
 	if (!sink->to_file) {
 		err = kt_mark_ioctl(
 			KT_IOC_PACKET,
@@ -97,43 +96,34 @@ static uint32_t pid_namespace(void)
 	return st.st_ino;
 }
 
-static void identify(struct kt_gpu_packet *header)
+void kt_identify_sender(struct kt_gpu_packet *header, int32_t rank, int32_t local_rank)
 {
 	*header = (struct kt_gpu_packet){
 		.shift_ns = kt_clock_shift_ns(),
 		.ns_pid = getpid(),
 		.pid_ns = pid_namespace(),
-		.rank = kt_settings.rank,
-		.local_rank = kt_settings.local_rank,
+		.rank = rank,
+		.local_rank = local_rank,
 	};
 	if (getrandom(&header->instance, sizeof(header->instance), GRND_NONBLOCK) < 0)
-		header->instance = kt_now() ^ (uint64_t)header->ns_pid << 42;
+		header->instance = kt_read_clock(CLOCK_MONOTONIC_RAW) ^ (uint64_t)header->ns_pid
+										<< 42;
 	snprintf(header->name, sizeof(header->name), "%s", program_invocation_short_name);
 }
 
-static void open_file(struct kt_sink_of_packets *sink)
+int kt_sink_open(struct kt_sink_of_packets *sink, const char *folder, int32_t rank,
+		 int32_t local_rank)
 {
-	int err =
-		kt_gpu_file_create(&sink->file, kt_settings.folder, sink->builder.header.instance);
+	int err;
 
-	sink->file_audience = !err;
-	if (err)
-		kt_shim_say(
-			"cannot write GPU markers in %s: %s; this process is not traced, so set %s to a folder that it can write to",
-			kt_settings.folder, strerror(err), KT_GPU_DIR_VARIABLE);
-}
-
-void kt_sink_open(struct kt_sink_of_packets *sink)
-{
-	identify(&sink->builder.header);
+	kt_identify_sender(&sink->builder.header, rank, local_rank);
 	sink->builder.send = send_packet;
-	sink->to_file = kt_settings.folder;
-	if (sink->to_file)
-		open_file(sink);
-	else if (kt_settings.verbose && kt_mark_connect())
-		kt_shim_say(
-			"cannot open %s, so markers go nowhere; use 'kutrace record --gpu', or set %s",
-			KT_MARK_DEVICE, KT_GPU_DIR_VARIABLE);
+	sink->to_file = folder;
+	if (!folder)
+		return 0;
+	err = kt_gpu_file_create(&sink->file, folder, sink->builder.header.instance);
+	sink->file_audience = !err;
+	return err;
 }
 
 const volatile uint32_t *kt_sink_gate(const struct kt_sink_of_packets *sink)
@@ -150,14 +140,16 @@ uint32_t kt_sink_audience(const struct kt_sink_of_packets *sink)
 	return gate ? *gate : 0;
 }
 
-void kt_sink_report(const struct kt_sink_of_packets *sink)
+const char *kt_sink_name(const struct kt_sink_of_packets *sink)
 {
-	if (!sink->lost_markers)
-		return;
-	kt_shim_say("%s GPU markers were lost, writing to %s: %s; %s", KT_COUNT(sink->lost_markers),
-		    sink->to_file ? sink->file.path : KT_MARK_DEVICE, strerror(sink->first_error),
-		    sink->to_file ? "make room there" :
-		    sink->first_error == ENOBUFS ?
-				    "raise the module's mark_rate" :
-				    "the loaded module may be too old for this shim; upgrade it");
+	return sink->to_file ? sink->file.path : KT_MARK_DEVICE;
+}
+
+const char *kt_sink_remedy(const struct kt_sink_of_packets *sink)
+{
+	if (sink->to_file)
+		return "make room there";
+	return sink->first_error == ENOBUFS ?
+		       "raise the module's mark_rate" :
+		       "the loaded module may be too old for this shim; upgrade it";
 }
