@@ -44,7 +44,7 @@ $(BUILD)/obj/postproc/report/flame_svg.o: postproc/report/flame.js
 $(BUILD)/lib/libkutrace.a: $(control_objects) $(common_objects)
 $(BUILD)/obj/libpostproc.a: $(postproc_objects) $(common_objects)
 $(BUILD)/obj/libcommands.a: $(filter-out %/kutrace_control.o,$(call objects,control/cli/*.c \
-	control/collect/*.c control/daemon/*.c symbols/*.c))
+	control/collect/*.c control/daemon/*.c control/job/*.c symbols/*.c))
 $(BUILD)/%.a:
 	$(call step,AR)
 	@mkdir -p $(@D)

@@ -103,7 +103,7 @@ static int open_descriptor(struct kt_outfile *out, const char *path)
 }
 
 /* Otherwise the user's browser could not open what "sudo kutrace_control stop" wrote. */
-static void give_to_sudo_user(int fd)
+void kt_give_to_sudo_user(int fd)
 {
 	const char *uid = secure_getenv("SUDO_UID"), *gid = secure_getenv("SUDO_GID");
 
@@ -122,7 +122,7 @@ int kt_outfile_open(struct kt_outfile *out, const char *path)
 	fd = open_descriptor(out, path);
 	if (fd >= 0) {
 		if (out->path)
-			give_to_sudo_user(fd);
+			kt_give_to_sudo_user(fd);
 		out->stream = fdopen(fd, "w");
 		if (out->stream)
 			return 0;

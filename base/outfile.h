@@ -25,6 +25,8 @@ bool kt_is_stdout(const char *path);
 /* Whether @path is that, a pipe or a device, rather than a place for a file. */
 bool kt_is_stream(const char *path);
 
+void kt_give_to_sudo_user(int fd);
+
 /* These two return 0 or a negative errno. Either way, a commit ends the outfile. */
 int kt_outfile_open(struct kt_outfile *out, const char *path);
 int kt_outfile_commit(struct kt_outfile *out);

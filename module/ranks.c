@@ -78,7 +78,7 @@ void kt_ranks_inherit(const struct task_struct *child)
 		set_flags(child, kt_rank_flags(current));
 }
 
-static const char *const variables[] = { "RANK=", "RANK_ID=" };
+static const char *const variables[] = { "RANK=", "RANK_ID=", "KUTRACE_RANK=" };
 
 /* Takes an environment a piece at a time. */
 struct scan {
@@ -126,7 +126,7 @@ static void scan_piece(struct scan *scan, const char *text, size_t bytes)
 /* Copies from within one page, which must be in memory. */
 typedef bool reader(struct mm_struct *mm, char *to, unsigned long address, size_t bytes);
 
-/* RANK_ID counts only if there is no RANK anywhere, so it needs the whole to be read. */
+/* The others count only if there is no RANK anywhere, so they need the whole to be read. */
 static u32 scan_environment(struct mm_struct *mm, reader *read)
 {
 	unsigned long at = READ_ONCE(mm->env_start), end = READ_ONCE(mm->env_end);
@@ -142,7 +142,9 @@ static u32 scan_environment(struct mm_struct *mm, reader *read)
 		scan_piece(&scan, piece, bytes);
 		at += bytes;
 	}
-	return scan.flags[0] ?: at >= end ? scan.flags[1] : 0;
+	if (scan.flags[0] || at < end)
+		return scan.flags[0];
+	return scan.flags[1] ?: scan.flags[2];
 }
 
 static bool read_own(struct mm_struct *mm, char *to, unsigned long address, size_t bytes)

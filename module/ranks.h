@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Processes' ranks in a training job: RANK, or else RANK_ID, in the environment that they were
- * started with. Nothing else of an environment is kept.
+ * started with; or else the KUTRACE_RANK of "kutrace record --job". Nothing else of it is kept.
  */
 #ifndef KT_RANKS_H
 #define KT_RANKS_H

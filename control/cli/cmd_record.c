@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 #include "control/cli/gpu_run.h"
 #include "control/cli/recording.h"
 #include "control/collect/stream.h"
+#include "control/job/member.h"
 
 #define SIGNAL_STATUS_BASE 128
 
@@ -24,6 +26,8 @@ static const char help[] =
 	"Traces the whole machine while COMMAND runs, and exits with its status.\n"
 	"If a trace is running already, such as the daemon's, it follows that and leaves it running.\n\n"
 	"  -o, --output FILE   where the trace goes (default: ku_DATE_TIME_HOST_PID.trace)\n"
+	"      --job FOLDER    under mpirun, srun or torchrun: record this rank, with MPI's calls, in\n"
+	"                      its host's one file there, for 'kutrace stragglers'\n"
 	"      --html          make the timeline too\n"
 	"      --gpu[=cupti]   add CUDA's calls and work; this needs no privileges. With cupti,\n"
 	"                      device times come from CUPTI, and not from events\n"
@@ -33,6 +37,7 @@ static const char help[] =
 struct request {
 	struct kutrace_options options;
 	const char *output;
+	const char *job_folder;
 	bool html;
 	bool locks;
 	enum kt_gpu_mode gpu;
@@ -58,8 +63,9 @@ static bool can_write(const char *path)
 }
 
 /* Returns the child's pid, or a negative errno if the command could not be run. */
-static pid_t launch(char **command, const sigset_t *mask)
+static pid_t launch(const struct request *request)
 {
+	char **command = request->command;
 	int failure[2];
 	int err = 0;
 	pid_t child;
@@ -68,7 +74,10 @@ static pid_t launch(char **command, const sigset_t *mask)
 		return -errno;
 	child = fork();
 	if (!child) {
-		sigprocmask(SIG_SETMASK, mask, NULL);
+		/* A launcher that kills us means to kill the rank. */
+		if (request->job_folder)
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
+		sigprocmask(SIG_SETMASK, &request->mask, NULL);
 		execvp(command[0], command);
 		err = errno;
 		_exit(write(failure[1], &err, sizeof(err)) < 0);
@@ -102,14 +111,19 @@ static int await(pid_t child, const sigset_t *signals, struct kt_streamer *strea
 	return WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+static void say_cannot_run(const struct request *request, int err)
+{
+	kt_say("cannot run %s: %s; nothing was recorded", request->command[0], strerror(-err));
+}
+
 /* Returns the command's status, or -1 having said why it could not be run. */
 static int run_command(const struct request *request, struct kt_streamer *streamer)
 {
-	pid_t child = launch(request->command, &request->mask);
+	pid_t child = launch(request);
 
 	if (child > 0)
 		return await(child, &request->signals, streamer);
-	kt_say("cannot run %s: %s; nothing was recorded", request->command[0], strerror(-child));
+	say_cannot_run(request, child);
 	return -1;
 }
 
@@ -197,6 +211,44 @@ static int record(struct request *request)
 	return status;
 }
 
+static int run_rank(struct request *request, struct kt_member *member)
+{
+	sigset_t warnings;
+	pid_t child;
+	int status;
+
+	kt_hold_signals(&request->signals, &request->mask);
+	/* Launchers pass these on, often as notice of a time limit. */
+	sigemptyset(&warnings);
+	sigaddset(&warnings, SIGUSR1);
+	sigaddset(&warnings, SIGUSR2);
+	sigprocmask(SIG_BLOCK, &warnings, NULL);
+	sigorset(&request->signals, &request->signals, &warnings);
+	child = launch(request);
+	if (child < 0) {
+		say_cannot_run(request, child);
+		return KT_EXIT_FAILED;
+	}
+	kt_member_began(member, child);
+	status = await(child, &request->signals, NULL);
+	kt_member_ended(member, status);
+	return status;
+}
+
+static int record_rank(struct request *request)
+{
+	struct kt_member *member =
+		kt_member_join(request->job_folder, &request->options, request->command);
+	int status = KT_EXIT_FAILED;
+
+	if (!member)
+		return status;
+	if (load_libraries(request) && kt_member_set_environment(member))
+		status = run_rank(request, member);
+	kt_member_leave(member);
+	return status;
+}
+
 static int take_option(struct request *request, int option, char **argv)
 {
 	if (option == 'g' && optarg && strcmp(optarg, "cupti") != 0)
@@ -205,6 +257,8 @@ static int take_option(struct request *request, int option, char **argv)
 		request->gpu = optarg ? KT_GPU_CUPTI : KT_GPU_EVENTS;
 	else if (option == 'o')
 		request->output = optarg;
+	else if (option == 'j')
+		request->job_folder = optarg;
 	else if (option == 'r')
 		request->options.ring = true;
 	else if (option == 'l')
@@ -220,6 +274,7 @@ int kt_cmd_record(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "output", required_argument, NULL, 'o' },
+		{ "job", required_argument, NULL, 'j' },
 		{ "ring", no_argument, NULL, 'r' },
 		{ "html", no_argument, NULL, 'H' },
 		{ "locks", no_argument, NULL, 'l' },
@@ -227,8 +282,7 @@ int kt_cmd_record(int argc, char **argv)
 		KT_START_OPTIONS,
 		{ 0 },
 	};
-	struct request request = { .options.size = sizeof(request.options),
-				   .output = kt_default_trace_name() };
+	struct request request = { .options.size = sizeof(request.options) };
 	int option, status;
 
 	while ((option = getopt_long(argc, argv, "+:o:b:h", options, NULL)) != -1) {
@@ -239,6 +293,13 @@ int kt_cmd_record(int argc, char **argv)
 	if (optind == argc)
 		return kt_usage_error(help, "missing COMMAND; to trace for a while, try 'sleep 5'");
 	request.command = argv + optind;
-	request.options.ring |= request.options.history_ns != 0;
+	request.options.ring |= request.options.history_ns || request.job_folder;
+	if (request.job_folder && (request.output || request.html))
+		return kt_usage_error(
+			help,
+			"--job names its own files, so it takes no -o or --html; afterwards, run 'kutrace html FOLDER'");
+	if (request.job_folder)
+		return record_rank(&request);
+	request.output = request.output ?: kt_default_trace_name();
 	return record(&request);
 }

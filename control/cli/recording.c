@@ -108,19 +108,25 @@ bool kt_start_or_join(struct kutrace_session *session, const struct kutrace_opti
 	return !err;
 }
 
+const char *kt_host_in_file_name(void)
+{
+	static char host[HOST_NAME_MAX + 1];
+
+	gethostname(host, sizeof(host) - 1);
+	for (char *c = host; *c; c++)
+		if (!isalnum((unsigned char)*c) && (c == host || !strchr(".-", *c)))
+			*c = '_';
+	return *host ? host : "_";
+}
+
 const char *kt_default_trace_name(void)
 {
 	static char name[NAME_MAX];
-	char host[HOST_NAME_MAX + 1] = "";
 	time_t now = time(NULL);
 	char stamp[32];
 
 	strftime(stamp, sizeof(stamp), "%Y%m%d_%H%M%S", localtime(&now));
-	gethostname(host, sizeof(host) - 1);
-	for (char *c = host; *c; c++)
-		if (!isalnum((unsigned char)*c) && !strchr(".-", *c))
-			*c = '_';
-	snprintf(name, sizeof(name), "ku_%s_%s_%d.trace", stamp, host, getpid());
+	snprintf(name, sizeof(name), "ku_%s_%s_%d.trace", stamp, kt_host_in_file_name(), getpid());
 	return name;
 }
 

@@ -53,6 +53,9 @@ void kt_hold_signals(sigset_t *signals, sigset_t *mask_before);
 bool kt_start_or_join(struct kutrace_session *session, const struct kutrace_options *options,
 		      bool adds_classes);
 
+/* This host's name, with whatever would be awkward there replaced. */
+const char *kt_host_in_file_name(void);
+
 /* ku_DATE_TIME_HOST_PID.trace, as KUtrace names them. Valid until the next call. */
 const char *kt_default_trace_name(void);
 

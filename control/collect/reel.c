@@ -2,13 +2,17 @@
 #include "control/collect/reel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio_ext.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "control/lib/cgroups.h"
-#include "control/lib/cgroups.h"
 #include "control/lib/writer.h"
+#include "format/gpu.h"
+
+/* A greater change of rate means that a clock stood still, as in a suspend. */
+#define MOST_RATE_CHANGE 0.01
 
 static int flush(struct kt_reel *reel)
 {
@@ -17,19 +21,70 @@ static int flush(struct kt_reel *reel)
 	return reel->writer.err;
 }
 
+static int write_head(struct kt_reel *reel, const struct kt_status *status)
+{
+	reel->basis = kt_basis_of(status);
+	reel->clocks = reel->basis.origin;
+	return kt_write_head(status, true, &reel->writer) ?: flush(reel);
+}
+
 int kt_reel_open(struct kt_reel *reel, const char *path, const struct kt_status *status,
 		 struct kt_encoder *encoder)
 {
 	int err;
 
-	*reel = (struct kt_reel){ .basis = kt_basis_of(status) };
-	reel->clocks = reel->basis.origin;
+	*reel = (struct kt_reel){ 0 };
 	err = kt_outfile_open(&reel->out, path);
 	if (err)
 		return err;
 	reel->writer = (struct kt_chunk_writer){ .out = reel->out.stream, .encoder = encoder };
-	err = kt_write_head(status, true, &reel->writer) ?: flush(reel);
+	err = write_head(reel, status);
 	/* This leaves no error behind, so that a later try can succeed. */
+	if (err)
+		kt_reel_close(reel);
+	return err;
+}
+
+static int cut_back(struct kt_reel *reel, uint64_t offset)
+{
+	reel->is_sealed = false;
+	if (ftruncate(fileno(reel->out.stream), (off_t)offset) ||
+	    fseeko(reel->out.stream, (off_t)offset, SEEK_SET))
+		return -errno;
+	return 0;
+}
+
+static int unseal(struct kt_reel *reel)
+{
+	return reel->is_sealed ? cut_back(reel, reel->writer.offset) : 0;
+}
+
+static int take_slices(struct kt_reel *reel, const struct kt_leader *leader)
+{
+	if (!kt_reserve(reel->index, reel->index_room, leader->slices))
+		return -ENOMEM;
+	memcpy(reel->index, leader->index, leader->slices * sizeof(*reel->index));
+	reel->slices = leader->slices;
+	reel->basis = leader->basis;
+	reel->writer.offset = leader->bytes;
+	return cut_back(reel, leader->bytes);
+}
+
+int kt_reel_adopt(struct kt_reel *reel, const struct kt_leader *leader,
+		  const struct kt_status *status, struct kt_encoder *encoder)
+{
+	int fd = fcntl(leader->fd, F_DUPFD_CLOEXEC, 0), err;
+
+	*reel = (struct kt_reel){ .has_name = true };
+	reel->out.stream = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!reel->out.stream)
+		return -errno;
+	reel->out.path = strdup(leader->path);
+	reel->writer = (struct kt_chunk_writer){ .out = reel->out.stream, .encoder = encoder };
+	if (!reel->out.path)
+		err = -ENOMEM;
+	else
+		err = leader->slices ? take_slices(reel, leader) : write_head(reel, status);
 	if (err)
 		kt_reel_close(reel);
 	return err;
@@ -60,8 +115,7 @@ static void undo(struct kt_reel *reel, const struct kt_reel *before)
 	kt_glossary_clear(&reel->glossary);
 	__fpurge(stream);
 	clearerr(stream);
-	if (!reel->out.path || ftruncate(fileno(stream), (off_t)before->writer.offset) ||
-	    fseeko(stream, (off_t)before->writer.offset, SEEK_SET))
+	if (!reel->out.path || cut_back(reel, before->writer.offset))
 		return;
 	reel->writer = before->writer;
 	reel->names = before->names;
@@ -125,27 +179,100 @@ int kt_reel_add(struct kt_reel *reel, const struct kutrace_session *session,
 	set_namer(&reel->glossary, namer);
 	slice.basis = reel->basis;
 	slice.blocks = cutter->piece_count;
-	err = write_slice(reel, session, &slice, threads, cutter);
-	if (!err && !reel->slices)
+	err = unseal(reel) ?: write_slice(reel, session, &slice, threads, cutter);
+	if (!err && !reel->has_name)
 		err = kt_outfile_publish(&reel->out);
+	if (err) {
+		undo(reel, &before);
+		return err;
+	}
+	reel->has_name = true;
+	reel->slices++;
+	return 0;
+}
+
+int kt_reel_add_packets(struct kt_reel *reel, const void *packets, size_t bytes)
+{
+	const struct kt_reel before = *reel;
+	int err = unseal(reel);
+
+	if (err)
+		return err;
+	/* A lone packet gains little from compression, and so a writer can read it back. */
+	if (((const struct kt_gpu_packet *)packets)->bytes == bytes)
+		reel->writer.encoder = NULL;
+	kt_write_chunk(&reel->writer, KT_CHUNK_GPU, packets, bytes);
+	reel->writer.encoder = before.writer.encoder;
+	err = flush(reel);
 	if (err)
 		undo(reel, &before);
-	else
-		reel->slices++;
+	return err;
+}
+
+int kt_reel_seal(struct kt_reel *reel)
+{
+	const struct kt_reel before = *reel;
+	int err;
+
+	if (!reel->slices || reel->is_sealed)
+		return 0;
+	kt_write_ending(&reel->writer, reel->index, reel->slices);
+	err = flush(reel);
+	if (err) {
+		undo(reel, &before);
+		return err;
+	}
+	reel->writer.offset = before.writer.offset;
+	reel->is_sealed = true;
+	return 0;
+}
+
+/* The session's chunk and each slice's begin with the basis. */
+static int replace_basis(struct kt_reel *reel, uint64_t offset)
+{
+	struct {
+		struct kt_chunk_header header;
+		union {
+			struct kt_basis basis;
+			struct kt_session_chunk largest;
+		};
+	} chunk;
+	int fd = fileno(reel->out.stream);
+	ssize_t bytes = pread(fd, &chunk, sizeof(chunk), (off_t)offset);
+
+	if (bytes < (ssize_t)sizeof(chunk.header) ||
+	    (size_t)bytes < sizeof(chunk.header) + chunk.header.bytes)
+		return -EIO;
+	chunk.basis = reel->basis;
+	chunk.header = kt_chunk_header(chunk.header.type, chunk.header.slice, &chunk.largest,
+				       chunk.header.bytes);
+	bytes = sizeof(chunk.header) + sizeof(chunk.basis);
+	return pwrite(fd, &chunk, bytes, (off_t)offset) == bytes ? 0 : -EIO;
+}
+
+int kt_reel_recalibrate(struct kt_reel *reel, const struct kt_clocks *now)
+{
+	const struct kt_clocks *origin = &reel->basis.origin;
+	uint64_t ticks = now->ticks - origin->ticks;
+	double tick_raw_ns = (double)(now->raw_ns - origin->raw_ns) / (double)ticks;
+	double change = tick_raw_ns / reel->basis.tick_raw_ns - 1;
+	int err;
+
+	if (!ticks || change > MOST_RATE_CHANGE || change < -MOST_RATE_CHANGE)
+		return 0;
+	reel->basis.tick_raw_ns = tick_raw_ns;
+	reel->basis.tick_ns_q32 =
+		((unsigned __int128)(now->monotonic_ns - origin->monotonic_ns) << 32) / ticks;
+	err = replace_basis(reel, sizeof(struct kt_signature));
+	for (size_t i = 0; !err && i < reel->slices; i++)
+		err = replace_basis(reel, reel->index[i].offset);
 	return err;
 }
 
 int kt_reel_close(struct kt_reel *reel)
 {
-	const struct kt_reel before = *reel;
-	int err = 0;
+	int err = kt_reel_seal(reel);
 
-	if (reel->slices) {
-		kt_write_ending(&reel->writer, reel->index, reel->slices);
-		err = flush(reel);
-	}
-	if (err)
-		undo(reel, &before);
 	kt_outfile_abort(&reel->out);
 	kt_glossary_clear(&reel->glossary);
 	free(reel->index);

@@ -13,7 +13,6 @@
 #include "base/array.h"
 #include "base/message.h"
 #include "control/collect/quota.h"
-#include "control/collect/reel.h"
 #include "control/lib/opening.h"
 #include "format/state.h"
 #include "symbols/namer.h"
@@ -98,6 +97,8 @@ static int open_file(struct kt_streamer *s)
 		fits = kt_timed_path(s->path, s->plan.folder, KT_STREAM_PREFIX, wall_ns, ".trace");
 		taken = fits && !access(s->path, F_OK);
 	}
+	if (s->plan.leader)
+		return kt_reel_adopt(&s->reel, s->plan.leader, &s->opening, s->plan.encoder);
 	return fits ? kt_reel_open(&s->reel, s->path, &s->opening, s->plan.encoder) : -ENAMETOOLONG;
 }
 
@@ -320,6 +321,18 @@ bool kt_streamer_step(struct kt_streamer *s)
 	if (refresh(s) && is_round_due(s))
 		do_round(s, false);
 	return !s->ended;
+}
+
+bool kt_streamer_catch_up(struct kt_streamer *s)
+{
+	if (refresh(s))
+		do_round(s, false);
+	return !s->ended;
+}
+
+struct kt_reel *kt_streamer_reel(struct kt_streamer *s)
+{
+	return &s->reel;
 }
 
 void kt_streamer_free(struct kt_streamer *s)

@@ -7,7 +7,7 @@
 #define KT_COLLECT_STREAM_H
 
 #include "base/clock.h"
-#include "control/lib/session.h"
+#include "control/collect/reel.h"
 
 /* How often kt_streamer_step() wants to be called. */
 #define KT_STREAM_POLL_NS (20 * KT_MS)
@@ -27,6 +27,7 @@ struct kt_stream_plan {
 	uint64_t rotate_bytes; /* these three are 0 for their defaults */
 	uint64_t rotate_ns;
 	uint64_t quota_bytes;
+	const struct kt_leader *leader; /* if @file is open already, or NULL */
 	struct kt_encoder *encoder; /* or NULL */
 	struct kt_stream_totals *totals; /* added to; it may be in shared memory */
 };
@@ -39,6 +40,12 @@ struct kt_streamer *kt_streamer_start(struct kutrace_session *session,
 
 /* Writes what is due, if anything. Returns false once the stream cannot go on. */
 bool kt_streamer_step(struct kt_streamer *streamer);
+
+/* The same, and all up to the present is due. */
+bool kt_streamer_catch_up(struct kt_streamer *streamer);
+
+/* The open file, for what else goes into it. */
+struct kt_reel *kt_streamer_reel(struct kt_streamer *streamer);
 
 /* Writes the rest, and frees it. Returns false if the stream had ended early, or its end is missing. */
 bool kt_streamer_finish(struct kt_streamer *streamer);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -107,4 +108,14 @@ int kt_gpu_file_create(struct kt_gpu_file *file, const char *folder, uint64_t in
 		close(file->fd);
 	}
 	return err;
+}
+
+int kt_gpu_file_adopt(struct kt_gpu_file *file, const char *path, int fd, off_t end_offset)
+{
+	*file = (struct kt_gpu_file){ strdup(path), fd, .end_offset = end_offset };
+	if (!file->path)
+		return ENOMEM;
+	if (!end_offset)
+		return write_head(file);
+	return fstat(fd, &file->identity) || ftruncate(fd, end_offset) ? errno : 0;
 }

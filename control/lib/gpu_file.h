@@ -17,8 +17,12 @@ struct kt_gpu_file {
 	off_t end_offset; /* of the end chunk, which each append writes over */
 };
 
-/* These return 0 or an errno. */
+/* All return 0 or an errno. */
 int kt_gpu_file_create(struct kt_gpu_file *file, const char *folder, uint64_t instance);
+
+/* Takes over @fd, whose chunks end at @end_offset. That is 0 for an empty file. */
+int kt_gpu_file_adopt(struct kt_gpu_file *file, const char *path, int fd, off_t end_offset);
+
 int kt_gpu_file_append(struct kt_gpu_file *file, const void *packets, size_t bytes);
 
 #endif
