@@ -175,6 +175,9 @@ static bool convert_quietly(struct conversion *c)
 		kt_trace_add_note(
 			c->export->trace,
 			"This format has no place for the GPU's work, which is left out.");
+	if (ok && c->info->collectives)
+		kt_trace_add_note(c->export->trace,
+				  "This format has no place for collectives, which are left out.");
 	return ok;
 }
 

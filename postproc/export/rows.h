@@ -39,7 +39,8 @@ struct kt_rows {
 };
 
 extern const struct kt_table_schema kt_calls_table, kt_waits_table, kt_intervals_table,
-	kt_events_table, kt_marks_table, kt_gpu_calls_table, kt_gpu_runs_table;
+	kt_events_table, kt_marks_table, kt_gpu_calls_table, kt_gpu_runs_table,
+	kt_collectives_table;
 
 static inline bool kt_rows_want(const struct kt_rows *rows, const struct kt_table_schema *table)
 {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* The tables of what the GPUs ran, and of the calls that made them. */
+#include <inttypes.h>
+
 #include "postproc/export/rows.h"
 #include "postproc/report/gpu_words.h"
 
@@ -103,6 +105,41 @@ static void take_mark(struct kt_gpu_sink *sink, const struct kt_gpu_mark *mark)
 		kt_rows_gpu_interval(rows, &who, "gpu_mark", mark->text, start, end);
 }
 
+KT_TABLE(collectives, "each rank's calls of NCCL and MPI", KT_STRETCH_COLUMNS, KT_WHO_COLUMNS,
+	 KT_INTEGER_COLUMN("rank"), KT_TEXT_COLUMN("name"), KT_TEXT_COLUMN("communicator"),
+	 KT_INTEGER_COLUMN("sequence"), KT_INTEGER_COLUMN("member"), KT_INTEGER_COLUMN("members"),
+	 KT_INTEGER_COLUMN("peer"), KT_INTEGER_COLUMN("bytes"), KT_INTEGER_COLUMN("run_start_ns"),
+	 KT_INTEGER_COLUMN("run_end_ns"), KT_INTEGER_COLUMN("end_error_ns"),
+	 KT_INTEGER_COLUMN("unfinished"), KT_INTEGER_COLUMN("failed"));
+
+static void take_collective(struct kt_gpu_sink *sink, const struct kt_gpu_collective *part)
+{
+	struct kt_rows *rows = rows_of(sink);
+	struct kt_who who = who_of(rows, part->thread->process, part->thread);
+	char communicator[sizeof("0123456789abcdef")];
+	uint64_t start, end;
+
+	if (!kt_selects_gpu_thread(rows->export->selection, part->thread) ||
+	    !kt_export_clip_gpu(rows->export, part->enter_ns, part->return_ns, &start, &end))
+		return;
+	snprintf(communicator, sizeof(communicator), "%016" PRIx64, part->communicator);
+	KT_PUT_ROW(rows, collectives, KT_STRETCH_CELLS(rows, start, end), KT_WHO_CELLS(who),
+		   rank_cell(part->thread->process), kt_text_cell(part->name),
+		   kt_text_cell(part->communicator ? communicator : NULL),
+		   kt_known_cell((int64_t)part->sequence,
+				 part->communicator && part->sequence <= INT64_MAX),
+		   kt_known_cell(part->member, part->member < part->members),
+		   kt_known_cell(part->members, part->members),
+		   kt_known_cell(part->peer, part->peer != KT_COLLECTIVE_NO_PEER),
+		   kt_known_cell((int64_t)part->bytes, part->bytes),
+		   kt_known_cell((int64_t)(part->start.ns - rows->begin_ns), part->timed),
+		   kt_known_cell((int64_t)(part->end.ns - rows->begin_ns), part->timed),
+		   bound_cell(part->timed ? part->end.error_ns : KT_GPU_UNBOUNDED),
+		   kt_flag_cell((part->flags & KT_COLLECTIVE_UNFINISHED) ||
+				(part->run_flags & KT_RUN_NO_END)),
+		   kt_flag_cell(part->flags & KT_COLLECTIVE_FAILED));
+}
+
 static void put_hang(struct kt_rows *rows, const struct kt_gpu_hang *hang)
 {
 	struct kt_who who = who_of(rows, hang->stream->process, NULL);
@@ -121,6 +158,7 @@ bool kt_rows_play_gpu(struct kt_rows *rows)
 		.call = kt_rows_want(rows, &kt_gpu_calls_table) ? take_call : NULL,
 		.run = kt_rows_want(rows, &kt_gpu_runs_table) ? take_run : NULL,
 		.mark = wants_intervals ? take_mark : NULL,
+		.collective = kt_rows_want(rows, &kt_collectives_table) ? take_collective : NULL,
 	};
 	if (kt_gpu_play(rows->gpu, &rows->gpu_sink))
 		return false;

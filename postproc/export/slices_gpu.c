@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/export/slices_gpu.h"
 
+#include <inttypes.h>
+
 #define NAME_BYTES 96
 
 struct writer {
@@ -124,6 +126,28 @@ static void take_mark(struct kt_gpu_sink *sink, const struct kt_gpu_mark *mark)
 		       mark->begin_ns, mark->end_ns);
 }
 
+static void take_collective(struct kt_gpu_sink *sink, const struct kt_gpu_collective *collective)
+{
+	struct kt_slice slice = { .category = "collective", .name = collective->name };
+	char communicator[NAME_BYTES];
+
+	if (collective->communicator) {
+		snprintf(communicator, sizeof(communicator), "%016" PRIx64,
+			 collective->communicator);
+		kt_slice_text(&slice, "communicator", communicator);
+		if (collective->sequence <= INT64_MAX)
+			kt_slice_number(&slice, "sequence", (int64_t)collective->sequence);
+	}
+	if (collective->bytes)
+		kt_slice_number(&slice, "bytes", (int64_t)collective->bytes);
+	if (collective->flags & KT_COLLECTIVE_UNFINISHED)
+		kt_slice_number(&slice, "unfinished", 1);
+	if (collective->flags & KT_COLLECTIVE_FAILED)
+		kt_slice_number(&slice, "failed", 1);
+	put_for_thread(container_of(sink, struct writer, sink), collective->thread, "Collectives",
+		       &slice, collective->enter_ns, collective->return_ns);
+}
+
 static const char *category_of(const struct kt_gpu_run *run)
 {
 	if (run->flags & (KT_RUN_GROUP | KT_RUN_NO_END))
@@ -177,7 +201,10 @@ static void put_hang(struct writer *writer, const struct kt_gpu_hang *hang)
 bool kt_slices_put_gpu(struct kt_tasks *tasks, struct kt_gpu *gpu)
 {
 	struct writer writer = {
-		.sink = { .call = take_call, .mark = take_mark, .run = take_run },
+		.sink = { .call = take_call,
+			  .mark = take_mark,
+			  .run = take_run,
+			  .collective = take_collective },
 		.tasks = tasks,
 		.tracks = tasks->tracks,
 	};

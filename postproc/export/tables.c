@@ -70,9 +70,19 @@ static void put_thread(struct kt_rows *rows, const struct kt_thread *played)
 }
 
 const struct kt_table_schema *const kt_tables[] = {
-	&kt_spans_table,   &kt_calls_table,	&kt_waits_table,    &kt_events_table,
-	&kt_marks_table,   &kt_intervals_table, &kt_gpu_runs_table, &kt_gpu_calls_table,
-	&kt_threads_table, &kt_trace_table,	&kt_notes_table,    NULL,
+	&kt_spans_table,
+	&kt_calls_table,
+	&kt_waits_table,
+	&kt_events_table,
+	&kt_marks_table,
+	&kt_intervals_table,
+	&kt_gpu_runs_table,
+	&kt_gpu_calls_table,
+	&kt_collectives_table,
+	&kt_threads_table,
+	&kt_trace_table,
+	&kt_notes_table,
+	NULL,
 };
 
 _Static_assert(ARRAY_SIZE(kt_tables) <= KT_MOST_TABLES, "raise KT_MOST_TABLES");
@@ -189,7 +199,8 @@ static bool prepare(struct kt_rows *rows)
 			return false;
 	}
 	if (has_intervals || kt_rows_want(rows, &kt_gpu_calls_table) ||
-	    kt_rows_want(rows, &kt_gpu_runs_table) || kt_rows_want(rows, &kt_notes_table)) {
+	    kt_rows_want(rows, &kt_gpu_runs_table) || kt_rows_want(rows, &kt_collectives_table) ||
+	    kt_rows_want(rows, &kt_notes_table)) {
 		rows->gpu = kt_gpu_new(trace);
 		if (!rows->gpu)
 			return false;

@@ -33,6 +33,8 @@ void kt_gpu_free(struct kt_gpu *gpu)
 		return;
 	model = kt_model_of(gpu);
 	kt_trace_take_packets(model->trace, NULL);
+	for (size_t i = 0; i < gpu->streams.count; i++)
+		kt_collectives_release(model, kt_stream_state(gpu->streams.items[i]), NULL);
 	kt_spool_free(&model->work);
 	kt_spool_free(&model->collectives);
 	kt_spool_free(&model->notices);

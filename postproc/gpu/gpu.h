@@ -142,13 +142,16 @@ struct kt_gpu_collective {
 	uint32_t peer;
 	uint8_t kind;
 	uint8_t flags;
-	bool timed; /* the device's times are known */
+	bool timed; /* its launch has device times of its own */
 
-	/* Of a queued one, whose launch may carry others too. */
-	uint32_t run_flags; /* KT_RUN_*, if @timed */
+	/*
+	 * Of a queued one, whose launch may carry others too. If that was not timed, the times are
+	 * those of its group, with KT_RUN_GROUP and perhaps KT_RUN_NO_END. With no flag, it has none.
+	 */
+	uint32_t run_flags; /* KT_RUN_* */
 	struct kt_gpu_stream *stream; /* NULL if the trace has neither the launch nor its run */
 	int64_t launched_ns; /* if there is a @stream, when the launch returned */
-	struct kt_gpu_time start; /* these two if @timed */
+	struct kt_gpu_time start;
 	struct kt_gpu_time end;
 };
 

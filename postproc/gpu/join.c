@@ -20,6 +20,7 @@ struct join {
 	bool counted; /* the call is in its work's count */
 	bool placed; /* its work is in a run or a group */
 	struct kt_gpu_run whole; /* from the first of its runs to the last, if it has launches */
+	struct kt_gpu_run last_group; /* that was placed during this call, if it has launches */
 	struct recorded_event events[EVENT_SLOTS];
 };
 
@@ -60,6 +61,10 @@ static bool keep_run(struct join *join, const struct kt_gpu_run *run)
 {
 	struct kt_model_stream *stream = kt_stream_state(run->stream);
 
+	if (run->flags & KT_RUN_GROUP) {
+		kt_collectives_release(join->model, stream, run);
+		join->last_group = *run;
+	}
 	if (run->end.ns > stream->last_end.ns)
 		stream->last_end = run->end;
 	if (!belongs_to_window(join->model, run))
@@ -223,6 +228,7 @@ static void finish_call(struct join *join)
 		finish_sync(join);
 	join->call = (struct kt_gpu_call){ 0 };
 	join->whole.launches = 0;
+	join->last_group.launches = 0;
 	join->counted = false;
 	join->placed = false;
 }
@@ -364,6 +370,16 @@ static void take_run(struct join *join, const struct kt_gpu_run_record *record)
 	}
 }
 
+static void take_collective(struct join *join, const struct kt_marker *marker)
+{
+	const struct kt_gpu_run *run = &join->whole;
+
+	/* A launch that was timed too late has only a fence, which has placed its group. */
+	if (!run->launches && has_submitted_work(&join->call))
+		run = join->placed ? &join->last_group : NULL;
+	kt_collective_keep(join->model, marker, &join->call, run);
+}
+
 static void take_marker(void *context, const void *item)
 {
 	const struct kt_marker *marker = item;
@@ -380,7 +396,7 @@ static void take_marker(void *context, const void *item)
 	if (marker->head.type == KT_GPU_CALL)
 		take_call(join, &marker->call);
 	else if (marker->head.type == KT_GPU_COLLECTIVE)
-		kt_collective_keep(join->model, marker, &join->call, &join->whole);
+		take_collective(join, marker);
 	else
 		take_run(join, &marker->run);
 }

@@ -20,11 +20,14 @@ struct kt_group {
 	int64_t expected_end_ns; /* KT_GPU_UNBOUNDED unless the like of each has been timed */
 };
 
+struct kt_held;
+
 struct kt_model_stream {
 	struct kt_gpu_stream public;
 	struct kt_model_stream *sibling; /* the next of its process */
 	struct kt_gpu_time last_end; /* of its runs so far; INT64_MIN before the first */
 	struct kt_group group;
+	struct kt_held *held; /* the collectives of the group, latest first */
 };
 
 struct kt_model_process {
@@ -93,6 +96,7 @@ struct kt_model {
 	struct kt_spool collectives; /* markers, with the accounts of each together */
 	struct kt_spool notices;
 	struct kt_spool runs;
+	size_t held_count;
 	uint64_t malformed;
 	uint64_t unnamed;
 	uint64_t unsearched; /* syncs and threads, for which there was no time */
@@ -157,9 +161,16 @@ void kt_collectives_start(struct kt_model *model);
 /* Passes the last account of each on: to model->work if a launch carries it. */
 bool kt_collectives_settle(struct kt_model *model);
 
-/* @launch may have no thread, and @run no launches. Both are NULL if it was not queued. */
+/*
+ * @launch may have no thread, and @run no launches. Both are NULL if nothing carries it. With a
+ * @launch on a stream but no @run, it is held until that stream's group is placed.
+ */
 void kt_collective_keep(struct kt_model *model, const struct kt_marker *marker,
 			const struct kt_gpu_call *launch, const struct kt_gpu_run *run);
+
+/* With no @group, they are only freed. */
+void kt_collectives_release(struct kt_model *model, struct kt_model_stream *stream,
+			    const struct kt_gpu_run *group);
 
 /* join.c: hands over calls and waits, and fills model->runs. */
 bool kt_join(struct kt_model *model);

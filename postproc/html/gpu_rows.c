@@ -251,6 +251,12 @@ static void take_mark(struct kt_gpu_sink *sink, const struct kt_gpu_mark *mark)
 			    kt_gpu_rows_time(rows, mark->end_ns), mark->text ? mark->text : "");
 }
 
+static void take_collective(struct kt_gpu_sink *sink, const struct kt_gpu_collective *collective)
+{
+	take_mark(sink, &(struct kt_gpu_mark){ collective->thread, collective->name,
+					       collective->enter_ns, collective->return_ns });
+}
+
 void kt_gpu_rows_init(struct kt_gpu_rows *rows, const struct kt_gpu *gpu,
 		      const struct kt_trace_info *info, struct kt_pyramid_output *output)
 {
@@ -258,7 +264,8 @@ void kt_gpu_rows_init(struct kt_gpu_rows *rows, const struct kt_gpu *gpu,
 		.sink = { .call = take_call,
 			  .wait = take_wait,
 			  .mark = take_mark,
-			  .run = take_run },
+			  .run = take_run,
+			  .collective = take_collective },
 		.gpu = gpu,
 		.info = info,
 		.output = output,
