@@ -3,6 +3,9 @@
 #ifndef KT_FORMAT_JOB_H
 #define KT_FORMAT_JOB_H
 
+#include <stdbool.h>
+#include <string.h>
+
 #include "format/gpu.h"
 
 /* Who needs whose arrival before it can finish. */
@@ -36,6 +39,13 @@ struct kt_collective_record {
 	uint32_t members;
 	uint32_t peer; /* the root, or the other end, as a member */
 };
+
+/* By its name, mangled or not. */
+static inline bool kt_is_nccl_kernel(const char *name)
+{
+	return strstr(name, "ncclDevKernel") || strstr(name, "ncclKernel") ||
+	       (strstr(name, "ncclSym") && strstr(name, "DevKernel"));
+}
 
 #define KT_MEMBER_ENDED 1U /* the rank's command has exited, with @status */
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/array.h"
+#include "gpu-shim/batch.h"
 #include "gpu-shim/output.h"
 #include "gpu-shim/repeat.h"
 #include "gpu-shim/settings.h"
@@ -136,7 +137,9 @@ KT_HOT void begin_work(struct kt_shim_thread *self, enum kt_gpu_kind kind,
 	if (unlikely(!stream || !self->on_stream))
 		return;
 	stream->entered++;
-	if (unlikely(kt_timing_is_due(self, call, kt_timing_credit_ns(name))))
+	/* A job's clocks are fitted to the ends of NCCL's kernels. */
+	if (unlikely(kt_timing_is_due(self, call, kt_timing_credit_ns(name)) ||
+		     kt_peek(name->is_nccls)))
 		kt_timing_open(self);
 }
 
@@ -166,6 +169,17 @@ static void remember(struct kt_shim_thread *self, const struct kt_function *func
 	repeat->marker.detail.shared_bytes = function->shared_bytes;
 }
 
+static void carry_collectives(struct kt_shim_thread *self, CUstream given)
+{
+	struct kt_collective_record first = { 0 };
+
+	if (self->call->head.flags & KT_GPU_CALL_CAPTURED)
+		return;
+	kt_batches_tie(self->call->id, given, &first);
+	if (self->pending)
+		self->pending->collective = first;
+}
+
 static void launch(struct kt_shim_thread *self, CUfunction handle, CUstream given, bool may_overlap)
 {
 	struct kt_function *function = cached_function(self, handle);
@@ -179,9 +193,13 @@ static void launch(struct kt_shim_thread *self, CUfunction handle, CUstream give
 					 self->symbol ? *self->symbol : NULL);
 	detail->registers = function->registers;
 	detail->shared_bytes += function->shared_bytes;
+	if (kt_batch_is_submitting() && function->name->id)
+		kt_poke(function->name->is_nccls, true);
 	begin_work(self, KT_GPU_KERNEL, function->name, stream);
-	if (self->on_stream && !may_overlap && !kt_settings.picky && !self->symbol &&
-	    kt_driver.cuStreamIsCapturing)
+	if (kt_peek(function->name->is_nccls))
+		carry_collectives(self, given);
+	else if (self->on_stream && !may_overlap && !kt_settings.picky && !self->symbol &&
+		 kt_driver.cuStreamIsCapturing)
 		remember(self, function, given, stream);
 }
 

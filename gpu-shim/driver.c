@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "base/array.h"
+#include "gpu-shim/library.h"
 
 struct kt_driver kt_driver;
 
@@ -27,14 +28,10 @@ static void *find_library(void)
 
 void kt_driver_pin(void *function)
 {
-	void *library = NULL;
-	Dl_info info;
+	void *library = kt_library_pin(function);
 
-	if (dladdr(function, &info))
-		library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 	if (!first_pinned)
 		first_pinned = library;
-	dlerror();
 }
 
 /* A driver that came in as a plugin's dependency is not among the next libraries. */

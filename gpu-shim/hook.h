@@ -26,6 +26,10 @@ struct kt_hook {
 extern const struct kt_hook kt_hooks[] KT_HIDDEN;
 extern const size_t kt_hook_count KT_HIDDEN;
 
+/* Those of nccl.c. They have no resolver, and only KT_DLSYM has a target. */
+extern const struct kt_hook kt_nccl_hooks[] KT_HIDDEN;
+extern const size_t kt_nccl_hook_count KT_HIDDEN;
+
 /* The driver's resolver, in either ABI: the older ignores its last argument. */
 typedef CUresult (*kt_resolver)(const char *name, void **function, int version, uint64_t flags,
 				CUdriverProcAddressQueryResult *status);

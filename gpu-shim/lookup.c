@@ -4,22 +4,16 @@
 #include <string.h>
 
 #include "gpu-shim/hook.h"
+#include "gpu-shim/library.h"
 #include "gpu-shim/output.h"
 #include "gpu-shim/settings.h"
 
 #define for_each_hook(hook) \
 	for (const struct kt_hook *(hook) = kt_hooks; (hook) < kt_hooks + kt_hook_count; (hook)++)
 
-static bool are_in_one_library(const void *first, const void *second)
-{
-	Dl_info a, b;
-
-	return dladdr(first, &a) && dladdr(second, &b) && a.dli_fbase == b.dli_fbase;
-}
-
 static bool is_ours(const void *function)
 {
-	return are_in_one_library(function, kt_hooks);
+	return kt_are_in_one_library(function, kt_hooks);
 }
 
 /* The program may make no other calls, and its trace must still say why it is empty. */
@@ -42,7 +36,7 @@ static void *wrap(const struct kt_hook *hook, enum kt_route route, void *functio
 	if (atomic_compare_exchange_strong(&hook->targets[route], &target, function)) {
 		kt_driver_pin(function);
 	} else if (target != function) {
-		if (are_in_one_library(target, function))
+		if (kt_are_in_one_library(target, function))
 			count_unwrapped();
 		return function;
 	}
@@ -98,21 +92,62 @@ static const struct kt_hook *hook_by_symbol(const char *symbol)
 	return NULL;
 }
 
+/* With the usual message. A tail call would ask on the program's behalf, and find our export. */
+static void *fail_to_find(const char *symbol)
+{
+	void *volatile function = kt_real_dlsym()(RTLD_NEXT, symbol);
+
+	return function;
+}
+
 static void *find_wrapper(void *handle, const char *symbol)
 {
 	const struct kt_hook *hook = hook_by_symbol(symbol);
 	void *function = kt_real_dlsym()(handle, symbol);
 
-	/* Our export must not pass for a driver that is not there. This fails with a message. */
+	/* Our export must not pass for a driver that is not there. */
 	if (function == hook->wrappers[KT_LINKED] && !kt_driver_next(symbol))
-		return kt_real_dlsym()(RTLD_NEXT, symbol);
+		return fail_to_find(symbol);
 	return function ? wrap(hook, KT_DLSYM, function) : NULL;
+}
+
+static const struct kt_hook *nccl_hook_by_symbol(const char *symbol)
+{
+	if (!symbol || symbol[0] != 'n' || symbol[1] != 'c')
+		return NULL;
+	for (size_t i = 0; i < kt_nccl_hook_count; i++)
+		if (!strcmp(kt_nccl_hooks[i].symbol, symbol))
+			return &kt_nccl_hooks[i];
+	return NULL;
+}
+
+/* The functions of a second NCCL in the process go unwrapped, and it is known by its kernels. */
+static void *find_nccl_wrapper(void *handle, const char *symbol)
+{
+	const struct kt_hook *hook = nccl_hook_by_symbol(symbol);
+	void *function = kt_real_dlsym()(handle, symbol), *target = NULL;
+
+	if (!function)
+		return NULL;
+	if (function == hook->wrappers[KT_LINKED])
+		function = kt_library_default(
+			handle == RTLD_DEFAULT ? __builtin_return_address(0) : NULL, symbol);
+	if (!function)
+		return fail_to_find(symbol);
+	if (atomic_compare_exchange_strong(&hook->targets[KT_DLSYM], &target, function))
+		kt_library_pin(function);
+	else if (target != function)
+		return function;
+	return hook->wrappers[KT_DLSYM];
 }
 
 /* Whoever asks for the next definition either finds our export, or was called by it. */
 static __attribute__((used)) kt_dlsym_fn choose_dlsym(void *handle, const char *symbol)
 {
-	return handle != RTLD_NEXT && hook_by_symbol(symbol) ? find_wrapper : kt_real_dlsym();
+	if (handle != RTLD_NEXT && hook_by_symbol(symbol))
+		return find_wrapper;
+	return handle != RTLD_NEXT && nccl_hook_by_symbol(symbol) ? find_nccl_wrapper :
+								    kt_real_dlsym();
 }
 
 /* The real dlsym() goes by its return address, so it takes a jump that no compiler can undo. */

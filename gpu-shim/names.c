@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/demangle.h"
 #include "base/map.h"
+#include "format/job.h"
 #include "gpu-shim/settings.h"
 
 /* A program that builds a graph for each step must not make us grow. */
@@ -72,8 +73,8 @@ struct kt_shim_name *kt_name(const char *text)
 	if (table.count < KT_MAX_NAMES)
 		slot = kt_map_slot(&table.by_text, text, strlen(text));
 	if (slot && !*slot && (name = malloc(sizeof(*name)))) {
-		*name = (struct kt_shim_name){ kt_map_key(slot), table.count,
-					       .excluded = excluded };
+		*name = (struct kt_shim_name){ kt_map_key(slot), table.count, .excluded = excluded,
+					       .is_nccls = kt_is_nccl_kernel(text) };
 		kt_names[table.count++] = name;
 		*slot = name;
 	}

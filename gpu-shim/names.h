@@ -14,6 +14,7 @@ struct kt_shim_name {
 	const char *text;
 	uint32_t id;
 	bool excluded; /* by FUNC_NAME_FILTER */
+	_Atomic bool is_nccls; /* such a kernel is timed outside the budget, and never a repeat */
 	_Atomic uint8_t timed; /* launches so far, as long as they are few */
 	_Atomic uint64_t launches; /* counted only if the settings are picky */
 

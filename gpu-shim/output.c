@@ -197,6 +197,12 @@ void kt_output_take_calls(struct kt_shim_thread *thread)
 	errno = saved_errno;
 }
 
+bool kt_announcement_is_due(uint64_t enter_ns, uint64_t announced_ns, uint64_t now)
+{
+	return announced_ns < enter_ns ? now > enter_ns + LONG_CALL_NS :
+					 now > announced_ns + ANNOUNCE_PERIOD_NS;
+}
+
 /* A call that never returns must be in the trace too. Returns whether there is one. */
 static bool announce_open_call(struct kt_shim_thread *thread, bool is_last)
 {
@@ -205,9 +211,7 @@ static bool announce_open_call(struct kt_shim_thread *thread, bool is_last)
 
 	if (!kt_thread_open_call(thread, &call))
 		return false;
-	if (is_last || (thread->announced_ns < call.enter_ns ?
-				now > call.enter_ns + LONG_CALL_NS :
-				now > thread->announced_ns + ANNOUNCE_PERIOD_NS)) {
+	if (is_last || kt_announcement_is_due(call.enter_ns, thread->announced_ns, now)) {
 		call.head.flags |= KT_GPU_CALL_UNFINISHED;
 		call.return_ns = now;
 		thread->announced_ns = now;

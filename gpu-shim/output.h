@@ -19,6 +19,9 @@ void kt_output_loss(enum kt_gpu_loss reason, uint64_t count);
 /* Makes room in a thread's ring. */
 void kt_output_take_calls(struct kt_shim_thread *thread);
 
+/* Whether to send a call that is still under way. @announced_ns may be that of an earlier one. */
+bool kt_announcement_is_due(uint64_t enter_ns, uint64_t announced_ns, uint64_t now);
+
 /* Sends all that there is. Returns false if that was nothing, and nothing is owed. */
 bool kt_output_flush(bool is_last);
 

@@ -3,6 +3,7 @@
 #ifndef KT_SHIM_PENDING_H
 #define KT_SHIM_PENDING_H
 
+#include "format/job.h"
 #include "gpu-shim/stream.h"
 
 /* A launch, or a fence. Under CUPTI it has no events. */
@@ -10,6 +11,7 @@ struct kt_pending {
 	struct kt_pending *_Atomic next;
 	CUevent before;
 	CUevent after;
+	struct kt_collective_record collective; /* the first that it carries, or one of no words */
 	struct kt_gpu_run_record run; /* as far as it is known */
 	struct kt_untimed earlier; /* between this and the one before it */
 	uint64_t enter_ns; /* of its call */

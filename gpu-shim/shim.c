@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "gpu-shim/batch.h"
 #include "gpu-shim/cupti.h"
 #include "gpu-shim/output.h"
 #include "gpu-shim/settings.h"
@@ -79,6 +80,7 @@ static void send_round(bool is_last)
 {
 	bool busy = kt_watchdog_check();
 
+	busy |= kt_batches_send(is_last);
 	busy |= kt_output_flush(is_last);
 	if (busy)
 		idle_rounds = 0;
@@ -209,6 +211,7 @@ static void start(void)
 	kt_streams_start();
 	kt_threads_start();
 	kt_timing_start();
+	kt_batches_start();
 	kt_output_start();
 	if (!has_handlers) {
 		atexit(finish_polling);

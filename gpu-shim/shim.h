@@ -8,6 +8,9 @@
  * (anchor.c). The sender empties the rings (output.c) and is the watchdog; it never calls the
  * driver, so a stuck driver cannot silence it.
  *
+ * NCCL has wrappers too (nccl.c). They number its collectives (group.c, communicators.c), and
+ * tie each to its launch (batch.c).
+ *
  * Locks nest in this order: collect.c's, output.c's, kt_lock. The last two are never held
  * across a call of the driver.
  *

@@ -37,7 +37,7 @@ static void charge(struct kt_shim_thread *self, uint64_t since_ns)
 	uint64_t cost_ns = kt_quick_now(&self->clock) - since_ns + UNSEEN_NS;
 	uint64_t now = self->call->enter_ns;
 
-	if (kt_settings.budget >= 1)
+	if (kt_settings.budget >= 1 || kt_peek(kt_names[self->call->head.name]->is_nccls))
 		return;
 	cost_ns = cost_ns < LEAST_EVENT_NS ? LEAST_EVENT_NS : cost_ns;
 	cost_ns = cost_ns > MOST_EVENT_NS ? MOST_EVENT_NS : cost_ns;
@@ -68,6 +68,7 @@ static struct kt_pending *take(const struct kt_gpu_call_record *call, struct kt_
 	if (!pending)
 		return NULL;
 	pending->enter_ns = call->enter_ns;
+	pending->collective.head.words = 0;
 	pending->run = (struct kt_gpu_run_record){
 		.head = KT_GPU_HEAD(KT_GPU_RUN, pending->run),
 		.call = call->id,

@@ -90,6 +90,15 @@ static void suspect_by_caller(struct kt_gpu_hang_record *hang, const struct kt_s
 	}
 }
 
+static const struct kt_pending *first_unfinished(const struct kt_shim_stream *stream)
+{
+	const struct kt_pending *pending = stream->pending;
+
+	while (pending && pending->finished)
+		pending = pending->next;
+	return pending;
+}
+
 /* What the stream is waiting for, and since when. It has no suspects if it is not waiting. */
 static struct kt_gpu_hang_record examine(const struct kt_shim_stream *stream, uint64_t now)
 {
@@ -100,10 +109,8 @@ static struct kt_gpu_hang_record examine(const struct kt_shim_stream *stream, ui
 		.device = stream->device,
 		.last_finished = id_of(stream->last_finished),
 	};
-	const struct kt_pending *pending = stream->pending;
+	const struct kt_pending *pending = first_unfinished(stream);
 
-	while (pending && pending->finished)
-		pending = pending->next;
 	if (pending)
 		suspect_pending(&hang, pending);
 	else if (!stream->gone)
@@ -180,15 +187,32 @@ static bool is_older(const struct kt_gpu_hang_record *hang, uint64_t age_ns)
 	return hang->suspects && hang->noticed_ns >= hang->since_ns + age_ns;
 }
 
+/* A ring may have forgotten the collective that the stream is stuck in. It has no words if none. */
+static struct kt_collective_record stuck_collective(const struct kt_shim_stream *stream,
+						    uint64_t now)
+{
+	const struct kt_pending *pending = first_unfinished(stream);
+	struct kt_collective_record record = { 0 };
+
+	if (pending && pending->collective.head.words) {
+		record = pending->collective;
+		record.head.flags |= KT_COLLECTIVE_UNFINISHED;
+		record.return_ns = now;
+	}
+	return record;
+}
+
 /* Returns whether the stream is waiting for anything. */
 static bool watch(struct kt_shim_stream *stream, uint64_t now, bool may_judge)
 {
 	uint64_t patience_ns = kt_settings.timeout_ns + (kt_shim_uses_cupti() ? GRACE_NS : 0);
+	struct kt_collective_record collective;
 	struct kt_gpu_hang_record hang;
 	bool stuck, was_stuck, due;
 
 	pthread_mutex_lock(&kt_lock);
 	hang = examine(stream, now);
+	collective = stuck_collective(stream, now);
 	was_stuck = stream->reported_ns;
 	stuck = kt_settings.timeout_ns && (may_judge || was_stuck) && is_older(&hang, patience_ns);
 	due = stuck && now >= stream->reported_ns + REPEAT_NS;
@@ -200,6 +224,8 @@ static bool watch(struct kt_shim_stream *stream, uint64_t now, bool may_judge)
 		wants_news = true;
 	if (due)
 		kt_output_record(&hang.head);
+	if (due && collective.head.words)
+		kt_output_record(&collective.head);
 	if (stuck != was_stuck)
 		say(&hang, was_stuck);
 	return hang.suspects || stream->pending;

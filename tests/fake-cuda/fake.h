@@ -30,6 +30,25 @@
 
 #define FAKE_FOREVER_NS (1LL << 61)
 
+/* Memory that processes share. It is 0 until one of them sets it, once. */
+typedef _Atomic int64_t fake_cell;
+
+EXPORTED void fake_cuda_set_cell(fake_cell *cell, int64_t value);
+EXPORTED int64_t fake_cuda_await_cell(fake_cell *cell);
+
+/*
+ * Makes a kernel wait for those of other processes. It puts its start in its own cells, and its
+ * duration counts from the latest start in those that it needs. Until then, what follows it on
+ * its stream has no times yet; blocking copies and the legacy stream's implicit waits ignore it.
+ */
+struct fake_meeting {
+	fake_cell **own;
+	size_t own_count;
+	fake_cell **needed;
+	size_t needed_count;
+	void (*done)(struct fake_meeting *meeting, int64_t start_ns, int64_t end_ns);
+};
+
 /* What is to happen to this thread's next piece of work. */
 struct fake_plan {
 	int64_t stall_ns; /* the call takes this long before it submits, as when code is loaded */
@@ -37,6 +56,7 @@ struct fake_plan {
 	int64_t linger_ns; /* the call takes this long after it submits */
 	CUresult result; /* the call fails */
 	bool faults; /* at its end, the context fails for good */
+	struct fake_meeting *meeting;
 };
 
 EXPORTED void fake_cuda_plan(const struct fake_plan *plan);
@@ -98,6 +118,7 @@ struct fake_call {
 	CUresult result;
 	bool per_thread;
 	bool locked;
+	long tid; /* 0 for the calling thread */
 	int64_t enter_ns;
 	int64_t return_ns; /* it waits until then */
 	struct fake_call *outer;

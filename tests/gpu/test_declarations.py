@@ -169,5 +169,48 @@ def test_every_exported_function_is_the_drivers(library):
     if not stub.exists():
         pytest.skip(f"{stub} is not installed")
     extra = symbols(library, "--defined-only") - symbols(stub, "--defined-only")
+    extra -= symbols(FAKE / "libnccl.so.2", "--defined-only")
     others = {"dlsym", "_exit", "InitializeInjection"} if library == SHIM else set()
     assert {name for name in extra if not name.startswith("fake_cuda_")} == others
+
+
+@pytest.fixture
+def run_nccl_c(run_c):
+    if not (TOOLKIT / "include/nccl.h").exists():
+        pytest.skip(f"nccl.h is not in {TOOLKIT}")
+    return run_c
+
+
+def test_the_shims_and_the_fakes_functions_are_nccls(run_nccl_c):
+    run_nccl_c(
+        """#include <cuda.h>
+        #include <nccl.h>
+        #include "gpu-shim/expand.h"
+        #include "tests/fake-cuda/lists.h"
+        #define SAME(name, ...) _Static_assert(__builtin_types_compatible_p( \\
+                __typeof__(&name), ncclResult_t (*)(__VA_ARGS__)), #name);
+        #define NCCL(name, before, after, ...) SAME(name, KT_PARAMETERS(__VA_ARGS__))
+        #include "gpu-shim/nccl_functions.h"
+        #undef NCCL
+        #define NCCL(name, ...) SAME(p##name, PARAMETERS(__VA_ARGS__))
+        #include "tests/fake-cuda/nccl/functions.def"
+        """
+    )
+
+
+def test_the_constants_of_nccl(run_nccl_c):
+    theirs = "#include <cuda.h>\n#include <nccl.h>\n"
+    facts = ["ncclSuccess", "ncclInProgress", "NCCL_SPLIT_NOCOLOR", "sizeof(ncclUniqueId)"]
+    fakes = ["ncclFloat32", "ncclInvalidUsage", "offsetof(ncclConfig_t, blocking)"]
+    for header, more in (
+        ("gpu-shim/nccl_api.h", ["ncclSystemError"]),
+        ("tests/fake-cuda/nccl/nccl.h", fakes),
+    ):
+        statements = printing(facts + more)
+        assert run_nccl_c(f'#include "{header}"', statements) == run_nccl_c(theirs, statements)
+    types = re.findall(
+        r"(nccl(?:Int|Uint|Float|Bfloat)(\d+)\w*) += \d", (TOOLKIT / "include/nccl.h").read_text()
+    )
+    sizes = printing(f"8 * kt_nccl_type_bytes({name})" for name, _ in types)
+    bits = run_nccl_c(f'{theirs}#include "gpu-shim/nccl_api.h"', sizes).splitlines()
+    assert len(types) >= 10 and [line.split()[-1] for line in bits] == [size for _, size in types]

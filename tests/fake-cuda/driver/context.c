@@ -228,6 +228,8 @@ CUresult fake_cuCtxSynchronize_v2(CUcontext context)
 	if (!result)
 		result = capture_forbid(capture_in(context, false),
 					CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+	if (!result)
+		meetings_await(context, NULL);
 	return result ?: context_wait(context, context->done_ns);
 }
 

@@ -50,6 +50,28 @@ struct CUstream_st {
 	int64_t done_ns;
 	int64_t overlap_ns; /* when a dependent launch may start */
 	CUgraph capture;
+	unsigned deferred_count;
+};
+
+struct CUevent_st {
+	struct object object;
+	CUcontext context;
+	bool timed;
+	int64_t done_ns; /* 0 until it is recorded */
+	CUgraph captured_in;
+	struct deferred *deferred; /* its latest recording, while that has no time */
+};
+
+/* Work or an event behind a meeting, or the meeting's kernel itself. */
+struct deferred {
+	struct deferred *next;
+	CUstream stream;
+	int64_t earliest_ns;
+	CUevent event; /* or else there is work */
+	struct fake_work work;
+	struct fake_call call;
+	struct fake_meeting *meeting;
+	int64_t start_ns; /* once it has come to the meeting */
 };
 
 struct CUgraph_st {
@@ -89,6 +111,7 @@ extern struct settings settings;
 extern const struct fake_observer *observer;
 extern pthread_mutex_t driver_lock;
 extern bool has_endless_work;
+extern struct deferred *deferrals; /* the oldest first */
 
 static inline int64_t later(int64_t a_ns, int64_t b_ns)
 {
@@ -102,7 +125,7 @@ void log_calls(void);
 
 /* life.c */
 CUresult driver_state(void);
-void log_work(const struct fake_work *work);
+void log_work(const struct fake_call *call, const struct fake_work *work);
 void log_call_count(const char *symbol, uint64_t count);
 
 /* object.c */
@@ -140,6 +163,15 @@ CUresult function_describe(CUfunction function, struct fake_work *work);
 
 /* work.c */
 CUresult submit(CUstream stream, struct fake_work *work);
+void work_start(CUstream stream, const struct fake_call *call, struct fake_work *work,
+		int64_t start_ns);
+
+/* meeting.c */
+void defer(struct deferred item);
+void meetings_advance(void);
+
+/* Until nothing is deferred on @stream or, if that is NULL, in @context. It drops the lock. */
+void meetings_await(CUcontext context, CUstream stream);
 
 #define ONE(name, suffix, version, rules, ...) \
 	CUresult fake_##name##suffix(PARAMETERS(__VA_ARGS__));

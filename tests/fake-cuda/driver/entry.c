@@ -89,6 +89,8 @@ static CUresult enter(struct fake_call *call)
 	pthread_mutex_lock(&driver_lock);
 	call->locked = true;
 	function->calls++;
+	if (deferrals)
+		meetings_advance();
 	if (function->fails)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	if (function->rules & CONTEXT)

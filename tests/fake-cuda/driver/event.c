@@ -2,14 +2,6 @@
 /* Events, and the device's own clock. */
 #include "tests/fake-cuda/driver/driver.h"
 
-struct CUevent_st {
-	struct object object;
-	CUcontext context;
-	bool timed;
-	int64_t done_ns; /* 0 until it is recorded */
-	CUgraph captured_in;
-};
-
 static int64_t device_clock_ns(int64_t host_ns)
 {
 	int64_t ns = host_ns + (int64_t)((double)host_ns * settings.drift_ppm / 1e6) +
@@ -46,6 +38,14 @@ CUresult fake_cuEventRecord(CUevent event, CUstream stream)
 	event->captured_in = stream->capture;
 	if (stream->capture)
 		return CUDA_SUCCESS;
+	event->deferred = NULL;
+	if (stream->deferred_count) {
+		event->done_ns = FAKE_FOREVER_NS;
+		defer((struct deferred){ .stream = stream,
+					 .earliest_ns = now_ns + settings.latency_ns,
+					 .event = event });
+		return CUDA_SUCCESS;
+	}
 	event->done_ns = later(stream_ready_ns(stream), now_ns + settings.latency_ns);
 	if (settings.has_one_queue)
 		event->done_ns = later(event->done_ns, stream->context->done_ns);
@@ -55,6 +55,13 @@ CUresult fake_cuEventRecord(CUevent event, CUstream stream)
 	return CUDA_SUCCESS;
 }
 
+static int64_t await_time(CUevent event)
+{
+	if (event->deferred)
+		meetings_await(NULL, event->deferred->stream);
+	return event->done_ns;
+}
+
 CUresult fake_cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
 {
 	CUresult result = stream_use(&stream);
@@ -62,7 +69,7 @@ CUresult fake_cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
 	if (!object_is(event, EVENT_OBJECT))
 		return CUDA_ERROR_INVALID_HANDLE;
 	if (!result && !stream->capture)
-		stream_advance(stream, event->done_ns);
+		stream_advance(stream, await_time(event));
 	return result;
 }
 
@@ -81,7 +88,7 @@ CUresult fake_cuEventQuery(CUevent event)
 
 CUresult fake_cuEventSynchronize(CUevent event)
 {
-	return watch(event) ?: context_wait(event->context, event->done_ns);
+	return watch(event) ?: context_wait(event->context, await_time(event));
 }
 
 CUresult fake_cuEventElapsedTime(float *ms, CUevent from, CUevent to)

@@ -59,14 +59,14 @@ static FILE *open_log(const char *ending)
 	return log;
 }
 
-void log_work(const struct fake_work *work)
+void log_work(const struct fake_call *call, const struct fake_work *work)
 {
 	static const char *const kinds[] = { "kernel", "graph", "copy", "memset", "host_function" };
 
 	if (work_log)
 		fprintf(work_log, "%s %ld %u %u %u %" PRId64 " %" PRId64 " %" PRId64 " %s\n",
-			kinds[work->kind], syscall(SYS_gettid), work->device, work->stream,
-			work->graph, self.call->enter_ns, work->start_ns, work->end_ns,
+			kinds[work->kind], call->tid ?: syscall(SYS_gettid), work->device,
+			work->stream, work->graph, call->enter_ns, work->start_ns, work->end_ns,
 			work->name ?: "");
 }
 

@@ -128,12 +128,19 @@ static CUresult watch(CUstream *stream)
 
 CUresult fake_cuStreamQuery(CUstream stream)
 {
-	return watch(&stream)				       ?:
-		       stream_ready_ns(stream) > fake_now_ns() ? CUDA_ERROR_NOT_READY :
-								 CUDA_SUCCESS;
+	CUresult result = watch(&stream);
+
+	if (!result && (stream->deferred_count || stream_ready_ns(stream) > fake_now_ns()))
+		return CUDA_ERROR_NOT_READY;
+	return result;
 }
 
 CUresult fake_cuStreamSynchronize(CUstream stream)
 {
-	return watch(&stream) ?: context_wait(stream->context, stream_ready_ns(stream));
+	CUresult result = watch(&stream);
+
+	if (result)
+		return result;
+	meetings_await(NULL, stream);
+	return context_wait(stream->context, stream_ready_ns(stream));
 }

@@ -27,7 +27,8 @@ static void take_effect(const struct fake_work *work)
 			((uint8_t *)work->to)[i] = work->pattern >> (i % 4 * 8);
 }
 
-static void run(CUstream stream, struct fake_work *work, int64_t start_ns)
+static void run(CUstream stream, const struct fake_call *call, struct fake_work *work,
+		int64_t start_ns)
 {
 	work->device = stream->context->device;
 	work->stream = stream->id;
@@ -38,9 +39,9 @@ static void run(CUstream stream, struct fake_work *work, int64_t start_ns)
 		has_endless_work = true;
 	}
 	take_effect(work);
-	log_work(work);
+	log_work(call, work);
 	if (observer)
-		observer->work(self.call, work);
+		observer->work(call, work);
 }
 
 static void stall(int64_t until_ns)
@@ -50,20 +51,32 @@ static void stall(int64_t until_ns)
 	pthread_mutex_lock(&driver_lock);
 }
 
-static void run_nodes(CUstream stream, const struct CUgraph_st *graph, int64_t start_ns)
+static void run_nodes(CUstream stream, const struct fake_call *call, const struct CUgraph_st *graph,
+		      int64_t start_ns)
 {
 	for (size_t i = 0; i < graph->count; i++) {
 		struct fake_work node = graph->nodes[i];
 
 		node.graph = graph->id;
-		run(stream, &node, start_ns);
+		run(stream, call, &node, start_ns);
 		start_ns = node.end_ns;
 	}
 }
 
+void work_start(CUstream stream, const struct fake_call *call, struct fake_work *work,
+		int64_t start_ns)
+{
+	run(stream, call, work, start_ns);
+	if (work->kind == FAKE_GRAPH)
+		run_nodes(stream, call, work->from, start_ns);
+	stream_advance(stream, work->end_ns);
+	if (work->kind == FAKE_KERNEL)
+		stream->overlap_ns = start_ns + work->duration_ns / 2;
+}
+
 CUresult submit(CUstream stream, struct fake_work *work)
 {
-	int64_t enter_ns = fake_now_ns(), start_ns;
+	int64_t enter_ns = fake_now_ns(), start_ns, earliest_ns;
 	struct fake_plan plan = self.plan;
 	CUresult result;
 
@@ -81,14 +94,14 @@ CUresult submit(CUstream stream, struct fake_work *work)
 
 	start_ns = work->may_overlap && stream->overlap_ns ? stream->overlap_ns :
 							     stream_ready_ns(stream);
-	start_ns = later(start_ns,
-			 enter_ns + later(plan.latency_ns, plan.stall_ns + settings.latency_ns));
-	run(stream, work, start_ns);
-	if (work->kind == FAKE_GRAPH)
-		run_nodes(stream, work->from, start_ns);
-	stream_advance(stream, work->end_ns);
-	if (work->kind == FAKE_KERNEL)
-		stream->overlap_ns = start_ns + work->duration_ns / 2;
+	earliest_ns = enter_ns + later(plan.latency_ns, plan.stall_ns + settings.latency_ns);
+	if (plan.meeting || stream->deferred_count)
+		defer((struct deferred){ .stream = stream,
+					 .earliest_ns = earliest_ns,
+					 .work = *work,
+					 .meeting = plan.meeting });
+	else
+		work_start(stream, self.call, work, later(start_ns, earliest_ns));
 	if (plan.faults && !stream->context->fault_ns)
 		stream->context->fault_ns = work->end_ns;
 	if (plan.linger_ns || settings.launch_cost_ns)

@@ -30,8 +30,9 @@
 
 #define MEMORY_BYTES (4 << 20)
 
-#define CALL(function, ...) \
-	report(line, #function, cu.function ? cu.function(__VA_ARGS__) : CUDA_ERROR_NOT_FOUND)
+#define CALL(function, ...)            \
+	report_result(line, #function, \
+		      cu.function ? cu.function(__VA_ARGS__) : CUDA_ERROR_NOT_FOUND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct kt_map streams, events, graphs;
@@ -60,13 +61,13 @@ __attribute__((constructor)) static void guard_forks(void)
 	pthread_atfork(take_lock, drop_lock, drop_lock);
 }
 
-static void report(const struct line *line, const char *function, CUresult result)
+void report_result(const struct line *line, const char *function, unsigned result)
 {
 	if (result)
-		printf("%u: %s: %d\n", line->number, function, result);
+		printf("%u: %s: %u\n", line->number, function, result);
 }
 
-static void *named(struct kt_map *map, const char *name)
+void *named(struct kt_map *map, const char *name)
 {
 	void **slot;
 
@@ -78,7 +79,7 @@ static void *named(struct kt_map *map, const char *name)
 	return slot;
 }
 
-static CUstream stream_of(const struct line *line)
+CUstream stream_of(const struct line *line)
 {
 	const char *name = text_option(line, "stream", NULL);
 
@@ -376,7 +377,7 @@ static void do_sync(const struct line *line)
 		CALL(cuCtxSynchronize_v2, context);
 		CALL(cuCtxPushCurrent_v2, context);
 	} else {
-		report(line, "cuCtxSynchronize", cu.cuCtxSynchronize());
+		report_result(line, "cuCtxSynchronize", cu.cuCtxSynchronize());
 	}
 }
 
@@ -418,7 +419,7 @@ static void do_subscribe(const struct line *line)
 
 	if (!subscribe)
 		errx(1, "%s", dlerror());
-	report(line, "cuptiSubscribe", (CUresult)subscribe(&handle, ignore_call, NULL));
+	report_result(line, "cuptiSubscribe", (CUresult)subscribe(&handle, ignore_call, NULL));
 }
 
 const struct command cuda_commands[] = {

@@ -3,7 +3,7 @@
  * A CUDA program that does what a script says: cuda_script ROUTE[,per-thread] FILE|-e TEXT
  *
  * Commands end at a newline or a semicolon, and # starts a comment. Those that call the driver
- * are in commands.c. Each call that fails is printed, and the script goes on.
+ * are in commands.c, and nccl_commands.c has NCCL's. A failed call is printed, and the script goes on.
  *
  *	repeat N ... end	thread [NAME] ... end	join		fork ... end
  *	sleep TIME		spin TIME		at TIME		(since the first "at")
@@ -226,6 +226,7 @@ static void parse_line(char *text)
 	if (!line.verb)
 		return;
 	command = find_command(host_commands, line.verb) ?: find_command(cuda_commands, line.verb);
+	command = command ?: find_command(nccl_commands, line.verb);
 	if (!command)
 		errx(2, "there is no command called %s", line.verb);
 	line.run = command->run;

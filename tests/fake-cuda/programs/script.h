@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+#include "base/map.h"
+#include "tests/fake-cuda/cuda.h"
+
 #define MAX_OPTIONS 12
 
 /* VERB [OPERAND] [KEY=VALUE...] */
@@ -21,8 +24,15 @@ struct command {
 	void (*run)(const struct line *line);
 };
 
-/* Ends with an empty entry. */
-extern const struct command cuda_commands[];
+/* Each ends with an empty entry. */
+extern const struct command cuda_commands[], nccl_commands[];
+
+/* Prints the result of a call that failed. */
+void report_result(const struct line *line, const char *function, unsigned result);
+
+/* The place of the handle that the script calls @name. */
+void *named(struct kt_map *map, const char *name);
+CUstream stream_of(const struct line *line);
 
 const char *text_option(const struct line *line, const char *key, const char *otherwise);
 
