@@ -73,6 +73,7 @@ struct kt_basis {
 #define KT_SESSION_CLASSES_CHANGED (1U << 18) /* classes may go on or off within it */
 #define KT_SESSION_FROM_SPANS (1U << 20) /* beside KT_SESSION_CLASSIC: the file held spans */
 #define KT_SESSION_TOTALS (1U << 21) /* and those were a profile's sums */
+#define KT_SESSION_JOB (1U << 22) /* it pauses while the host has no rank of its job */
 
 struct kt_session_chunk {
 	struct kt_basis basis;

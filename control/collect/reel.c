@@ -74,7 +74,9 @@ int kt_reel_adopt(struct kt_reel *reel, const struct kt_leader *leader,
 		  const struct kt_status *status, struct kt_encoder *encoder)
 {
 	int fd = fcntl(leader->fd, F_DUPFD_CLOEXEC, 0), err;
+	struct kt_status opening = *status;
 
+	opening.flags |= KT_SESSION_JOB;
 	*reel = (struct kt_reel){ .has_name = true };
 	reel->out.stream = fd < 0 ? NULL : fdopen(fd, "w");
 	if (!reel->out.stream)
@@ -84,7 +86,7 @@ int kt_reel_adopt(struct kt_reel *reel, const struct kt_leader *leader,
 	if (!reel->out.path)
 		err = -ENOMEM;
 	else
-		err = leader->slices ? take_slices(reel, leader) : write_head(reel, status);
+		err = leader->slices ? take_slices(reel, leader) : write_head(reel, &opening);
 	if (err)
 		kt_reel_close(reel);
 	return err;

@@ -40,7 +40,7 @@ struct kt_reel {
 int kt_reel_open(struct kt_reel *reel, const char *path, const struct kt_status *status,
 		 struct kt_encoder *encoder);
 
-/* The same, for a file that is there. @leader stays the caller's. */
+/* The same, for a job's file that is there. @leader stays the caller's. */
 int kt_reel_adopt(struct kt_reel *reel, const struct kt_leader *leader,
 		  const struct kt_status *status, struct kt_encoder *encoder);
 

@@ -200,7 +200,7 @@ struct kt_member *kt_member_join(const char *folder, const struct kutrace_option
 bool kt_member_set_environment(const struct kt_member *member)
 {
 	static const char rank_variable[] = "KUTRACE_RANK";
-	char rank[16];
+	char path[PATH_MAX], rank[16];
 
 	/* For the module, which knows no launchers. To set RANK would change what programs do. */
 	snprintf(rank, sizeof(rank), "%d", member->place.rank);
@@ -210,7 +210,7 @@ bool kt_member_set_environment(const struct kt_member *member)
 		kt_say("out of memory");
 		return false;
 	}
-	return true;
+	return kt_preload(KT_MPI_LIBRARY, path);
 }
 
 static void send_record(struct kt_member *member)

@@ -152,7 +152,10 @@ const char *kt_trace_note(struct kt_trace *trace, unsigned int index)
 		note(&search,
 		     "The buffer filled up, which ended the trace; %s later events were lost. Use a larger --buffer, or a ring.",
 		     info->lost_known ? KT_COUNT(info->lost.full) : "an unknown number of");
-	else if (info->gap_ns)
+	else if (info->gap_ns && !info->lost.full && !info->faults)
+		note(&search, "Recording paused while no rank ran here, so %s reads unknown.",
+		     KT_DURATION(info->gap_ns));
+	else if (info->gap_ns && info->lost.full)
 		note(&search, "A slow or full disk cost %s events, so %s reads unknown.",
 		     KT_COUNT(info->lost.full), KT_DURATION(info->gap_ns));
 	else if (info->lost.full)

@@ -66,7 +66,8 @@ static void join_slice(struct kt_player *player, struct kt_machine *m, const str
 
 		for (; lost.cpu < basis->cpus; lost.cpu++)
 			kt_machine_step(m, &lost);
-		player->gap_ns += description->lost.full ? begin_ns - lost.time : 0;
+		if (description->lost.full || basis->session_flags & KT_SESSION_JOB)
+			player->gap_ns += begin_ns - lost.time;
 	}
 	player->state_is_whole = description->threads &&
 				 slice->thread_count == description->threads;

@@ -14,7 +14,7 @@ struct kt_player {
 	bool started;
 	bool state_is_whole; /* the machine will have seen everything up to there */
 	bool slice_is_whole; /* or at least that slice */
-	uint64_t gap_ns; /* between slices, where the events lost were counted */
+	uint64_t gap_ns; /* between slices, where the events lost were counted, or a job paused */
 
 	/* If set, is shown each block before the next one replaces it. */
 	void (*block_done)(struct kt_player *player, uint32_t stream_index);

@@ -43,7 +43,7 @@ struct kt_trace_info {
 	uint64_t collectives; /* records of them, of which a long one has several */
 	struct kt_losses lost;
 	bool lost_known; /* false if damage may hide losses */
-	uint64_t gap_ns; /* between slices, with its events counted in @lost */
+	uint64_t gap_ns; /* between slices, with its events counted in @lost, or in a pause */
 	uint32_t classes_off; /* KT_CLASS_*; these two hold for some or all of the time */
 	uint32_t classes_on;
 	uint64_t faults; /* places where the file is cut or damaged */

@@ -49,6 +49,7 @@ def test_the_programs_find_their_libraries(prefix):
     report = shell('"$1" doctor --json || true', prefix / "bin/kutrace")
     assert findings(report)["shim"]["finding"] == f"{prefix}/lib/kutrace/libkutrace_cuda.so"
     assert (prefix / "lib/kutrace/libkutrace_locks.so").exists()
+    assert (prefix / "lib/kutrace/libkutrace_mpi.so").exists()
 
 
 def test_the_module_s_source_is_whole(prefix):
