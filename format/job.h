@@ -24,6 +24,7 @@ enum kt_collective_kind {
 #define KT_COLLECTIVE_FAILED 4U
 
 #define KT_COLLECTIVE_NO_PEER UINT32_MAX
+#define KT_COLLECTIVE_NO_SEQUENCE UINT64_MAX /* only their order tells such collectives apart */
 
 /* One member's part in a collective. head.name names the function. */
 struct kt_collective_record {
@@ -43,8 +44,8 @@ struct kt_collective_record {
 /* By its name, mangled or not. */
 static inline bool kt_is_nccl_kernel(const char *name)
 {
-	return strstr(name, "ncclDevKernel") || strstr(name, "ncclKernel") ||
-	       (strstr(name, "ncclSym") && strstr(name, "DevKernel"));
+	return !strncmp(name, "nccl", strlen("nccl")) || strstr(name, "ncclDevKernel") ||
+	       strstr(name, "ncclKernel") || (strstr(name, "ncclSym") && strstr(name, "DevKernel"));
 }
 
 #define KT_MEMBER_ENDED 1U /* the rank's command has exited, with @status */

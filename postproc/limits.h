@@ -40,6 +40,8 @@ static inline bool kt_expands_too_far(uint64_t unpacked, uint64_t read)
 #define KT_MAX_GPU_NAMES (1U << 20)
 #define KT_MAX_GPU_NAME_MIB 256
 
+#define KT_MAX_JOB_CELLS (1U << 24) /* ranks times steps */
+
 #define KT_MAX_CODE_MIB 256
 #define KT_MAX_CODE_ENTRIES (1U << 22)
 #define KT_MAX_SOUGHT_BINARIES (1U << 12)

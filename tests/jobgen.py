@@ -112,6 +112,7 @@ class Job:
     jitter_ns: int = 20_000  # the most that is added to the work
     transfer_ns: int = 100_000
     release_ns: int = 4_000  # the most by which members leave a collective apart
+    hang_ns: int = 10**9  # how long the traces go on after a hang
     queued: bool = False  # as NCCL's collectives are; else as MPI's
     records: bool = True  # if False, queued collectives show only as kernels
     marks: str | None = "kernel"  # "step" marks: "kernel", "gpu" or None
@@ -153,7 +154,7 @@ class Job:
         return self
 
     def hang(self, rank, step, cause="disk", phase=0):
-        """The rank never reaches that collective. The traces end some steps' time later."""
+        """The rank never reaches that collective. The traces end `hang_ns` later."""
         return self.delay(rank, [step], None, cause, phase)
 
     def simulate(self, delays):
@@ -214,7 +215,7 @@ class Job:
         turns, steps = self.simulate(self.delays)
         latest = max(max(own[-1].begin, own[-1].finish or 0) for own in turns)
         hung = any(own[-1][1] is None for own in steps)
-        end = latest + LEAD_NS + hung * 20 * len(self.phases) * self.work_ns
+        end = latest + LEAD_NS + hung * self.hang_ns
         truth = Truth([], self.clocks, turns, steps, end)
         for culprit in {rank for (rank, _, _), (ns, _) in self.delays.items() if ns}:
             spared, _ = self.simulate({k: v for k, v in self.delays.items() if k[0] != culprit})

@@ -12,6 +12,7 @@ int kt_cmd_diff(int argc, char **argv);
 int kt_cmd_view(int argc, char **argv);
 int kt_cmd_export(int argc, char **argv);
 int kt_cmd_gpu(int argc, char **argv);
+int kt_cmd_stragglers(int argc, char **argv);
 int kt_cmd_check(int argc, char **argv);
 int kt_cmd_merge(int argc, char **argv);
 int kt_cmd_cut(int argc, char **argv);

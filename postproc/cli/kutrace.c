@@ -29,6 +29,7 @@ static const struct command {
 	{ "latency", kt_cmd_latency, "give percentiles of calls, faults, interrupts and waits" },
 	{ "diff", kt_cmd_diff, "say what changed between a good trace and a bad one" },
 	{ "gpu", kt_cmd_gpu, "say what the GPUs ran, and why they sat idle" },
+	{ "stragglers", kt_cmd_stragglers, "name the ranks that held a job up, and say why" },
 	{ "html", kt_cmd_html, "make a timeline that opens in a browser" },
 	{ "view", kt_cmd_view, "serve the timeline of a trace too large for one page" },
 	{ "export", kt_cmd_export, "write a trace for another tool" },
@@ -44,7 +45,7 @@ static void show_help(FILE *out)
 	      "Records and explains where the time of every CPU and thread went.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].purpose);
+		fprintf(out, "  %-12s%s\n", commands[i].name, commands[i].purpose);
 	fputs("\nEach takes --help. To start and stop a trace by hand, use kutrace_control.\n",
 	      out);
 }

@@ -11,27 +11,15 @@
 #include <unistd.h>
 
 #include "base/demangle.h"
+#include "base/transfer.h"
 #include "postproc/limits.h"
-
-static bool transfer(int socket, void *data, size_t bytes, bool sending)
-{
-	for (char *at = data, *end = at + bytes; at < end;) {
-		ssize_t done = sending ? send(socket, at, end - at, MSG_NOSIGNAL) :
-					 recv(socket, at, end - at, 0);
-
-		if (!done || (done < 0 && errno != EINTR))
-			return false;
-		at += done > 0 ? done : 0;
-	}
-	return true;
-}
 
 static bool send_text(int socket, const char *text)
 {
 	size_t bytes = strlen(text);
 
-	return transfer(socket, &bytes, sizeof(bytes), true) &&
-	       transfer(socket, (char *)text, bytes, true);
+	return kt_transfer(socket, &bytes, sizeof(bytes), true) &&
+	       kt_transfer(socket, (char *)text, bytes, true);
 }
 
 static char *receive_text(int socket)
@@ -39,9 +27,9 @@ static char *receive_text(int socket)
 	char *text = NULL;
 	size_t bytes;
 
-	if (transfer(socket, &bytes, sizeof(bytes), false) && bytes <= KT_MAX_DEMANGLED_BYTES)
+	if (kt_transfer(socket, &bytes, sizeof(bytes), false) && bytes <= KT_MAX_DEMANGLED_BYTES)
 		text = calloc(1, bytes + 1);
-	if (text && transfer(socket, text, bytes, false))
+	if (text && kt_transfer(socket, text, bytes, false))
 		return text;
 	free(text);
 	return NULL;

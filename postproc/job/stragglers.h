@@ -12,10 +12,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "format/job.h"
+#include "postproc/job/list.h"
 #include "postproc/model/cause.h"
-
-#define KT_JOB_NONE UINT32_MAX /* in place of an index */
-#define KT_JOB_UNKNOWN INT64_MIN /* in place of a time or a number */
 
 enum kt_clock_basis {
 	KT_CLOCK_REFERENCE,
@@ -101,8 +100,9 @@ struct kt_job_cell {
 struct kt_job_hang {
 	uint32_t rank; /* KT_JOB_NONE if that cannot be told */
 	char *collective;
-	uint64_t communicator;
-	uint64_t sequence;
+	uint64_t communicator; /* or 0 */
+	uint64_t sequence; /* or KT_COLLECTIVE_NO_SEQUENCE */
+	uint32_t step; /* or KT_JOB_NONE */
 	int64_t since_ns;
 	int64_t ns; /* until the traces end */
 	uint32_t *waiters; /* ranks stuck behind it, directly or through others */
@@ -135,13 +135,6 @@ enum kt_step_source {
 	KT_STEPS_INFERRED,
 };
 
-#define KT_JOB_LIST(type)     \
-	struct {              \
-		type *items;  \
-		size_t count; \
-		size_t room;  \
-	}
-
 /* A uint32_t that stands for a rank, file or host is its index in these lists. */
 struct kt_stragglers {
 	KT_JOB_LIST(struct kt_job_host) hosts;
@@ -158,6 +151,7 @@ struct kt_stragglers {
 	char *name; /* the launcher's, or NULL */
 	uint32_t world_size; /* or 0 */
 	enum kt_step_source step_source;
+	bool has_waits; /* if not, no collective was compared, and lateness is a longer step */
 	uint64_t collectives; /* matched between two ranks or more */
 	uint64_t matched_by_order; /* those of them that had no sequence number */
 	int64_t begin_ns;
@@ -181,6 +175,9 @@ void kt_stragglers_free(struct kt_stragglers *job);
 void kt_stragglers_print_answer(const struct kt_stragglers *job, FILE *out);
 void kt_stragglers_print_text(const struct kt_stragglers *job, bool all, FILE *out);
 void kt_stragglers_print_json(const struct kt_stragglers *job, FILE *out);
+
+/* As messages, on stderr. The text report has them already. */
+void kt_stragglers_print_problems(const struct kt_stragglers *job);
 
 static inline struct kt_job_cell *kt_job_cell(const struct kt_stragglers *job, size_t rank,
 					      size_t step)

@@ -1,0 +1,464 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/*
+ * Says whose doing each wait was.
+ *
+ * Collectives are taken in order of time. Each rank carries how far it is behind: the sum of the
+ * delays that have reached it. Its arrival less that is when it was due, had nobody been late
+ * before. A rank is late by its own doing only as far as it is late by both measures. All who
+ * meet then leave equally far behind: by how much the last came after the middle one was due.
+ * So a delay is charged where it first holds others up, and is only relayed from then on.
+ */
+#include "base/text.h"
+#include "postproc/job/inquiry.h"
+
+/* A delay of the step before counts for this many times less, as an origin. */
+#define FADING 8
+/* Profilers state no bound for a device's times. */
+#define UNSTATED_ERROR_NS 20000
+
+/* What a rank has been charged with, lest it be charged twice. */
+struct account {
+	const struct kt_part *latest; /* to be settled */
+	int64_t charged_until_ns;
+	int64_t batch_end_ns; /* of untimed launches, for which the host does not wait in between */
+	int64_t batch_cost_ns;
+	int64_t batch_late_ns;
+};
+
+struct arrival {
+	struct kt_part *part;
+	const struct kt_part *before; /* what it carries, or NULL */
+	int64_t due_ns;
+};
+
+struct tribunal {
+	struct kt_inquiry *inquiry;
+	struct account *accounts; /* by rank */
+	int64_t *least_transfers; /* by family */
+	int64_t *longest_waits; /* by cell */
+	struct arrival *arrivals; /* of the meeting at hand */
+	int64_t *dues; /* the same, sorted */
+	uint64_t untimed, contradictory;
+	int64_t unseen_ns, early_cost_ns;
+};
+
+/* By how much two parts' times may be off against each other. */
+static int64_t doubt(const struct kt_inquiry *inquiry, const struct kt_part *a,
+		     const struct kt_part *b)
+{
+	const struct kt_host_link *one = kt_link_of(inquiry, a->rank);
+	const struct kt_host_link *other = kt_link_of(inquiry, b->rank);
+
+	return (int64_t)a->error_ns + b->error_ns +
+	       (one == other ? 0 : one->error_ns + other->error_ns);
+}
+
+static int64_t beyond(int64_t ns, int64_t doubt_ns)
+{
+	return ns > doubt_ns ? ns : 0;
+}
+
+static int compare_arrivals(const void *left, const void *right)
+{
+	const struct kt_part *a = *(struct kt_part *const *)left,
+			     *b = *(struct kt_part *const *)right;
+
+	return kt_order(a->arrive_ns, b->arrive_ns) ?: kt_order(a->rank, b->rank);
+}
+
+static bool is_timed(const struct kt_part *part)
+{
+	return !(part->flags & (KT_PART_UNTIMED | KT_PART_UNFINISHED));
+}
+
+/*
+ * An untimed launch tells only that its kernel began no sooner. It is compared with other such
+ * launches, or with timed kernels if it came after them all.
+ */
+static void choose_parts(const struct kt_inquiry *inquiry, struct kt_meeting *meeting)
+{
+	uint32_t island = kt_link_of(inquiry, meeting->parts[0]->rank)->island;
+	bool is_all = kt_operation_of(inquiry, meeting->parts[0])->kind == KT_COLLECTIVE_ALL;
+	int64_t last_timed_ns = INT64_MIN;
+
+	for (size_t i = 0; i < meeting->count; i++)
+		if (kt_link_of(inquiry, meeting->parts[i]->rank)->island == inquiry->main_island)
+			island = inquiry->main_island;
+	for (size_t i = 0; i < meeting->count; i++)
+		if (is_timed(meeting->parts[i]) &&
+		    kt_link_of(inquiry, meeting->parts[i]->rank)->island == island)
+			last_timed_ns = kt_max_ns(last_timed_ns, meeting->parts[i]->arrive_ns);
+	for (size_t i = 0; i < meeting->count; i++) {
+		struct kt_part *part = meeting->parts[i];
+
+		if (kt_link_of(inquiry, part->rank)->island != island ||
+		    (part->flags & KT_PART_UNFINISHED) ||
+		    (!is_timed(part) && (!is_all || part->arrive_ns <= last_timed_ns)))
+			continue;
+		meeting->parts[i] = meeting->parts[meeting->compared];
+		meeting->parts[meeting->compared++] = part;
+	}
+	qsort(meeting->parts, meeting->compared, sizeof(void *), compare_arrivals);
+}
+
+static bool is_inside_at(const struct kt_inquiry *inquiry, const struct kt_part *part,
+			 const struct kt_part *comer)
+{
+	return !is_timed(part) ||
+	       part->leave_ns + doubt(inquiry, part, comer) +
+			       (part->flags & KT_PART_QUEUED ? UNSTATED_ERROR_NS : 0) >=
+		       comer->arrive_ns;
+}
+
+/* Whatever the kind of collective, a member waited for another only if it was still inside. */
+static void find_release(struct tribunal *tribunal, struct kt_meeting *meeting)
+{
+	const struct kt_inquiry *inquiry = tribunal->inquiry;
+	const struct kt_part *stayer = meeting->parts[0], *last;
+	bool is_all = kt_operation_of(inquiry, stayer)->kind == KT_COLLECTIVE_ALL;
+	int64_t first_leave_ns = INT64_MAX;
+	size_t held = 0;
+
+	meeting->came = (is_all || meeting->members == 1) && meeting->compared;
+	for (size_t i = 1; i < meeting->compared; i++) {
+		if (is_inside_at(inquiry, stayer, meeting->parts[i]))
+			meeting->came = i + 1;
+		if (meeting->parts[i]->leave_ns > stayer->leave_ns)
+			stayer = meeting->parts[i];
+	}
+	if (!meeting->came)
+		return;
+	last = meeting->parts[meeting->came - 1];
+	meeting->release_ns = last->arrive_ns;
+	for (size_t i = 0; i < meeting->came; i++) {
+		struct kt_part *part = meeting->parts[i];
+
+		part->is_held = is_inside_at(inquiry, part, last);
+		held += part->is_held;
+		if (is_timed(part))
+			first_leave_ns = kt_min_ns(first_leave_ns, part->leave_ns);
+	}
+	/* A call with no known partner is a wait for somebody, all through. */
+	if (meeting->members == 1 && is_timed(last)) {
+		tribunal->least_transfers[meeting->family] = 0;
+		meeting->transfer_ns = last->leave_ns - last->arrive_ns;
+	}
+	tribunal->contradictory += is_all && held < meeting->compared;
+	tribunal->untimed += meeting->came > 1 && !is_timed(last);
+	if (is_all && held == meeting->compared && first_leave_ns != INT64_MAX) {
+		int64_t *least_ns = &tribunal->least_transfers[meeting->family];
+
+		meeting->transfer_ns = kt_max_ns(0, first_leave_ns - meeting->release_ns);
+		*least_ns = kt_min_ns(*least_ns, meeting->transfer_ns);
+	}
+}
+
+static int compare_leaves(const void *left, const void *right)
+{
+	const struct kt_part *a = *(struct kt_part *const *)left,
+			     *b = *(struct kt_part *const *)right;
+
+	return kt_order(a->leave_ns, b->leave_ns) ?: kt_order(a, b);
+}
+
+/* Collectives on different streams overlap, so the one before in time need not be the last called. */
+static void link_parts(struct kt_inquiry *inquiry, struct kt_digest_rank *rank)
+{
+	struct kt_part **held = kt_job_calloc(inquiry, rank->parts.count, sizeof(void *));
+	size_t count = 0;
+
+	if (!held)
+		return;
+	kt_each(part, rank->parts)
+		if (part->is_held)
+			held[count++] = part;
+	qsort(held, count, sizeof(void *), compare_leaves);
+	for (size_t i = 0; i < count; i++) {
+		size_t low = 0, high = i;
+
+		while (low < high) {
+			size_t middle = low + (high - low) / 2;
+
+			if (held[middle]->leave_ns <= held[i]->arrive_ns + 2LL * held[i]->error_ns)
+				low = middle + 1;
+			else
+				high = middle;
+		}
+		if (low)
+			held[i]->previous = held[low - 1] - rank->parts.items;
+	}
+	free(held);
+}
+
+static struct arrival arrival_of(const struct tribunal *tribunal, struct kt_part *part)
+{
+	const struct kt_part *before = NULL;
+
+	if (part->previous != KT_JOB_NONE)
+		before = &tribunal->inquiry->ranks[part->rank]->parts.items[part->previous];
+	if (!part->is_held || (before && !before->is_settled))
+		before = tribunal->accounts[part->rank].latest;
+	return (struct arrival){ part, before, part->arrive_ns - (before ? before->behind_ns : 0) };
+}
+
+static struct kt_job_cell *cell_of(const struct kt_stragglers *job, const struct kt_part *part)
+{
+	return part->step == KT_JOB_NONE ? NULL : kt_job_cell(job, part->rank, part->step);
+}
+
+/* One delay of the host makes every later launch of the batch as late. */
+static int64_t once_in_batch(struct account *account, const struct kt_part *part,
+			     int64_t *so_far_ns, int64_t ns)
+{
+	int64_t more_ns;
+
+	if (is_timed(part) || (part->flags & KT_PART_ENDLESS))
+		return ns;
+	if (account->batch_end_ns != part->leave_ns) {
+		account->batch_end_ns = part->leave_ns;
+		account->batch_cost_ns = account->batch_late_ns = 0;
+	}
+	more_ns = kt_max_ns(0, ns - *so_far_ns);
+	*so_far_ns += more_ns;
+	return more_ns;
+}
+
+static void charge_lateness(struct tribunal *tribunal, size_t count)
+{
+	struct kt_inquiry *inquiry = tribunal->inquiry;
+	const struct kt_part *middle = tribunal->arrivals[(count - 1) / 2].part;
+	int64_t low_ns = tribunal->dues[(count - 1) / 2], high_ns = tribunal->dues[count / 2];
+
+	for (size_t i = 0; i < count; i++) {
+		struct kt_part *part = tribunal->arrivals[i].part;
+		struct account *account = &tribunal->accounts[part->rank];
+		struct kt_job_cell *cell = cell_of(inquiry->job, part);
+		int64_t due_ns = tribunal->arrivals[i].due_ns;
+		int64_t late_ns = kt_min_ns(due_ns - low_ns, part->arrive_ns - middle->arrive_ns);
+
+		if (!part->is_held)
+			continue;
+		part->late_ns = once_in_batch(account, part, &account->batch_late_ns,
+					      beyond(late_ns, doubt(inquiry, part, middle)));
+		if (!cell)
+			continue;
+		cell->late_ns += part->late_ns;
+		inquiry->lags[cell - inquiry->job->cells] += due_ns -
+							     (due_ns > low_ns ? low_ns : high_ns);
+	}
+}
+
+/* How long the last to come was the only one missing, by its own doing. */
+static int64_t lone_time(const struct tribunal *tribunal, size_t count)
+{
+	const struct arrival *last = &tribunal->arrivals[count - 1];
+	int64_t lone_ns = INT64_MAX;
+
+	for (const struct arrival *other = tribunal->arrivals; other < last; other++)
+		lone_ns = kt_min_ns(
+			lone_ns, beyond(kt_min_ns(last->due_ns - other->due_ns,
+						  last->part->arrive_ns - other->part->arrive_ns),
+					doubt(tribunal->inquiry, last->part, other->part)));
+	return lone_ns;
+}
+
+static void charge_cost(struct tribunal *tribunal, const struct kt_part *last, int64_t cost_ns)
+{
+	struct account *account = &tribunal->accounts[last->rank];
+	struct kt_job_cell *cell = cell_of(tribunal->inquiry->job, last);
+
+	cost_ns = once_in_batch(account, last, &account->batch_cost_ns, cost_ns);
+	if (account->charged_until_ns > last->arrive_ns - cost_ns)
+		cost_ns = kt_max_ns(0, last->arrive_ns - account->charged_until_ns);
+	if (cost_ns)
+		account->charged_until_ns = last->arrive_ns;
+	if (cell)
+		cell->cost_ns += cost_ns;
+	else
+		tribunal->early_cost_ns += cost_ns;
+}
+
+static void charge_waits(struct tribunal *tribunal, size_t count)
+{
+	struct kt_stragglers *job = tribunal->inquiry->job;
+	const struct arrival *last = &tribunal->arrivals[count - 1];
+	const struct kt_part *middle = tribunal->arrivals[(count - 1) / 2].part;
+	int64_t own_ns = kt_max_ns(0, last->due_ns - tribunal->dues[(count - 1) / 2]);
+	int64_t relayed_ns = beyond(last->part->arrive_ns - middle->arrive_ns - own_ns,
+				    doubt(tribunal->inquiry, last->part, middle));
+	uint32_t origin = last->before ? last->before->origin : KT_JOB_NONE;
+
+	if (relayed_ns > own_ns && origin != last->part->rank && cell_of(job, last->part))
+		cell_of(job, last->part)->relayed_ns += relayed_ns;
+	for (size_t i = 0; i + 1 < count; i++) {
+		const struct kt_part *part = tribunal->arrivals[i].part;
+		struct kt_job_cell *cell = cell_of(job, part);
+		int64_t wait_ns = beyond(last->part->arrive_ns - part->arrive_ns,
+					 doubt(tribunal->inquiry, last->part, part));
+		int64_t passed_ns = kt_min_ns(wait_ns, relayed_ns), *longest_ns;
+
+		if (!cell || !part->is_held)
+			continue;
+		cell->waited_ns += wait_ns;
+		job->ranks.items[last->part->rank].caused_wait_ns += wait_ns - passed_ns;
+		if (origin != KT_JOB_NONE)
+			job->ranks.items[origin].caused_wait_ns += passed_ns;
+		longest_ns = &tribunal->longest_waits[cell - job->cells];
+		if (wait_ns > *longest_ns) {
+			*longest_ns = wait_ns;
+			cell->waited_for = passed_ns > wait_ns / 2 ? origin : last->part->rank;
+		}
+	}
+}
+
+/* A collective that itself took longer than its like delays its members too, with no rank to blame. */
+static void pass_on(struct tribunal *tribunal, const struct kt_meeting *meeting, int64_t excess_ns)
+{
+	const struct arrival *last = &tribunal->arrivals[meeting->came - 1];
+	int64_t due_ns = tribunal->dues[(meeting->came - 1) / 2];
+	int64_t origin_ns = kt_max_ns(last->due_ns - due_ns, excess_ns);
+	uint32_t origin = origin_ns > excess_ns ? last->part->rank : KT_JOB_NONE;
+
+	if (last->before) {
+		int64_t old_ns = last->before->origin_ns /
+				 (last->before->step == last->part->step ? 1 : FADING);
+
+		if (old_ns > origin_ns) {
+			origin = last->before->origin;
+			origin_ns = old_ns;
+		}
+	}
+	for (size_t i = 0; i < meeting->came; i++) {
+		struct kt_part *part = meeting->parts[i];
+
+		if (!part->is_held)
+			continue;
+		part->is_settled = true;
+		part->behind_ns = meeting->release_ns + excess_ns - due_ns;
+		part->origin = origin;
+		part->origin_ns = meeting->came == tribunal->inquiry->job->ranks.count ? 0 :
+											 origin_ns;
+		tribunal->accounts[part->rank].latest = part;
+	}
+}
+
+static void judge(struct tribunal *tribunal, const struct kt_meeting *meeting)
+{
+	int64_t least_ns = tribunal->least_transfers[meeting->family];
+	int64_t excess_ns =
+		meeting->transfer_ns == KT_JOB_UNKNOWN ? 0 : meeting->transfer_ns - least_ns;
+	size_t count = meeting->came;
+
+	for (size_t i = 0; i < count; i++) {
+		tribunal->arrivals[i] = arrival_of(tribunal, meeting->parts[i]);
+		tribunal->dues[i] = tribunal->arrivals[i].due_ns;
+	}
+	qsort(tribunal->dues, count, sizeof(*tribunal->dues), kt_compare_ns);
+	if (count > 1) {
+		int64_t lone_ns = lone_time(tribunal, count);
+
+		/* Then all who are here were still waiting, for one whose trace is not. */
+		if (meeting->compared < meeting->members &&
+		    excess_ns > kt_max_ns(least_ns, lone_ns)) {
+			tribunal->unseen_ns += excess_ns;
+		} else {
+			charge_lateness(tribunal, count);
+			charge_cost(tribunal, meeting->parts[count - 1], lone_ns);
+			charge_waits(tribunal, count);
+		}
+	}
+	pass_on(tribunal, meeting, excess_ns);
+}
+
+static int compare_releases(const void *left, const void *right)
+{
+	const struct kt_meeting *a = *(struct kt_meeting *const *)left;
+	const struct kt_meeting *b = *(struct kt_meeting *const *)right;
+
+	return kt_order(a->release_ns, b->release_ns) ?: kt_order(a, b);
+}
+
+static void judge_all(struct tribunal *tribunal, struct kt_meeting **order)
+{
+	struct kt_inquiry *inquiry = tribunal->inquiry;
+	size_t count = 0;
+
+	for (size_t i = 0; i < inquiry->families; i++)
+		tribunal->least_transfers[i] = INT64_MAX;
+	kt_each(meeting, inquiry->meetings) {
+		meeting->transfer_ns = KT_JOB_UNKNOWN;
+		choose_parts(inquiry, meeting);
+		find_release(tribunal, meeting);
+		if (meeting->came)
+			order[count++] = meeting;
+		for (size_t i = 0; meeting->compared > 1 && i < meeting->compared; i++)
+			inquiry->job->ranks.items[meeting->parts[i]->rank].cost_ns = 0;
+	}
+	for (size_t i = 0; i < inquiry->job->ranks.count; i++)
+		link_parts(inquiry, inquiry->ranks[i]);
+	qsort(order, count, sizeof(void *), compare_releases);
+	for (size_t i = 0; i < count; i++)
+		judge(tribunal, order[i]);
+}
+
+static void add_notes(const struct tribunal *tribunal)
+{
+	struct kt_inquiry *inquiry = tribunal->inquiry;
+	int64_t step_ns = inquiry->job->usual_step_ns;
+
+	if (tribunal->untimed)
+		kt_job_note(
+			inquiry,
+			kt_job_format(
+				inquiry,
+				"Collectives compared by their launches, because their kernels were not timed: %s. Record with KUTRACE_GPU_BUDGET=100 to see when they ran.",
+				KT_COUNT(tribunal->untimed)));
+	if (tribunal->contradictory)
+		kt_job_note(
+			inquiry,
+			kt_job_format(
+				inquiry,
+				"Collectives that one member left before another came, and that may be mismatched: %s.",
+				KT_COUNT(tribunal->contradictory)));
+	if (tribunal->unseen_ns > step_ns / 100)
+		kt_job_note(
+			inquiry,
+			kt_job_format(
+				inquiry,
+				"Collectives lasted %s longer than usual in all while a member could not be seen, which may be the straggler.",
+				KT_DURATION(tribunal->unseen_ns)));
+	if (tribunal->early_cost_ns > step_ns)
+		kt_job_note(
+			inquiry,
+			kt_job_format(
+				inquiry,
+				"Waits of %s for single ranks before the first step are left out.",
+				KT_DURATION(tribunal->early_cost_ns)));
+}
+
+bool kt_assign_blame(struct kt_inquiry *inquiry)
+{
+	size_t ranks = inquiry->job->ranks.count;
+	struct kt_meeting **order = kt_job_calloc(inquiry, inquiry->meetings.count, sizeof(void *));
+	struct tribunal tribunal = {
+		.inquiry = inquiry,
+		.accounts = kt_job_calloc(inquiry, ranks, sizeof(*tribunal.accounts)),
+		.least_transfers = kt_job_calloc(inquiry, inquiry->families, sizeof(int64_t)),
+		.longest_waits =
+			kt_job_calloc(inquiry, ranks * inquiry->job->steps.count, sizeof(int64_t)),
+		.arrivals = kt_job_calloc(inquiry, ranks, sizeof(*tribunal.arrivals)),
+		.dues = kt_job_calloc(inquiry, ranks, sizeof(int64_t)),
+	};
+
+	if (!inquiry->out_of_memory) {
+		judge_all(&tribunal, order);
+		add_notes(&tribunal);
+	}
+	free(order);
+	free(tribunal.accounts);
+	free(tribunal.least_transfers);
+	free(tribunal.longest_waits);
+	free(tribunal.arrivals);
+	free(tribunal.dues);
+	return true;
+}

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* Tells stragglers from jitter, in which somebody is always last too. */
+#include "postproc/job/inquiry.h"
+
+/* To stand out, lateness is a share of the usual step; a larger one if jitter cannot be measured. */
+#define STEP_DIVISOR 100
+#define SHORT_STEP_DIVISOR 20
+#define LEAST_SAMPLES 16
+
+/* In one step it is some deviations, and some times what the quieter ranks reach at their worst. */
+#define DEVIATIONS 6
+#define WORST_FACTOR 4
+#define MOST_DEVIATIONS 25
+
+/* The median of n steps is off by a deviation over the root of n, and this is many of those. */
+#define HABIT_DEVIATIONS 5
+
+/* Of the difference of two normal values, the lower quartile is 0.45 of the deviation of each. */
+#define DEVIATIONS_IN_QUARTILE 0.45
+
+static bool is_known(const struct kt_stragglers *job, size_t rank, size_t step)
+{
+	return kt_job_cell(job, rank, step)->begin_ns != KT_JOB_UNKNOWN;
+}
+
+static int64_t *lag_of(const struct kt_inquiry *inquiry, size_t rank, size_t step)
+{
+	return &inquiry->lags[kt_job_cell(inquiry->job, rank, step) - inquiry->job->cells];
+}
+
+/* With no collectives, all that can be said is whose step took longer. */
+static void compare_lengths(struct kt_inquiry *inquiry, int64_t *scratch)
+{
+	const struct kt_stragglers *job = inquiry->job;
+
+	for (size_t step = 0; step < job->steps.count; step++) {
+		size_t count = 0;
+
+		for (size_t rank = 0; rank < job->ranks.count; rank++)
+			if (is_known(job, rank, step))
+				scratch[count++] = kt_job_cell(job, rank, step)->end_ns -
+						   kt_job_cell(job, rank, step)->begin_ns;
+		kt_sort(scratch, count, kt_compare_ns);
+		for (size_t rank = 0; rank < job->ranks.count; rank++) {
+			struct kt_job_cell *cell = kt_job_cell(job, rank, step);
+			int64_t ns;
+
+			if (!is_known(job, rank, step))
+				continue;
+			ns = cell->end_ns - cell->begin_ns;
+			cell->late_ns = kt_max_ns(0, ns - scratch[(count - 1) / 2]);
+			*lag_of(inquiry, rank, step) = cell->late_ns ?: ns - scratch[count / 2];
+		}
+	}
+}
+
+/*
+ * From the changes between steps, which a rank that is always late does not add to. Of those one
+ * and two steps apart the smaller counts, lest a delay in every other step pass for jitter.
+ */
+static int64_t find_deviation(const struct kt_inquiry *inquiry, int64_t *scratch)
+{
+	const struct kt_stragglers *job = inquiry->job;
+	int64_t least_ns = INT64_MAX;
+
+	for (size_t apart = 1; apart <= 2; apart++) {
+		size_t count = 0;
+
+		for (size_t rank = 0; rank < job->ranks.count; rank++)
+			for (size_t step = apart; step < job->steps.count; step++)
+				if (*lag_of(inquiry, rank, step) &&
+				    *lag_of(inquiry, rank, step - apart))
+					scratch[count++] =
+						llabs(*lag_of(inquiry, rank, step) -
+						      *lag_of(inquiry, rank, step - apart));
+		if (count < LEAST_SAMPLES)
+			return KT_JOB_UNKNOWN;
+		least_ns = kt_min_ns(least_ns, kt_quantile(scratch, count, 4));
+	}
+	return (int64_t)((double)least_ns / DEVIATIONS_IN_QUARTILE);
+}
+
+static int64_t quiet_ranks_worst(const struct kt_inquiry *inquiry, int64_t *scratch)
+{
+	const struct kt_stragglers *job = inquiry->job;
+
+	for (size_t rank = 0; rank < job->ranks.count; rank++) {
+		scratch[rank] = 0;
+		for (size_t step = 0; step < job->steps.count; step++)
+			scratch[rank] = kt_max_ns(scratch[rank], *lag_of(inquiry, rank, step));
+	}
+	return kt_quantile(scratch, job->ranks.count, 4);
+}
+
+static int64_t root_of(size_t count)
+{
+	size_t root = 1;
+
+	while ((root + 1) * (root + 1) <= count)
+		root++;
+	return (int64_t)root;
+}
+
+static void mark_outliers(struct kt_inquiry *inquiry, size_t rank, int64_t deviation_ns,
+			  int64_t *scratch)
+{
+	struct kt_stragglers *job = inquiry->job;
+	int64_t threshold_ns = job->threshold_ns, habit_ns;
+	size_t count = 0;
+
+	for (size_t step = 0; step < job->steps.count; step++)
+		if (is_known(job, rank, step))
+			scratch[count++] = *lag_of(inquiry, rank, step);
+	habit_ns = kt_median(scratch, count);
+	if (deviation_ns != KT_JOB_UNKNOWN) {
+		int64_t least_ns =
+			kt_max_ns(job->usual_step_ns / STEP_DIVISOR,
+				  deviation_ns + HABIT_DEVIATIONS * deviation_ns / root_of(count));
+
+		if (habit_ns > least_ns)
+			threshold_ns = kt_min_ns(threshold_ns, least_ns);
+	}
+	/* A rank that is always early, as a pipeline's stage may be, is held to its own habit. */
+	for (size_t step = 0; step < job->steps.count; step++) {
+		struct kt_job_cell *cell = kt_job_cell(job, rank, step);
+
+		cell->stands_out = kt_min_ns(cell->late_ns, *lag_of(inquiry, rank, step) -
+								    kt_min_ns(habit_ns, 0)) >
+				   threshold_ns;
+	}
+}
+
+static bool any_rank_met_another(const struct kt_stragglers *job)
+{
+	kt_each(rank, job->ranks)
+		if (rank->cost_ns != KT_JOB_UNKNOWN)
+			return true;
+	return false;
+}
+
+bool kt_find_outliers(struct kt_inquiry *inquiry)
+{
+	struct kt_stragglers *job = inquiry->job;
+	int64_t *scratch =
+		kt_job_calloc(inquiry, job->ranks.count * job->steps.count, sizeof(*scratch));
+	int64_t deviation_ns;
+
+	if (!scratch)
+		return false;
+	job->has_waits = any_rank_met_another(job);
+	if (!job->has_waits && job->step_source == KT_STEPS_MARKED)
+		compare_lengths(inquiry, scratch);
+	deviation_ns = find_deviation(inquiry, scratch);
+	job->threshold_ns = job->usual_step_ns / SHORT_STEP_DIVISOR;
+	if (deviation_ns != KT_JOB_UNKNOWN)
+		job->threshold_ns = kt_max_ns(
+			kt_max_ns(job->usual_step_ns / STEP_DIVISOR, DEVIATIONS * deviation_ns),
+			kt_min_ns(WORST_FACTOR * quiet_ranks_worst(inquiry, scratch),
+				  MOST_DEVIATIONS * deviation_ns));
+	for (size_t rank = 0; rank < job->ranks.count; rank++)
+		mark_outliers(inquiry, rank, deviation_ns, scratch);
+	free(scratch);
+	return true;
+}
+
+static void sum_cells(struct kt_stragglers *job, uint32_t index)
+{
+	struct kt_job_rank *rank = &job->ranks.items[index];
+
+	for (size_t at = 0; at < job->steps.count; at++) {
+		const struct kt_job_cell *cell = kt_job_cell(job, index, at);
+		struct kt_job_step *step = &job->steps.items[at];
+
+		if (cell->cost_ns)
+			rank->cost_ns = kt_max_ns(rank->cost_ns, 0) + cell->cost_ns;
+		rank->late_ns += cell->late_ns;
+		rank->waited_ns += cell->waited_ns;
+		rank->relayed_ns += cell->relayed_ns;
+		rank->late_steps += cell->stands_out;
+		step->cost_ns += cell->cost_ns;
+		if (cell->stands_out &&
+		    (step->worst == KT_JOB_NONE ||
+		     cell->late_ns > kt_job_cell(job, step->worst, at)->late_ns))
+			step->worst = index;
+	}
+	rank->is_straggler = rank->late_steps;
+	job->straggler_count += rank->is_straggler;
+}
+
+static int compare_costs(const void *left, const void *right, void *ranks)
+{
+	const struct kt_job_rank *a = (struct kt_job_rank *)ranks + *(const uint32_t *)left;
+	const struct kt_job_rank *b = (struct kt_job_rank *)ranks + *(const uint32_t *)right;
+
+	return kt_order(b->cost_ns, a->cost_ns)		?:
+		       kt_order(b->late_ns, a->late_ns) ?:
+							  kt_order(a, b);
+}
+
+bool kt_rank_ranks(struct kt_inquiry *inquiry)
+{
+	struct kt_stragglers *job = inquiry->job;
+
+	job->ranking = kt_job_calloc(inquiry, job->ranks.count, sizeof(*job->ranking));
+	if (!job->ranking)
+		return false;
+	for (size_t i = 0; i < job->ranks.count; i++) {
+		job->ranking[i] = i;
+		sum_cells(job, i);
+	}
+	qsort_r(job->ranking, job->ranks.count, sizeof(*job->ranking), compare_costs,
+		job->ranks.items);
+	return true;
+}
