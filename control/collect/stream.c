@@ -115,7 +115,9 @@ static int close_file(struct kt_streamer *s)
 /* A stream that may run for ever reads no binaries for its samples alone. Its readers can. */
 static struct kt_namer *namer_of(const struct kt_streamer *s)
 {
-	return s->plan.file || now(s)->flags & KT_SESSION_STACKS ? kt_namer() : NULL;
+	bool is_brief = s->plan.file && !s->plan.leader;
+
+	return is_brief || now(s)->flags & KT_SESSION_STACKS ? kt_namer() : NULL;
 }
 
 static int write_slice(struct kt_streamer *s, uint64_t begin, uint64_t events)

@@ -60,8 +60,11 @@ int kt_mpi_collective(struct kt_mpi_call *call)
 
 int kt_mpi_make_communicator(struct kt_mpi_call *call)
 {
-	int result = kt_mpi_forward(call);
+	int result;
 
+	kt_communicator_making(true);
+	result = kt_mpi_forward(call);
+	kt_communicator_making(false);
 	if (!result)
 		kt_communicator_made(kt_handle_of(KT_ARGUMENT(call, comm)),
 				     kt_handle_at(KT_ARGUMENT(call, made).pointer, 0));

@@ -16,7 +16,7 @@ enum lineage {
 
 static pthread_mutex_t counts_lock = PTHREAD_MUTEX_INITIALIZER;
 static int attribute;
-static uint64_t world_id;
+static _Thread_local bool is_making_subset;
 
 /* SplitMix64's finaliser. */
 static uint64_t scramble(uint64_t x)
@@ -36,13 +36,14 @@ static uint64_t child_id(uint64_t parent, enum lineage lineage, uint64_t which)
 	return parent ? kt_mix_ids(kt_mix_ids(parent, lineage), which) : 0;
 }
 
-/* MPI calls this for every kind of duplicate, also from Fortran. */
+/* MPI calls this for every kind of duplicate. Open MPI does for some subsets too. */
 static int on_duplicate(__attribute__((unused)) kt_handle handle, __attribute__((unused)) int key,
 			__attribute__((unused)) void *extra, void *original, void **copy,
 			int *is_copied)
 {
-	struct kt_communicator *parent = original, *child = calloc(1, sizeof(*child));
-	uint64_t id = child_id(parent->id, DUPLICATE, parent->duplicates++);
+	struct kt_communicator *parent = original;
+	struct kt_communicator *child = is_making_subset ? NULL : malloc(sizeof(*child));
+	uint64_t id = is_making_subset ? 0 : child_id(parent->id, DUPLICATE, parent->duplicates++);
 
 	if (child)
 		*child = (struct kt_communicator){ id, parent->member, .members = parent->members };
@@ -81,11 +82,11 @@ static struct kt_communicator *attach(kt_handle handle, uint64_t id)
 
 struct kt_communicator *kt_communicators_start(uint64_t job)
 {
+	uint64_t world_id = kt_mix_ids(job, WORLD);
 	struct kt_communicator *world;
 
 	if (kt_mpi.Comm_create_keyval(on_duplicate, on_free, &attribute, NULL))
 		return NULL;
-	world_id = kt_mix_ids(job, WORLD);
 	world = attach(kt_mpi.world, world_id);
 	if (world)
 		attach(kt_mpi.self, child_id(world_id, SELF, world->member));
@@ -149,6 +150,11 @@ static uint64_t hash_members(kt_handle handle, int members)
 		hash = own[members + i] < 0 ? 0 : kt_mix_ids(hash, own[members + i]);
 	free(own);
 	return hash;
+}
+
+void kt_communicator_making(bool is_under_way)
+{
+	is_making_subset = is_under_way;
 }
 
 void kt_communicator_made(kt_handle parent_handle, kt_handle handle)

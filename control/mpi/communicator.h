@@ -41,6 +41,8 @@ struct kt_communicator *kt_communicators_start(uint64_t job);
 /* NULL for none, and for an intercommunicator. */
 struct kt_communicator *kt_communicator_of(kt_handle handle);
 
+/* For any call that makes one, other than a duplicate: around it, and after its success. */
+void kt_communicator_making(bool is_under_way);
 void kt_communicator_made(kt_handle parent, kt_handle child);
 
 /* How many came before this one, or KT_UNCOUNTED. */

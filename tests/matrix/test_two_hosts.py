@@ -1,0 +1,45 @@
+"""Open MPI across two guests that are linked only to each other, with their clocks apart."""
+
+import json
+import socket
+import subprocess
+
+import pytest
+
+from tools import BUILD, TOP, run
+
+AHEAD_SECONDS = {1: 0, 2: 7}
+PLANTED_STEPS = 5
+
+
+def boot(host, link, driver, folder):
+    command = [TOP / "tests/vm/run", "--share", folder, "--timeout", "1500", "--memory", "1024"]
+    command += ["--netdev", f"socket,id=link,fd={link.fileno()}"]
+    command += ["--device", f"e1000,netdev=link,mac=52:54:00:00:00:0{host},romfile="]
+    command += ["--", TOP / "tests/mpi/two-hosts", driver, str(host), str(AHEAD_SECONDS[host])]
+    with link, (folder / f"host{host}.log").open("w") as log:
+        return subprocess.Popen(command, pass_fds=[link.fileno()], stdout=log, stderr=log)
+
+
+@pytest.fixture(scope="module")
+def jobs(tmp_path_factory):
+    folder, built = tmp_path_factory.mktemp("jobs"), BUILD / "guest/6.12-e1000"
+    tree = subprocess.check_output([TOP / "tests/vm/build-kernel", "6.12"], text=True).strip()
+    subprocess.run([TOP / "tests/mpi/build-e1000", tree, built], check=True)
+    links = zip(AHEAD_SECONDS, socket.socketpair(), strict=True)
+    guests = [boot(host, link, built / "e1000.ko", folder) for host, link in links]
+    statuses = [guest.wait() for guest in guests]
+    assert statuses == [0, 0], [log.read_text() for log in folder.glob("*.log")]
+    return folder
+
+
+def stragglers(folder):
+    return json.loads(run("kutrace", "stragglers", folder, "--json").stdout)
+
+
+@pytest.mark.parametrize("fault", ["hog", "hoard", "hang"])
+def test_each_host_has_one_whole_file(jobs, fault):
+    traces = sorted((jobs / fault).iterdir())
+    assert [trace.name for trace in traces] == ["host1.trace", "host2.trace"]
+    for trace in traces:
+        run("kutrace", "check", trace)
