@@ -6,6 +6,8 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "postproc/import/decimal.h"
+#include "postproc/import/process_group.h"
+#include "postproc/job/labels.h"
 
 #define US_TO_NS_DIGITS 3
 #define UNKNOWN KT_KINETO_NO_ID
@@ -27,7 +29,9 @@ static const struct {
 	{ "gpu_memset", KT_PROFILE_RUN, KT_GPU_MEMSET },
 	{ "user_annotation", KT_PROFILE_MARK, 0 },
 	{ "cuda_sync", KT_PROFILE_SYNC, 0 },
+	{ "cpu_op", KT_PROFILE_OPERATOR, 0 },
 	/* Older spellings. */
+	{ "Operator", KT_PROFILE_OPERATOR, 0 },
 	{ "Runtime", KT_PROFILE_CALL, 0 },
 	{ "Kernel", KT_PROFILE_RUN, KT_GPU_KERNEL },
 	{ "Memcpy", KT_PROFILE_RUN, KT_GPU_COPY },
@@ -42,7 +46,7 @@ struct arguments {
 	int64_t bytes;
 	int64_t elements;
 	union kt_gpu_detail kernel;
-	char collective[64];
+	struct kt_group_arguments group;
 };
 
 /* Passes over a number that is negative or above @most. */
@@ -123,12 +127,14 @@ static void read_arguments(struct kt_scanner *scanner, struct kt_kineto_event *r
 		else if (kt_scan_is(scanner, "shared memory"))
 			args->kernel.shared_bytes = read_count(scanner, UINT32_MAX, 0);
 		else if (kt_scan_is(scanner, "Collective name"))
-			read_text(scanner, args->collective, sizeof(args->collective));
+			read_text(scanner, read->collective_name, sizeof(read->collective_name));
+		else if (kt_scan_is(scanner, "External id") || kt_scan_is(scanner, "external id"))
+			read->event.external_id = read_count(scanner, INT64_MAX, 0);
 		else if (kt_scan_is(scanner, "In msg nelems"))
 			args->elements = read_count(scanner, INT64_MAX, UNKNOWN);
 		else if (kt_scan_is(scanner, "name"))
 			read_text(scanner, read->label, sizeof(read->label));
-		else
+		else if (!kt_read_group_argument(scanner, read->rank, &args->group))
 			kt_scan_skip(scanner);
 	}
 }
@@ -186,14 +192,27 @@ static void settle_run(struct kt_kineto_event *read, const struct arguments *arg
 		event->detail = args->kernel;
 	else
 		event->detail.bytes = args->bytes;
-	if (args->collective[0] && args->elements != UNKNOWN)
-		snprintf(read->remark, sizeof(read->remark), "%s of %s element%s", args->collective,
-			 KT_COUNT(args->elements), args->elements == 1 ? "" : "s");
+	if (read->collective_name[0] && args->elements != UNKNOWN)
+		snprintf(read->remark, sizeof(read->remark), "%s of %s element%s",
+			 read->collective_name, KT_COUNT(args->elements),
+			 args->elements == 1 ? "" : "s");
 	else
-		memcpy(read->remark, args->collective, sizeof(args->collective));
+		memcpy(read->remark, read->collective_name, sizeof(read->collective_name));
 }
 
-/* Most events are, and their first two keys say so. */
+/* Older versions file annotations under operators. Those of a distributed job are kept. */
+static void settle_operator(struct kt_kineto_event *read)
+{
+	if (read->event.type != KT_PROFILE_OPERATOR || !read->name_bytes ||
+	    !strcmp(read->name, "record_param_comms"))
+		return;
+	read->event.type = kt_is_gloo_label(read->name) || !strncmp(read->name, "ProfilerStep#",
+								    strlen("ProfilerStep#")) ?
+				   KT_PROFILE_MARK :
+				   0;
+}
+
+/* Most events are, and their first three keys say so. */
 static bool is_of_no_use(const struct kt_kineto_event *read, bool has_category)
 {
 	if (read->phase == 'X')
@@ -214,7 +233,7 @@ bool kt_kineto_read(struct kt_scanner *scanner, struct kt_kineto_event *read)
 		.stream = KT_GPU_NO_STREAM,
 		.device = KT_GPU_NO_DEVICE,
 	};
-	read->phase = read->label[0] = read->remark[0] = '\0';
+	read->phase = read->label[0] = read->remark[0] = read->collective_name[0] = '\0';
 	read->pid = UNKNOWN;
 	set_name(read, "", 0);
 	if (!kt_scan_enter(scanner, '{'))
@@ -242,7 +261,9 @@ bool kt_kineto_read(struct kt_scanner *scanner, struct kt_kineto_event *read)
 			read_arguments(scanner, read, &args);
 		else
 			kt_scan_skip(scanner);
+		settle_operator(read);
 	}
+	read->collective = kt_collective_of(&args.group, args.elements);
 	if (read->phase != 'X')
 		event->type = 0;
 	event->correlation = args.correlation;

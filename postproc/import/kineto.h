@@ -15,6 +15,9 @@ struct kt_kineto_event {
 	int64_t pid;
 	char label[KT_TASK_NAME_BYTES]; /* what a metadata event calls its process */
 	char remark[128];
+	int32_t rank; /* the caller's to set: the profile's own, if it is known yet */
+	struct kt_profile_collective collective; /* of a run or an operator */
+	char collective_name[64];
 	size_t name_bytes;
 	char name[KT_SCAN_TEXT_BYTES + 1];
 };

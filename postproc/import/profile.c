@@ -27,6 +27,7 @@ void kt_profile_clear(struct kt_profile *profile)
 		fclose(profile->spool);
 	kt_map_clear(&profile->names_by_text, free);
 	kt_map_clear(&profile->models, NULL);
+	kt_map_clear(&profile->collectives, free);
 	free(profile->names);
 }
 
@@ -71,13 +72,30 @@ void kt_profile_set_model(struct kt_profile *profile, uint16_t device, uint32_t 
 		*slot = profile->names[name - 1];
 }
 
+void kt_profile_add_collective(struct kt_profile *profile, uint64_t external_id,
+			       struct kt_profile_collective collective)
+{
+	struct kt_profile_collective *known = kt_map_obtain(&profile->collectives, &external_id,
+							    sizeof(external_id), sizeof(*known));
+
+	if (!known)
+		profile->out_of_memory = true;
+	else if (!known->communicator || known->sequence == KT_COLLECTIVE_NO_SEQUENCE)
+		*known = collective;
+}
+
+uint64_t kt_profile_mix(uint64_t hash, uint64_t word)
+{
+	return (hash ^ hash >> 32 ^ word) * FNV_PRIME;
+}
+
 void kt_profile_digest(struct kt_profile *profile, const void *data, size_t bytes)
 {
 	for (size_t at = 0; at < bytes; at += sizeof(uint64_t)) {
 		uint64_t word;
 
 		memcpy(&word, (const char *)data + at, sizeof(word));
-		profile->digest = (profile->digest ^ profile->digest >> 32 ^ word) * FNV_PRIME;
+		profile->digest = kt_profile_mix(profile->digest, word);
 	}
 }
 

@@ -11,7 +11,7 @@
 
 #include "base/map.h"
 #include "format/file.h"
-#include "format/gpu.h"
+#include "format/job.h"
 
 #define KT_NO_TIME INT64_MIN
 
@@ -20,6 +20,17 @@ enum kt_profile_type {
 	KT_PROFILE_RUN,
 	KT_PROFILE_MARK,
 	KT_PROFILE_SYNC, /* says which stream and device a call waited for */
+	KT_PROFILE_OPERATOR, /* of the framework; it may say which collective a kernel is */
+};
+
+/* As in struct kt_collective_record. */
+struct kt_profile_collective {
+	uint64_t communicator; /* 0 if this is none */
+	uint64_t sequence;
+	uint64_t bytes;
+	uint32_t member;
+	uint32_t members;
+	uint32_t name;
 };
 
 struct kt_profile_event {
@@ -34,6 +45,7 @@ struct kt_profile_event {
 	uint8_t type;
 	uint8_t kind; /* of a run: enum kt_gpu_kind */
 	union kt_gpu_detail detail;
+	uint64_t external_id; /* ties a run to its operator; 0 if there is none */
 };
 
 struct kt_profile_name {
@@ -48,6 +60,7 @@ struct kt_profile {
 	struct kt_gpu_packet process; /* ns_pid, rank and name */
 	struct kt_session_chunk session; /* host */
 	int64_t base_ns;
+	uint32_t world_size; /* or 0 */
 
 	uint64_t activities; /* calls and runs that have a time */
 	uint64_t name_bytes;
@@ -58,6 +71,7 @@ struct kt_profile {
 	struct kt_profile_name **names; /* by id, less 1 */
 	size_t name_room;
 	struct kt_map models; /* of devices, by number */
+	struct kt_map collectives; /* by the external id of their runs */
 	int64_t first_ns; /* these two leave out the events that start at 0 */
 	int64_t last_ns;
 	uint64_t digest;
@@ -75,8 +89,15 @@ uint32_t kt_profile_name(struct kt_profile *profile, const char *text, size_t by
 void kt_profile_set_model(struct kt_profile *profile, uint16_t device, uint32_t name);
 void kt_profile_add(struct kt_profile *profile, struct kt_profile_event event);
 
+/* What is told of one external id adds up. */
+void kt_profile_add_collective(struct kt_profile *profile, uint64_t external_id,
+			       struct kt_profile_collective collective);
+
 /* Writes the whole .trace file. Returns false, having said why. */
 bool kt_profile_write(struct kt_profile *profile, FILE *out);
+
+/* One step of a hash. */
+uint64_t kt_profile_mix(uint64_t hash, uint64_t word);
 
 /* Folds @bytes, a multiple of 8, into the digest that tells this profile from others. */
 void kt_profile_digest(struct kt_profile *profile, const void *data, size_t bytes);

@@ -7,7 +7,10 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "postproc/import/kineto.h"
+#include "postproc/job/labels.h"
 #include "postproc/limits.h"
+
+#define FIRST_SPARE_EXTERNAL_ID (1ULL << 63)
 
 struct reader {
 	struct kt_import *import;
@@ -17,6 +20,7 @@ struct reader {
 	struct kt_map process_names; /* by pid */
 	int64_t pid; /* of the process that made the calls */
 	int64_t second_pid;
+	int64_t gloo_pid; /* for a profile with no calls */
 	uint64_t faults;
 	bool lost; /* no event has been found since the last fault */
 	bool is_json;
@@ -58,6 +62,22 @@ static void name_process(struct reader *reader)
 	reader->profile.out_of_memory |= !slot || !*slot;
 }
 
+/* A kernel that says itself what it is gets an id of its own, as an operator may have several. */
+static void take_collective(struct reader *reader)
+{
+	struct kt_kineto_event *read = &reader->read;
+	struct kt_profile *profile = &reader->profile;
+	const char *name = *read->collective_name ? read->collective_name : read->name;
+	uint64_t *id = &read->event.external_id;
+
+	if (read->event.type == KT_PROFILE_RUN &&
+	    (!*id || read->collective.sequence != KT_COLLECTIVE_NO_SEQUENCE))
+		*id = FIRST_SPARE_EXTERNAL_ID + profile->collectives.count;
+	read->collective.name = kt_profile_name(profile, name, strlen(name));
+	if (*id)
+		kt_profile_add_collective(profile, *id, read->collective);
+}
+
 static void take_event(struct reader *reader)
 {
 	struct kt_kineto_event *read = &reader->read;
@@ -70,6 +90,15 @@ static void take_event(struct reader *reader)
 		name_process(reader);
 	if (!read->event.type)
 		return;
+	if (read->collective.communicator &&
+	    (read->event.type == KT_PROFILE_RUN || read->event.type == KT_PROFILE_OPERATOR))
+		take_collective(reader);
+	if (read->event.type == KT_PROFILE_OPERATOR)
+		return;
+	if (read->event.type == KT_PROFILE_MARK && kt_is_gloo_label(read->name)) {
+		profile->activities++;
+		reader->gloo_pid = read->pid;
+	}
 	if (read->event.type == KT_PROFILE_CALL && read->pid != KT_KINETO_NO_ID) {
 		if (reader->pid == KT_KINETO_NO_ID)
 			reader->pid = read->pid;
@@ -137,19 +166,30 @@ static void read_devices(struct reader *reader)
 		read_device(reader, number);
 }
 
-static void read_rank(struct reader *reader)
+static int32_t read_rank(struct kt_scanner *scanner)
+{
+	int64_t rank;
+
+	return kt_scan_number(scanner, 0, &rank) && rank >= 0 && rank <= INT32_MAX ? rank :
+										     KT_GPU_NO_RANK;
+}
+
+static void read_job(struct reader *reader)
 {
 	struct kt_scanner *scanner = reader->scanner;
-	int64_t rank;
+	int32_t size = 0;
 
 	if (!kt_scan_enter(scanner, '{'))
 		return;
 	while (kt_scan_key(scanner)) {
-		if (!kt_scan_is(scanner, "rank"))
+		if (kt_scan_is(scanner, "rank"))
+			reader->read.rank = reader->profile.process.rank = read_rank(scanner);
+		else if (kt_scan_is(scanner, "world_size"))
+			size = read_rank(scanner);
+		else
 			kt_scan_skip(scanner);
-		else if (kt_scan_number(scanner, 0, &rank) && rank >= 0 && rank <= INT32_MAX)
-			reader->profile.process.rank = rank;
 	}
+	reader->profile.world_size = size > 0 ? size : 0;
 }
 
 static void read_host(struct reader *reader)
@@ -171,7 +211,7 @@ static void read_members(struct reader *reader)
 		else if (kt_scan_is(scanner, "deviceProperties"))
 			read_devices(reader);
 		else if (kt_scan_is(scanner, "distributedInfo"))
-			read_rank(reader);
+			read_job(reader);
 		else if (kt_scan_is(scanner, "host_name"))
 			read_host(reader);
 		else if (kt_scan_is(scanner, "baseTimeNanoseconds"))
@@ -254,11 +294,12 @@ static bool is_usable(const struct reader *reader)
 
 static void identify_process(struct reader *reader)
 {
-	const char *name = kt_map_get(&reader->process_names, &reader->pid, sizeof(reader->pid));
+	int64_t pid = reader->pid == KT_KINETO_NO_ID ? reader->gloo_pid : reader->pid;
+	const char *name = kt_map_get(&reader->process_names, &pid, sizeof(pid));
 	struct kt_gpu_packet *process = &reader->profile.process;
 
-	if (reader->pid > 0 && reader->pid <= UINT32_MAX)
-		process->ns_pid = reader->pid;
+	if (pid > 0 && pid <= UINT32_MAX)
+		process->ns_pid = pid;
 	if (name)
 		memcpy(process->name, name, strlen(name));
 }
@@ -291,7 +332,8 @@ bool kt_import_pytorch(struct kt_import *import)
 	}
 	import->fault[0] = '\0';
 	reader->import = import;
-	reader->pid = reader->second_pid = KT_KINETO_NO_ID;
+	reader->pid = reader->second_pid = reader->gloo_pid = KT_KINETO_NO_ID;
+	reader->read.rank = KT_GPU_NO_RANK;
 	done = transcode(reader);
 	kt_map_clear(&reader->process_names, free);
 	kt_profile_clear(&reader->profile);

@@ -9,6 +9,7 @@
 #include "format/packet.h"
 #include "postproc/import/calls.h"
 #include "postproc/import/profile.h"
+#include "postproc/job/labels.h"
 
 #define MINUTE_NS (60 * 1000000000LL)
 #define HELD_CALLS 4096
@@ -32,6 +33,7 @@ struct transcript {
 	 * before or after it, so each waits here for the other. The head is 0 until the call comes.
 	 */
 	struct kt_gpu_call_record held[HELD_CALLS];
+	struct kt_collective_record carried[HELD_CALLS]; /* by those calls */
 
 	size_t chunk_bytes;
 	char chunk[KT_CHUNK_MAX_BYTES / 4];
@@ -88,6 +90,22 @@ static void put_device(struct transcript *t, uint16_t device)
 	*kt_map_slot(&t->profile->models, &device, sizeof(device)) = NULL;
 }
 
+/* Unless its launch is at hand, it has its kernel's start for a time. */
+static void put_collective(struct transcript *t, const struct kt_gpu_call_record *call)
+{
+	struct kt_collective_record *collective = &t->carried[call - t->held];
+
+	if (!collective->head.type)
+		return;
+	if (call->head.type) {
+		collective->enter_ns = call->enter_ns;
+		collective->return_ns = call->return_ns;
+		collective->tid = call->tid;
+	}
+	put(t, &collective->head, collective->enter_ns, collective->return_ns);
+	collective->head.type = 0;
+}
+
 static void release(struct transcript *t, struct kt_gpu_call_record *call)
 {
 	/* A stream that was only told to wait for an event may have no work to show. */
@@ -103,8 +121,10 @@ static struct kt_gpu_call_record *hold(struct transcript *t, uint64_t id)
 {
 	struct kt_gpu_call_record *call = &t->held[id % HELD_CALLS];
 
-	if (call->id != id)
+	if (call->id != id) {
+		put_collective(t, call);
 		release(t, call);
+	}
 	call->id = id;
 	return call;
 }
@@ -172,6 +192,43 @@ static void take_call(struct transcript *t, const struct kt_profile_event *event
 		*held = call;
 }
 
+static void take_collective(struct transcript *t, const struct kt_profile_event *event,
+			    struct kt_gpu_run_record *run)
+{
+	const struct kt_profile *profile = t->profile;
+	const struct kt_profile_collective *known =
+		kt_map_get(&profile->collectives, &event->external_id, sizeof(event->external_id));
+	struct kt_collective_record *record;
+	struct kt_gpu_call_record *call;
+
+	if (!known || !known->name || !event->name ||
+	    !kt_is_nccl_kernel(profile->names[event->name - 1]->text))
+		return;
+	run->call = run->call ?: FIRST_SPARE_ID + t->spare_ids++;
+	call = hold(t, run->call);
+	put_collective(t, call);
+	record = &t->carried[call - t->held];
+	*record = (struct kt_collective_record){
+		.head = KT_GPU_HEAD(KT_GPU_COLLECTIVE, *record),
+		.communicator = known->communicator,
+		.sequence = known->sequence,
+		.enter_ns = run->start_ns,
+		.return_ns = run->start_ns,
+		.call = run->call,
+		.bytes = known->bytes,
+		.tid = profile->process.ns_pid,
+		.member = known->member,
+		.members = known->members,
+		.peer = KT_COLLECTIVE_NO_PEER,
+	};
+	record->head.kind = kt_kind_of_collective(profile->names[known->name - 1]->text);
+	record->head.flags = KT_COLLECTIVE_QUEUED;
+	record->head.name = known->name;
+	/* Transfers are counted apart from the group's collectives, and not for each pair. */
+	if (record->head.kind == KT_COLLECTIVE_SEND || record->head.kind == KT_COLLECTIVE_RECEIVE)
+		record->sequence = KT_COLLECTIVE_NO_SEQUENCE;
+}
+
 static void take_run(struct transcript *t, const struct kt_profile_event *event, uint64_t ns)
 {
 	struct kt_gpu_run_record run = {
@@ -189,6 +246,7 @@ static void take_run(struct transcript *t, const struct kt_profile_event *event,
 
 	run.head.kind = event->kind;
 	run.head.name = event->name;
+	take_collective(t, event, &run);
 	put(t, &run.head, run.start_ns, run.end_ns);
 }
 
@@ -232,15 +290,21 @@ static void take_event(struct transcript *t, const struct kt_profile_event *even
 static void put_ending(struct transcript *t)
 {
 	struct kt_gpu_loss_record loss = { .head = KT_GPU_HEAD(KT_GPU_LOSS, loss) };
+	struct kt_member_record member = { .head = KT_GPU_HEAD(KT_GPU_MEMBER, member),
+					   .ranks = t->profile->world_size };
 	struct kt_gpu_head exit = KT_GPU_HEAD(KT_GPU_EXIT, exit);
 
-	for (size_t i = 0; i < HELD_CALLS; i++)
+	for (size_t i = 0; i < HELD_CALLS; i++) {
+		put_collective(t, &t->held[i]);
 		release(t, &t->held[i]);
+	}
 	for (; loss.head.kind < KT_GPU_LOSSES; loss.head.kind++) {
 		loss.count = t->losses[loss.head.kind];
 		if (loss.count)
 			put(t, &loss.head, t->last_ns, t->last_ns);
 	}
+	if (member.ranks)
+		put(t, &member.head, t->last_ns, t->last_ns);
 	put(t, &exit, t->last_ns, t->last_ns);
 	kt_packet_flush(&t->packet);
 	write_chunk(t);

@@ -15,7 +15,6 @@ struct presence {
 	int64_t came_ns; /* the last of those that others need; this and the next are sure bounds */
 	int64_t left_ns; /* the first of those that need others */
 	int64_t exit_ns;
-	int64_t stay_ns;
 };
 
 struct node {
@@ -56,13 +55,11 @@ static void add_presence(struct presence *presence, const struct kt_operation *o
 		return;
 	if (is_all || operation->kind == KT_COLLECTIVE_RECEIVE || (is_root ? to_root : from_root))
 		presence->left_ns = kt_min_ns(presence->left_ns, part->leave_ns + part->error_ns);
-	if (is_all) {
+	if (is_all)
 		presence->exit_ns = kt_min_ns(presence->exit_ns, part->leave_ns);
-		presence->stay_ns = kt_min_ns(presence->stay_ns, part->leave_ns - part->arrive_ns);
-	}
 }
 
-static bool add_evidence(struct node *node, const struct presence *known)
+static bool add_evidence(struct node *node, const struct presence *known, int64_t stay_ns)
 {
 	struct kt_clock_evidence *evidence = &node->evidence;
 	const struct presence *own = &node->presence;
@@ -77,7 +74,7 @@ static bool add_evidence(struct node *node, const struct presence *known)
 			evidence->ceilings,
 			(struct kt_clock_sample){ own->left_ns, own->left_ns - known->came_ns });
 	if (own->exit_ns != INT64_MAX && known->exit_ns != INT64_MAX)
-		done &= kt_append(evidence->stays, kt_min_ns(own->stay_ns, known->stay_ns)) &&
+		done &= kt_append(evidence->stays, stay_ns) &&
 			kt_append(evidence->exits,
 				  (struct kt_clock_sample){ own->exit_ns,
 							    own->exit_ns - known->exit_ns });
@@ -87,6 +84,7 @@ static bool add_evidence(struct node *node, const struct presence *known)
 static void use_meeting(struct survey *survey, const struct kt_meeting *meeting, uint32_t known)
 {
 	struct kt_inquiry *inquiry = survey->inquiry;
+	int64_t stay_ns = INT64_MAX;
 	size_t count = 0;
 
 	for (size_t i = 0; i < meeting->count; i++) {
@@ -95,12 +93,13 @@ static void use_meeting(struct survey *survey, const struct kt_meeting *meeting,
 		struct node *node = &survey->nodes[host];
 
 		if (!node->is_present) {
-			node->presence =
-				(struct presence){ INT64_MIN, INT64_MAX, INT64_MAX, INT64_MAX };
+			node->presence = (struct presence){ INT64_MIN, INT64_MAX, INT64_MAX };
 			node->is_present = true;
 			survey->present[count++] = host;
 		}
 		add_presence(&node->presence, kt_operation_of(inquiry, part), part);
+		if (!(part->flags & (KT_PART_UNFINISHED | KT_PART_ENDLESS)))
+			stay_ns = kt_min_ns(stay_ns, part->leave_ns - part->arrive_ns);
 	}
 	while (count) {
 		struct node *node = &survey->nodes[survey->present[--count]];
@@ -108,7 +107,7 @@ static void use_meeting(struct survey *survey, const struct kt_meeting *meeting,
 		node->is_present = false;
 		if (!node->is_settled)
 			inquiry->out_of_memory |=
-				!add_evidence(node, &survey->nodes[known].presence);
+				!add_evidence(node, &survey->nodes[known].presence, stay_ns);
 	}
 }
 

@@ -44,7 +44,7 @@ enum kt_collective_kind kt_kind_of_collective(const char *name)
 		{ "*reduce*scatter*", KT_COLLECTIVE_ALL },
 		{ "*all*to*all*", KT_COLLECTIVE_LOOSE },
 		{ "*send*", KT_COLLECTIVE_SEND },
-		{ "*recv*", KT_COLLECTIVE_SEND },
+		{ "*recv*", KT_COLLECTIVE_RECEIVE },
 		{ "*broadcast*", KT_COLLECTIVE_FROM_ROOT },
 		{ "*scatter*", KT_COLLECTIVE_FROM_ROOT },
 		{ "*reduce*", KT_COLLECTIVE_TO_ROOT },

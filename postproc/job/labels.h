@@ -15,7 +15,7 @@ bool kt_is_step_label(const char *label, const char *pattern, int64_t *number);
 /* Whether PyTorch gave a mark this name for as long as a collective of Gloo's ran. */
 bool kt_is_gloo_label(const char *label);
 
-/* By a name as "ncclKernel_AllReduce_RING" or "all_gather". KT_COLLECTIVE_SEND for either end. */
+/* By a name as "ncclKernel_AllReduce_RING" or "all_gather". */
 enum kt_collective_kind kt_kind_of_collective(const char *name);
 
 #endif
