@@ -7,11 +7,12 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "postproc/job/inquiry.h"
-#include "postproc/job/numbers.h"
+#include "postproc/limits.h"
 
 /* Of two files with the same rank, one that began this far from most is of another run. */
 #define FAR_NS (60 * (int64_t)KT_SECOND)
 #define FARTHEST_WALL_NS (1LL << 61)
+#define NAMED_VOTES 3
 
 struct candidate {
 	struct kt_job_input *input;
@@ -54,13 +55,29 @@ static void admit_readable(struct kt_inquiry *inquiry, struct kt_job_input *inpu
 			       kt_job_format(inquiry, "%s: %s. What is whole is used.", input->path,
 					     fault));
 	input->is_admitted = digest->ranks.count;
-	if (!input->is_admitted)
+	if (!input->is_admitted && !digest->fault)
 		kt_job_problem(
 			inquiry, KT_PROBLEM_NO_RANKS, input->path,
 			kt_job_format(
 				inquiry,
 				"%s has no process with a rank, and is left out; record with --job, or with RANK set.",
 				input->path));
+}
+
+/* As the recorder names a file. One that was copied in often is not. */
+static bool is_named_for_host(const struct kt_job_input *input)
+{
+	const char *name = strrchr(input->path, '/') + 1, *host = input->digest.host;
+
+	return host && (size_t)kt_trace_stem_length(name) == strlen(host) &&
+	       !strncmp(name, host, strlen(host));
+}
+
+/* Ranks only break a tie. */
+static size_t votes_of(const struct kt_job_input *input)
+{
+	return (size_t)(is_named_for_host(input) ? NAMED_VOTES : 1) * KT_MAX_GPU_PROCESSES +
+	       input->digest.ranks.count;
 }
 
 static uint64_t job_of(const struct kt_digest *digest)
@@ -73,7 +90,7 @@ static uint64_t world_of(const struct kt_digest *digest)
 	return digest->world_size;
 }
 
-/* The first file with the known value that most ranks have, or NULL. */
+/* The first file with the known value that has most votes, or NULL. */
 static const struct kt_digest *vote(struct kt_inquiry *inquiry,
 				    uint64_t (*value_of)(const struct kt_digest *))
 {
@@ -91,7 +108,7 @@ static const struct kt_digest *vote(struct kt_inquiry *inquiry,
 			count = kt_map_obtain(&votes, &value, sizeof(value), sizeof(*count));
 			inquiry->out_of_memory |= !count;
 			if (count && !is_counted)
-				*count += input->digest.ranks.count;
+				*count += votes_of(input);
 			if (count && is_counted && *count > most) {
 				most = *count;
 				winner = &input->digest;
@@ -153,6 +170,7 @@ static int compare_candidates(const void *left, const void *right)
 	int order = kt_order(a->is_far, b->is_far);
 
 	order = order ?: kt_order(!!a->input->digest.fault, !!b->input->digest.fault);
+	order = order ?: kt_order(is_named_for_host(b->input), is_named_for_host(a->input));
 	order = order ?: kt_order(b->markers, a->markers);
 	order = order ?: kt_order(strlen(a->input->path), strlen(b->input->path));
 	return order ?: kt_order(a->input, b->input);
@@ -276,6 +294,7 @@ static int compare_ranks(const void *left, const void *right)
 static void move_to_wall_clock(struct kt_digest_rank *rank, uint32_t index, int64_t zero_ns)
 {
 	rank->exit_ns += zero_ns;
+	rank->last_deed_ns += zero_ns;
 	kt_each(part, rank->parts) {
 		part->call_ns += zero_ns;
 		part->arrive_ns += zero_ns;
@@ -322,27 +341,27 @@ static void name_missing_ranks(struct kt_inquiry *inquiry)
 {
 	struct kt_stragglers *job = inquiry->job;
 	int64_t next = 0, size = job->world_size;
-	struct kt_numbers missing = { 0 };
+	struct kt_numbers *missing = &inquiry->missing;
 	uint64_t lost = 0;
 
 	for (size_t i = 0; i < job->ranks.count; i++) {
 		int64_t rank = job->ranks.items[i].rank;
 
 		if (rank > next)
-			kt_numbers_add(&missing, next, rank - 1);
+			kt_numbers_add(missing, next, rank - 1);
 		next = rank + 1;
 		kt_each(operation, inquiry->ranks[i]->operations)
 			size = job->world_size ?: kt_max_ns(size, operation->members);
 	}
 	if (size > next)
-		kt_numbers_add(&missing, next, size - 1);
-	if (missing.count)
+		kt_numbers_add(missing, next, size - 1);
+	if (missing->count)
 		kt_job_problem(
 			inquiry, KT_PROBLEM_MISSING, NULL,
 			kt_job_format(
 				inquiry,
 				"The trace of rank%s %s is missing; copy its host's file here. The others are compared among themselves.",
-				kt_plural(missing.count), kt_numbers_text(&missing)));
+				kt_plural(missing->count), kt_numbers_text(missing)));
 	for (size_t i = 0; i < job->files.count; i++)
 		lost += inquiry->sources[i]->digest.lost_markers;
 	if (lost)

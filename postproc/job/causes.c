@@ -347,20 +347,34 @@ static void conclude(struct explainer *explainer, size_t index)
 						       copy(inquiry, found->sentence), found->ns };
 }
 
+static char *tell_last_deed(struct kt_inquiry *inquiry, const struct kt_job_hang *hang)
+{
+	const struct kt_digest_rank *rank = inquiry->ranks[hang->rank];
+
+	if (!rank->last_deed || hang->exit_status != KT_JOB_UNKNOWN)
+		return NULL;
+	if (rank->last_deed_ns > hang->since_ns + hang->ns / 2)
+		return kt_job_format(inquiry, "it was last seen in %s", rank->last_deed);
+	return kt_job_format(
+		inquiry,
+		"it recorded nothing after %s, and the trace has no kernel events to say more",
+		rank->last_deed);
+}
+
 static void conclude_hang(struct explainer *explainer, size_t index)
 {
 	struct kt_stragglers *job = explainer->inquiry->job;
 	struct kt_job_hang *hang = &job->hangs.items[index];
 	const struct kt_finding *largest = NULL;
 
-	if (hang->rank == KT_JOB_NONE)
+	if (hang->rank == KT_JOB_NONE || hang->doing)
 		return;
 	kt_each(found, explainer->probes[job->ranks.items[hang->rank].file].findings)
 		if (found->topic == FIRST_HANG_TOPIC + index &&
 		    (!largest || found->ns > largest->ns))
 			largest = found;
-	if (largest)
-		hang->doing = hang->doing ?: copy(explainer->inquiry, largest->sentence);
+	hang->doing = largest ? copy(explainer->inquiry, largest->sentence) :
+				tell_last_deed(explainer->inquiry, hang);
 }
 
 bool kt_find_causes(struct kt_inquiry *inquiry)

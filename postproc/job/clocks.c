@@ -278,6 +278,7 @@ static void move_to_job_clock(struct kt_inquiry *inquiry)
 		struct kt_digest_rank *rank = inquiry->ranks[i];
 
 		rank->exit_ns = kt_job_time(host, rank->exit_ns);
+		rank->last_deed_ns = kt_job_time(host, rank->last_deed_ns);
 		kt_each(part, rank->parts) {
 			part->call_ns = kt_job_time(host, part->call_ns);
 			part->arrive_ns = kt_job_time(host, part->arrive_ns);

@@ -25,6 +25,18 @@ struct kt_digest_rank *kt_reading_rank(struct kt_reading *reading, int32_t numbe
 	return NULL;
 }
 
+void kt_note_deed(struct kt_reading *reading, const struct kt_gpu_thread *thread, const char *name,
+		  int64_t end_ns)
+{
+	uint32_t process = thread->process->index;
+
+	while (reading->last_deeds.count <= process && !reading->out_of_memory)
+		reading->out_of_memory =
+			!kt_append(reading->last_deeds, (struct kt_last_deed){ NULL, INT64_MIN });
+	if (!reading->out_of_memory && end_ns >= reading->last_deeds.items[process].end_ns)
+		reading->last_deeds.items[process] = (struct kt_last_deed){ name, end_ns };
+}
+
 static char *copy(struct kt_reading *reading, const char *text)
 {
 	char *kept = text ? strdup(text) : NULL;
@@ -116,6 +128,23 @@ static void settle_threads(struct kt_reading *reading)
 	}
 }
 
+static void settle_deeds(struct kt_reading *reading)
+{
+	for (size_t i = 0; i < reading->last_deeds.count; i++) {
+		const struct kt_last_deed *deed = &reading->last_deeds.items[i];
+		struct kt_digest_rank *rank =
+			deed->name ?
+				kt_reading_rank(reading, reading->gpu->processes.items[i]->rank) :
+				NULL;
+
+		if (!rank || (rank->last_deed && rank->last_deed_ns > deed->end_ns))
+			continue;
+		free(rank->last_deed);
+		rank->last_deed = strndup(deed->name, KERNEL_NAME_BYTES);
+		rank->last_deed_ns = deed->end_ns;
+	}
+}
+
 static void settle_hangs(struct kt_reading *reading)
 {
 	char name[KERNEL_NAME_BYTES];
@@ -165,6 +194,7 @@ static bool play(struct kt_reading *reading)
 	kt_settle_marks(reading);
 	settle_threads(reading);
 	settle_members(reading);
+	settle_deeds(reading);
 	settle_hangs(reading);
 	return !reading->out_of_memory;
 }
@@ -193,6 +223,7 @@ void kt_digest_make(struct kt_digest *digest, const char *path, const char *step
 	free(reading.marks.items);
 	free(reading.members.items);
 	free(reading.last_ends.items);
+	free(reading.last_deeds.items);
 	kt_gpu_free(reading.gpu);
 	kt_trace_close(reading.trace);
 }

@@ -62,6 +62,8 @@ struct kt_digest_rank {
 	int64_t exit_ns;
 	bool has_stuck_stream; /* the shim's watchdog says so, and it has not moved since */
 	char *stuck_kernel; /* what it is stuck in, if that is no collective; or NULL */
+	char *last_deed; /* the call or mark, not of a step, that ended last; or NULL */
+	int64_t last_deed_ns; /* when it did */
 	KT_JOB_LIST(struct kt_operation) operations;
 	KT_JOB_LIST(struct kt_part) parts; /* in order of call */
 	KT_JOB_LIST(struct kt_step_mark) marks; /* in order */

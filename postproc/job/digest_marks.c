@@ -29,12 +29,14 @@ void kt_read_mark(struct kt_gpu_sink *sink, const struct kt_gpu_mark *seen)
 					 seen->end_ns > seen->begin_ns ? seen->end_ns :
 									 KT_JOB_UNKNOWN };
 
-	if (kt_is_gloo_label(seen->text)) {
-		kt_read_gloo(reading, seen);
-	} else if (kt_is_step_label(seen->text, reading->step, &mark.number)) {
+	if (kt_is_step_label(seen->text, reading->step, &mark.number)) {
 		mark.thread = seen->thread->thread;
 		reading->out_of_memory |= !kt_append(reading->marks, mark);
+		return;
 	}
+	kt_note_deed(reading, seen->thread, seen->text, seen->end_ns);
+	if (kt_is_gloo_label(seen->text))
+		kt_read_gloo(reading, seen);
 }
 
 static void note_rank(struct kt_reading *reading, struct kt_map *ranks, uint32_t pid, int32_t rank)

@@ -50,6 +50,8 @@ void kt_read_collective(struct kt_gpu_sink *sink, const struct kt_gpu_collective
 	};
 	struct kt_part *part = &sighting.part;
 
+	kt_note_deed(kt_reading_of(sink, gpu_sink), collective->thread, collective->name,
+		     collective->return_ns);
 	if (collective->kind >= KT_COLLECTIVE_KINDS || (collective->flags & KT_COLLECTIVE_FAILED))
 		return;
 	if (!collective->communicator || collective->sequence == KT_COLLECTIVE_NO_SEQUENCE)
@@ -103,6 +105,7 @@ void kt_read_launch(struct kt_gpu_sink *sink, const struct kt_gpu_call *call)
 	struct kt_sighting sighting;
 	void **slot;
 
+	kt_note_deed(reading, call->thread, call->api, call->return_ns);
 	if (!is_nccl(call->work) || call->result || (call->flags & KT_GPU_CALL_CAPTURED))
 		return;
 	sighting = guess(call->work->name, call->thread->process, call->thread);

@@ -41,6 +41,8 @@ static void wire_rank(struct kt_wire *wire, struct kt_digest_rank *rank)
 	kt_wire_time(wire, &rank->exit_ns, &ns);
 	KT_WIRE(wire, rank->has_stuck_stream);
 	kt_wire_text(wire, &rank->stuck_kernel);
+	kt_wire_text(wire, &rank->last_deed);
+	kt_wire_time(wire, &rank->last_deed_ns, &ns);
 	kt_wire_list(wire, rank->operations);
 	kt_each(operation, rank->operations)
 		wire_operation(wire, operation);
@@ -87,6 +89,7 @@ void kt_digest_clear(struct kt_digest *digest)
 		free(rank->parts.items);
 		free(rank->marks.items);
 		free(rank->stuck_kernel);
+		free(rank->last_deed);
 	}
 	free(digest->ranks.items);
 	free(digest->fault);

@@ -327,6 +327,8 @@ static void report(struct search *search, uint32_t rank, uint32_t index)
 	const struct kt_part *part = inquiry->meetings.items[index].parts[0];
 	const struct stall *stall = &search->stalls[index];
 	struct kt_stragglers *job = inquiry->job;
+	bool lacks_members = inquiry->meetings.items[index].count <
+			     inquiry->meetings.items[index].members;
 	struct kt_job_hang *hang;
 
 	if (job->hangs.count == MOST_HANGS)
@@ -347,10 +349,14 @@ static void report(struct search *search, uint32_t rank, uint32_t index)
 	list_waiters(search, hang, index);
 	if (rank != KT_JOB_NONE)
 		blame(search, hang, stall, part->step == KT_JOB_NONE ? 0 : part->step);
-	else if (inquiry->meetings.items[index].count < inquiry->meetings.items[index].members)
+	else if (lacks_members && inquiry->missing.count)
+		hang->doing = kt_job_format(inquiry, "no file has rank%s %s, so look there first",
+					    kt_plural(inquiry->missing.count),
+					    inquiry->missing.text);
+	else if (lacks_members)
 		hang->doing = kt_job_format(
 			inquiry,
-			"the trace of a member that is not there is missing, or ends too soon");
+			"the absent member's trace ends too soon, or never shows it in this communicator");
 	else if (inquiry->meetings.items[index].members == 1)
 		hang->doing = kt_job_format(inquiry, "the call does not say whom it waits for");
 	else

@@ -4,6 +4,7 @@
 #define KT_JOB_INQUIRY_H
 
 #include "postproc/gpu/gpu.h"
+#include "postproc/job/numbers.h"
 #include "postproc/job/stragglers.h"
 #include "postproc/job/task.h"
 
@@ -44,6 +45,7 @@ struct kt_inquiry {
 	KT_JOB_LIST(struct kt_job_input) inputs;
 	struct kt_job_input **sources; /* by file */
 	struct kt_digest_rank **ranks; /* their times are their host's, and then the job's */
+	struct kt_numbers missing; /* ranks */
 	KT_JOB_LIST(struct kt_meeting) meetings;
 	struct kt_part **parts; /* of all meetings */
 	size_t families;
@@ -53,6 +55,9 @@ struct kt_inquiry {
 	int64_t *lags; /* by cell: how far behind the others it came, or ahead if negative */
 	bool out_of_memory;
 };
+
+/* Runs the stages after the first, if it @has_inputs, and clears the inquiry. NULL on failure. */
+struct kt_stragglers *kt_inquire(struct kt_inquiry *inquiry, bool has_inputs);
 
 /* Each returns false if the analysis cannot go on, having said why unless memory ran out. */
 bool kt_read_inputs(struct kt_inquiry *inquiry, const char *directory);

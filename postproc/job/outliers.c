@@ -2,9 +2,10 @@
 /* Tells stragglers from jitter, in which somebody is always last too. */
 #include "postproc/job/inquiry.h"
 
-/* To stand out, lateness is a share of the usual step; a larger one if jitter cannot be measured. */
+/* To stand out, lateness is a share of the usual step, or more if jitter cannot be measured. */
 #define STEP_DIVISOR 100
 #define SHORT_STEP_DIVISOR 20
+#define SHORT_WORST_FACTOR 8
 #define LEAST_SAMPLES 16
 
 /* In one step it is some deviations, and some times what the quieter ranks reach at their worst. */
@@ -21,6 +22,12 @@
 static bool is_known(const struct kt_stragglers *job, size_t rank, size_t step)
 {
 	return kt_job_cell(job, rank, step)->begin_ns != KT_JOB_UNKNOWN;
+}
+
+static bool is_compared(const struct kt_stragglers *job, size_t rank, size_t step)
+{
+	return is_known(job, rank, step) &&
+	       (!job->has_waits || job->ranks.items[rank].cost_ns != KT_JOB_UNKNOWN);
 }
 
 static int64_t *lag_of(const struct kt_inquiry *inquiry, size_t rank, size_t step)
@@ -68,28 +75,35 @@ static int64_t find_deviation(const struct kt_inquiry *inquiry, int64_t *scratch
 
 		for (size_t rank = 0; rank < job->ranks.count; rank++)
 			for (size_t step = apart; step < job->steps.count; step++)
-				if (*lag_of(inquiry, rank, step) &&
-				    *lag_of(inquiry, rank, step - apart))
+				if (is_compared(job, rank, step) &&
+				    is_compared(job, rank, step - apart))
 					scratch[count++] =
 						llabs(*lag_of(inquiry, rank, step) -
 						      *lag_of(inquiry, rank, step - apart));
 		if (count < LEAST_SAMPLES)
-			return KT_JOB_UNKNOWN;
+			break;
 		least_ns = kt_min_ns(least_ns, kt_quantile(scratch, count, 4));
 	}
-	return (int64_t)((double)least_ns / DEVIATIONS_IN_QUARTILE);
+	return least_ns == INT64_MAX ? KT_JOB_UNKNOWN :
+				       (int64_t)((double)least_ns / DEVIATIONS_IN_QUARTILE);
 }
 
-static int64_t quiet_ranks_worst(const struct kt_inquiry *inquiry, int64_t *scratch)
+/* A quantile of each rank's worst lag. */
+static int64_t worst_lag(const struct kt_inquiry *inquiry, int64_t *scratch, size_t divisor,
+			 bool either_way)
 {
 	const struct kt_stragglers *job = inquiry->job;
 
 	for (size_t rank = 0; rank < job->ranks.count; rank++) {
 		scratch[rank] = 0;
-		for (size_t step = 0; step < job->steps.count; step++)
-			scratch[rank] = kt_max_ns(scratch[rank], *lag_of(inquiry, rank, step));
+		for (size_t step = 0; step < job->steps.count; step++) {
+			int64_t lag_ns = *lag_of(inquiry, rank, step);
+
+			scratch[rank] =
+				kt_max_ns(scratch[rank], either_way ? llabs(lag_ns) : lag_ns);
+		}
 	}
-	return kt_quantile(scratch, job->ranks.count, 4);
+	return kt_quantile(scratch, job->ranks.count, divisor);
 }
 
 static int64_t root_of(size_t count)
@@ -151,12 +165,16 @@ bool kt_find_outliers(struct kt_inquiry *inquiry)
 	if (!job->has_waits && job->step_source == KT_STEPS_MARKED)
 		compare_lengths(inquiry, scratch);
 	deviation_ns = find_deviation(inquiry, scratch);
-	job->threshold_ns = job->usual_step_ns / SHORT_STEP_DIVISOR;
-	if (deviation_ns != KT_JOB_UNKNOWN)
-		job->threshold_ns = kt_max_ns(
-			kt_max_ns(job->usual_step_ns / STEP_DIVISOR, DEVIATIONS * deviation_ns),
-			kt_min_ns(WORST_FACTOR * quiet_ranks_worst(inquiry, scratch),
-				  MOST_DEVIATIONS * deviation_ns));
+	if (deviation_ns == KT_JOB_UNKNOWN)
+		job->threshold_ns =
+			kt_min_ns(job->usual_step_ns / SHORT_STEP_DIVISOR,
+				  SHORT_WORST_FACTOR * worst_lag(inquiry, scratch, 2, true));
+	else
+		job->threshold_ns =
+			kt_max_ns(DEVIATIONS * deviation_ns,
+				  kt_min_ns(WORST_FACTOR * worst_lag(inquiry, scratch, 4, false),
+					    MOST_DEVIATIONS * deviation_ns));
+	job->threshold_ns = kt_max_ns(job->threshold_ns, job->usual_step_ns / STEP_DIVISOR);
 	for (size_t rank = 0; rank < job->ranks.count; rank++)
 		mark_outliers(inquiry, rank, deviation_ns, scratch);
 	free(scratch);

@@ -64,7 +64,9 @@ static void tell_hang(const struct kt_stragglers *job, const struct kt_job_hang 
 	if (hang->exit_status != KT_JOB_UNKNOWN) {
 		fprintf(out, "  It had exited, with status %" PRId64 ".\n", hang->exit_status);
 	} else if (hang->doing) {
-		fputs(hang->rank == KT_JOB_NONE ? "  No rank can be named: " : "  Meanwhile ", out);
+		fputs(hang->rank == KT_JOB_NONE ? "  The traces do not show whose doing it is: " :
+						  "  Meanwhile ",
+		      out);
 		put_text(hang->doing, out);
 		fputs(".\n", out);
 	} else {
@@ -93,11 +95,12 @@ static void tell_straggler(const struct kt_stragglers *job, uint32_t index, FILE
 		fprintf(out, ", in step%s %s", kt_plural(steps.count), steps.text);
 	fputs(".\n", out);
 	for (size_t i = 0; i < rank->cause_count && i < TOLD_CAUSES; i++) {
-		fputs(i ? "  Also: " : "  Cause: ", out);
-		put_text(rank->causes[i].sentence, out);
-		fprintf(out, ", for %s more than %s.\n", KT_DURATION(rank->causes[i].ns),
+		fprintf(out, "  %s (%s more than %s): ", i ? "Also" : "Cause",
+			KT_DURATION(rank->causes[i].ns),
 			rank->baseline == KT_BASELINE_PEERS ? "its peers" :
 							      "in its ordinary steps");
+		put_text(rank->causes[i].sentence, out);
+		fputs(".\n", out);
 	}
 }
 

@@ -32,6 +32,11 @@ struct kt_mark_sighting {
 	int64_t end_ns;
 };
 
+struct kt_last_deed {
+	const char *name;
+	int64_t end_ns;
+};
+
 struct kt_reading {
 	struct kt_digest *digest;
 	const char *step;
@@ -46,6 +51,7 @@ struct kt_reading {
 	KT_JOB_LIST(struct kt_mark_sighting) marks;
 	KT_JOB_LIST(struct kt_gpu_member) members;
 	KT_JOB_LIST(int64_t) last_ends; /* by stream, of its timed runs */
+	KT_JOB_LIST(struct kt_last_deed) last_deeds; /* by process */
 	bool out_of_memory;
 };
 
@@ -53,6 +59,9 @@ struct kt_reading {
 
 /* Finds or adds the rank, which moves at the next call. NULL for no rank, or without memory. */
 struct kt_digest_rank *kt_reading_rank(struct kt_reading *reading, int32_t number);
+
+void kt_note_deed(struct kt_reading *reading, const struct kt_gpu_thread *thread, const char *name,
+		  int64_t end_ns);
 
 void kt_read_collective(struct kt_gpu_sink *sink, const struct kt_gpu_collective *collective);
 void kt_read_launch(struct kt_gpu_sink *sink, const struct kt_gpu_call *call);

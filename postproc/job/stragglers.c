@@ -19,28 +19,34 @@ static void clear_inquiry(struct kt_inquiry *inquiry)
 	free(inquiry->lags);
 }
 
-struct kt_stragglers *kt_stragglers_find(const char *directory,
-					 const struct kt_stragglers_options *options)
+struct kt_stragglers *kt_inquire(struct kt_inquiry *inquiry, bool has_inputs)
 {
 	static bool (*const stages[])(struct kt_inquiry *) = {
 		kt_admit_inputs, kt_match_collectives, kt_fit_clocks,
 		kt_find_steps,	 kt_assign_blame,      kt_find_outliers,
 		kt_find_hangs,	 kt_rank_ranks,	       kt_find_causes,
 	};
-	struct kt_inquiry inquiry = { .options = options, .helper.argv = options->helper };
 	bool done;
 
-	inquiry.job = kt_job_calloc(&inquiry, 1, sizeof(*inquiry.job));
-	done = inquiry.job && kt_read_inputs(&inquiry, directory);
-	for (size_t i = 0; done && !inquiry.out_of_memory && i < ARRAY_SIZE(stages); i++)
-		done = stages[i](&inquiry);
-	clear_inquiry(&inquiry);
-	if (inquiry.out_of_memory)
+	inquiry->job = kt_job_calloc(inquiry, 1, sizeof(*inquiry->job));
+	done = has_inputs && inquiry->job;
+	for (size_t i = 0; done && !inquiry->out_of_memory && i < ARRAY_SIZE(stages); i++)
+		done = stages[i](inquiry);
+	clear_inquiry(inquiry);
+	if (inquiry->out_of_memory)
 		kt_say("out of memory");
 	else if (done)
-		return inquiry.job;
-	kt_stragglers_free(inquiry.job);
+		return inquiry->job;
+	kt_stragglers_free(inquiry->job);
 	return NULL;
+}
+
+struct kt_stragglers *kt_stragglers_find(const char *directory,
+					 const struct kt_stragglers_options *options)
+{
+	struct kt_inquiry inquiry = { .options = options, .helper.argv = options->helper };
+
+	return kt_inquire(&inquiry, kt_read_inputs(&inquiry, directory));
 }
 
 static void free_causes(struct kt_job_rank *rank)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/job/wire.h"
 
-#include "format/file.h"
-
 #define MOST_NUMBER_BYTES 10
+/* Some 26 days from a trace's start, which leaves room to sum times. */
+#define FARTHEST_NS (1LL << 51)
 
 static bool has_room(struct kt_wire *wire, size_t bytes)
 {
@@ -60,7 +60,7 @@ void kt_wire_time(struct kt_wire *wire, int64_t *ns, int64_t *previous_ns)
 	uint64_t later = kt_wire_number(wire, (int64_t)((uint64_t)*ns - *previous_ns));
 
 	*ns = (int64_t)(*previous_ns + later);
-	*ns = *ns > KT_FARTHEST_NS ? KT_FARTHEST_NS : *ns < -KT_FARTHEST_NS ? -KT_FARTHEST_NS : *ns;
+	*ns = *ns > FARTHEST_NS ? FARTHEST_NS : *ns < -FARTHEST_NS ? -FARTHEST_NS : *ns;
 	*previous_ns = *ns;
 }
 

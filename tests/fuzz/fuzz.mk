@@ -2,7 +2,7 @@
 # The fuzz targets. An ordinary build gives them a main that replays files.
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= trace profile events small spans imports raw
+FUZZ_TARGETS ?= trace profile events small spans imports raw job
 fuzz_programs := $(addprefix $(BUILD)/tests/fuzz_,$(FUZZ_TARGETS))
 fuzz_flags := -O1 -g -fsanitize=address,undefined,float-cast-overflow,fuzzer-no-link \
 	-fno-sanitize-recover=all -fsanitize-coverage-ignorelist=tests/fuzz/unguided

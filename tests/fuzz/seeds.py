@@ -10,6 +10,7 @@ from pathlib import Path
 
 import foreign
 import gpugen
+import jobgen
 import rawgen
 import spanjson
 import tracegen
@@ -240,10 +241,27 @@ def imports():
     yield json.dumps(foreign.document(sums)).encode()
 
 
+def digests(job):
+    """What `kutrace stragglers --task` makes of each of the job's files."""
+    version = bytes.fromhex("82a8a3b70d")
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [bytes(path) for path in job.write(folder).paths]
+        requests = [version + bytes([0, len(path)]) + path + bytes(1) for path in paths]
+        return b"".join(run("kutrace", "stragglers", "--task", input=r).stdout for r in requests)
+
+
+def jobs():
+    phases = [jobgen.rows(4, 2), jobgen.columns(4, 2, gpugen.FROM_ROOT)]
+    yield digests(jobgen.Job(steps=6, phases=phases).delay(1, [2], 10**7))
+    yield digests(jobgen.Job(steps=4, phases=phases, queued=True, marks=None).hang(2, 3))
+    yield digests(jobgen.Job(3, 1, 3, queued=True, records=False))
+
+
 SEEDS = {"trace": traces, "profile": profiles, "events": event_texts, "small": small_inputs}
 SEEDS["spans"] = span_texts
 SEEDS["imports"] = imports
 SEEDS["raw"] = raw_traces
+SEEDS["job"] = jobs
 
 
 def write(folder, target):

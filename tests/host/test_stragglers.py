@@ -278,6 +278,7 @@ def test_a_hang_on_a_missing_host_blames_nobody_else(tmp_path):
     grid(ranks_per_host=1).hang(3, 4).write(tmp_path).paths[3].unlink()
     found = report("stragglers", tmp_path, status=1)
     assert {hang["rank"] for hang in found["hangs"]} == {None}
+    assert "no file has rank 3" in found["hangs"][0]["doing"]
     assert not blamed(found)
 
 
@@ -297,6 +298,8 @@ def test_a_rank_that_exited_is_named_with_its_status(tmp_path):
         warm_up(process, rank, 1, 3)
         if rank == 1:
             process.member(7, 3, status=137)
+            sent = process.chunks(55 * MS)
+            process.chunks = lambda _: sent
         else:
             stuck(process, rank, 1, 3, 200 * MS)
 
@@ -342,6 +345,15 @@ def test_bad_files_are_each_named_and_the_rest_is_analysed(tmp_path):
     assert all(" ".join(problem["text"].split()) in words for problem in found["problems"])
 
 
+def test_of_two_jobs_with_a_file_each_the_one_named_for_its_host_stays(tmp_path):
+    Job(1, 2).delay(1, [2], 4 * MS).write(tmp_path / "job")
+    (other,) = Job(1, 4, job=0xBAD).write(tmp_path / "other").paths
+    shutil.copy(other, tmp_path / "job/a.trace")
+    found = report("stragglers", tmp_path / "job", status=1)
+    assert problems(found) == [("other job", "a.trace")]
+    assert_only(found, 1, 4 * MS)
+
+
 def test_those_who_waited_for_a_missing_rank_are_not_blamed(tmp_path):
     grid(8, 1, 4).delay(5, [3, 6], 5 * MS).write(tmp_path).paths[5].unlink()
     found = report("stragglers", tmp_path, status=1)
@@ -382,6 +394,7 @@ def test_a_hang_in_pytorch_profiles(tmp_path, detail):
     profilegen.write(Job(2, 2, queued=True).hang(2, 6), tmp_path, detail)
     (hang,) = report("stragglers", tmp_path)["hangs"]
     assert (hang["rank"], hang["waiters"], hang["step"]) == (2, [0, 1, 3], 106)
+    assert detail == "name" or "it recorded nothing after" in hang["doing"]
 
 
 def test_a_profile_of_another_job_is_named(tmp_path):

@@ -10,7 +10,7 @@ from tools import BUILD, run
 
 COMMANDS = ["record", "snapshot", "stream", "daemon", "events", "mark", "status", "doctor"]
 COMMANDS += ["summary", "why", "offcpu", "profile", "latency", "diff", "gpu", "html", "view"]
-COMMANDS += ["export", "cut", "merge", "check"]
+COMMANDS += ["export", "cut", "merge", "check", "stragglers"]
 
 
 @pytest.mark.parametrize(
