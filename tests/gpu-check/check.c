@@ -261,6 +261,32 @@ static void check_overlap(void)
 	free_trial(traced);
 }
 
+static void check_nccl(void)
+{
+	struct trial *bare = try_route("nccl", "nccl", "resolver", BARE, NULL), *traced;
+	size_t numbered = 0, timed = 0;
+
+	if (bare->status) {
+		say(SKIP, "NCCL: fails without the shim: %.*s", line_length(bare->err), bare->err);
+		free_trial(bare);
+		return;
+	}
+	traced = try("nccl", EVENTS);
+	for (size_t i = 0; i < traced->collective_count; i++) {
+		const struct kt_gpu_collective *part = &traced->collectives[i];
+
+		numbered += part->communicator && part->members == 1 && part->sequence == i / 2;
+		timed += part->timed;
+	}
+	/* The first launch may wait for the device, to load the code, and so be timed too late. */
+	say(traced->collective_count == numbered && numbered == 2UL * EXCHANGES &&
+		    timed >= numbered - 2 && printed(traced, "copied") == printed(bare, "copied"),
+	    "NCCL, one rank: %zu of %d sends and receives, %zu numbered, %zu timed",
+	    traced->collective_count, 2 * EXCHANGES, numbered, timed);
+	free_trial(bare);
+	free_trial(traced);
+}
+
 static unsigned occurrences(const char *text, const char *part)
 {
 	unsigned count = 0;
@@ -408,6 +434,7 @@ static void check_all(int version, char *python, char *script)
 		check_fork_and_exit(timing_modes[i]);
 	}
 	check_overlap();
+	check_nccl();
 	save_logs();
 	check_pytorch(python, script);
 }

@@ -100,9 +100,20 @@ static void take_run(struct kt_gpu_sink *sink, const struct kt_gpu_run *run)
 	trial->runs[trial->run_count++] = *run;
 }
 
+static void take_collective(struct kt_gpu_sink *sink, const struct kt_gpu_collective *collective)
+{
+	struct trial *trial = container_of(sink, struct reader, sink)->trial;
+
+	if (!kt_reserve(trial->collectives, trial->collective_room, trial->collective_count + 1))
+		err(1, "%s", trial->folder);
+	trial->collectives[trial->collective_count++] = *collective;
+}
+
 static void read_trace(struct trial *trial, const char *path)
 {
-	struct reader reader = { { .call = take_call, .run = take_run }, trial, 0 };
+	struct reader reader = {
+		{ .call = take_call, .run = take_run, .collective = take_collective }, trial, 0
+	};
 	struct kt_trace *trace = kt_trace_open(path);
 	struct kt_gpu *gpu = trace ? kt_gpu_new(trace) : NULL;
 	bool played = gpu && !kt_trace_play(trace, &(struct kt_sink){ 0 });
@@ -179,6 +190,7 @@ void free_trial(struct trial *trial)
 	free(trial->err);
 	free(trial->calls);
 	free(trial->runs);
+	free(trial->collectives);
 	free(trial);
 }
 

@@ -33,6 +33,8 @@ struct trial {
 	size_t call_count, call_room;
 	struct kt_gpu_run *runs;
 	size_t run_count, run_room;
+	struct kt_gpu_collective *collectives;
+	size_t collective_count, collective_room;
 	uint64_t hangs, violations, losses[KT_GPU_LOSSES];
 	bool damaged;
 };

@@ -3,6 +3,7 @@
  * Usage: workload CASE ROUTE[,per-thread]
  * What gpu-check runs, on a real driver or the fake one. Prints lines of "KEY VALUE".
  */
+#include <dlfcn.h>
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 
 #include "base/array.h"
 #include "tests/fake-cuda/fake.h"
+#include "tests/fake-cuda/nccl/nccl.h"
 #include "tests/fake-cuda/programs/routes.h"
 #include "tests/gpu-check/workload.h"
 
@@ -276,6 +278,48 @@ static void fork_and_exit(void)
 	launch(stream, 500 * MS);
 }
 
+#define NCCL_CALL(library, function, ...)                                                       \
+	must_succeed((CUresult)((__typeof__(&function))dlsym(library, #function))(__VA_ARGS__), \
+		     #function)
+
+static void *address_of(CUdeviceptr memory)
+{
+	void *address;
+
+	memcpy(&address, &memory, sizeof(address));
+	return address;
+}
+
+/* With one rank, only a send to itself makes NCCL launch a kernel. */
+static void nccl(void)
+{
+	void *library = dlopen("libnccl.so.2", RTLD_NOW);
+	CUdeviceptr buffer;
+	ncclComm_t comm;
+	uint64_t copied;
+
+	if (!library) {
+		fprintf(stderr, "%s\n", dlerror());
+		exit(NO_GPU);
+	}
+	CALL(cuMemAlloc_v2, &buffer, sizeof(copied));
+	CALL(cuMemsetD8_v2, buffer, 0, sizeof(copied));
+	NCCL_CALL(library, ncclCommInitAll, &comm, 1, NULL);
+	for (int i = 0; i < EXCHANGES; i++) {
+		launch(stream, i ? MS : GATE_NS);
+		NCCL_CALL(library, ncclGroupStart, );
+		NCCL_CALL(library, ncclSend, address_of(counter), sizeof(copied), ncclInt8, 0, comm,
+			  stream);
+		NCCL_CALL(library, ncclRecv, address_of(buffer), sizeof(copied), ncclInt8, 0, comm,
+			  stream);
+		NCCL_CALL(library, ncclGroupEnd, );
+	}
+	print_result();
+	CALL(cuMemcpyDtoH_v2, &copied, buffer, sizeof(copied));
+	print("copied", copied);
+	NCCL_CALL(library, ncclCommDestroy, comm);
+}
+
 static void set_up(const char *route, bool per_thread)
 {
 	CUresult result = reach_driver(route, per_thread) ? cu.cuInit(0) : CUDA_ERROR_NOT_FOUND;
@@ -322,6 +366,7 @@ int main(int argc, char **argv)
 		{ "queued", queued },	  { "sparse", sparse },
 		{ "capture", capture },	  { "overlap", overlap },
 		{ "hang", hang },	  { "fork-and-exit", fork_and_exit },
+		{ "nccl", nccl },
 	};
 
 	setlinebuf(stdout);

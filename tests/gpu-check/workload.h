@@ -6,6 +6,7 @@
 #define NO_GPU 77 /* an exit status */
 #define ROUNDS 100
 #define GRAPH_LAUNCHES 3
+#define EXCHANGES 20
 #define TIMED_NS 200000
 
 #endif

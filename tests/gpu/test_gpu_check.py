@@ -19,7 +19,7 @@ def gpu_check(cuda, tmp_path, build=BUILD, python="no-such-python", **options):
 
 def test_it_passes_on_the_fake_driver(cuda, tmp_path):
     out = gpu_check(cuda, tmp_path, KUTRACE_CUPTI=FAKE / "libcupti.so.13")
-    assert "Simulated GPU, CUDA 13.0" in out and out.endswith("19 passed, 0 failed, 2 skipped\n")
+    assert "Simulated GPU, CUDA 13.0" in out and out.endswith("20 passed, 0 failed, 2 skipped\n")
     drift, error = map(float, re.search(r"drifts by (\S+) \+- (\S+) ppm", out).groups())
     assert abs(drift - 100) <= error + 0.3
 

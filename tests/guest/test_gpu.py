@@ -3,6 +3,7 @@
 import pytest
 
 from fakecuda import FAKE, SHIM, assert_within_bounds, counts, gpu_report, losses, read_truth
+from fakenccl import collectives, columns
 from tools import BUILD, thread_named
 
 # A kernel trace runs at the rate of CLOCK_MONOTONIC, and the truth on the raw clock. An emulated
@@ -56,6 +57,24 @@ def test_a_running_program_is_traced_only_while_a_trace_runs(guest):
     assert counts(gpu_report(guest.folder / "first.trace")) == {"k": 2}
     assert counts(report) == {"k": 4} and report["devices"][0]["model"] == "Simulated GPU"
     assert_within_bounds(report, read_truth(guest.folder), AXIS_SLACK_NS)
+
+
+def test_a_late_trace_has_the_numbers_of_collectives_and_one_that_is_stuck(guest):
+    start = "device 0; nccl dlsym; init w ranks=2 rank={}; init v id=v{};"
+    start += "repeat 5; AllReduce w; end; repeat 3; AllReduce v; end; sync;"
+    traced(
+        guest,
+        f"""cp '{FAKE}/libnccl.so.2' /tmp/lib; export FAKE_NCCL_DIR=/tmp
+        cuda '{start.format(0, 0)} await /tmp/go; AllGather v; sleep 1s; touch /tmp/done' &
+        DEADLOCK_TIMEOUT=0.2 cuda '{start.format(1, 1)} thread; await /tmp/done; _exit 0; end
+            AllGather w; sync' 2>/tmp/said &
+        until grep -q 'in ncclDevKernel_AllGather' /tmp/said; do sleep 0.1; done
+        kutrace_control go; touch /tmp/go; wait
+        kutrace_control stop t.trace""",
+    )
+    rows = collectives(guest.folder / "t.trace")
+    found = sorted(columns(rows, "members", "name", "sequence", "unfinished"))
+    assert found == [(1, "ncclAllGather", 3, 0), (2, "ncclAllGather", 5, 1)]
 
 
 def test_names_survive_a_ring_wrap(guest):
