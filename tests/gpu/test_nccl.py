@@ -76,7 +76,9 @@ def test_every_collective_by_every_route(cuda, route, mode):
 
 
 def test_a_kernel_ends_only_when_the_last_member_has_started(cuda):
-    scripts = [f"init w {{me}}; kernel k time={ms}ms; AllReduce w; kernel k; sync" for ms in (1, 80)]
+    scripts = [
+        f"init w {{me}}; kernel k time={ms}ms; AllReduce w; kernel k; sync" for ms in (1, 80)
+    ]
     first, second = run_job(cuda, scripts, mode="bare")
     parts = read_parts(first.folder) + read_parts(second.folder)
     assert parts[1].start_ns >= second.truth[0].end_ns
@@ -220,7 +222,9 @@ def test_a_rank_stuck_on_the_device_is_seen_to_have_entered(cuda):
 @pytest.mark.parametrize("route", ["local", "dlsym"])
 def test_each_of_two_copies_of_nccl_gets_its_own_calls(cuda, route):
     use = "init {0}; AllReduce {0}; where {0}; sync;"
-    trial = cuda.unchanged(f"device 0; nccl within; {use.format('a')} nccl {route}; {use.format('b')}")
+    trial = cuda.unchanged(
+        f"device 0; nccl within; {use.format('a')} nccl {route}; {use.format('b')}"
+    )
     assert trial.status == 0 and len(collectives(trial.trace)) == 2
 
 
