@@ -76,7 +76,7 @@ void kt_waits_reset(void)
 
 static void set_timer_host(struct task_struct *host)
 {
-	raw_cpu_write(kt_timer_hosts[interrupt_context_level()], host);
+	raw_cpu_write(kt_timer_hosts[kt_interrupt_level()], host);
 }
 
 static void on_hrtimer_expire_entry(void *data, KT_HRTIMER_PROTO)

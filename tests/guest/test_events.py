@@ -109,7 +109,9 @@ def test_a_wakeup_by_a_timer_is_not_the_running_thread_s(guest):
     call = next(span for span in spans if span.label == "nanosleep")
     nap = next(span for span in spans if span.label == "blocked" and span.start > call.start)
     (wakeup,) = (e for e in dump.events if e.type == "wakeup" and e.time == nap.end)
-    assert (wakeup.id, wakeup.arg) == (napper, 2 | 4), "in an interrupt, by a timer"
+    softirq, interrupt, by_a_timer = 1, 2, 4
+    level = softirq if guest.kernel.endswith("-rt") else interrupt
+    assert (wakeup.id, wakeup.arg) == (napper, level | by_a_timer)
 
 
 def test_an_unstable_counter_gives_way_to_the_kernel_s_clock(guest):
