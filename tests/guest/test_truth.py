@@ -20,7 +20,8 @@ echo 'raw_syscalls:sys_enter sched:sched_switch sched:sched_waking sched:sched_w
 cp /proc/interrupts /tmp/before
 kutrace_control go
 cp /proc/interrupts /tmp/first
-counted 4 >workers
+# Linux 7.3 first writes to rseq's area with faults disabled: a trap that /proc leaves out.
+GLIBC_TUNABLES=glibc.pthread.rseq=0 counted 4 >workers
 use_device
 for i in 1 2 3; do echo l >/proc/sysrq-trigger; done
 cp /proc/interrupts /tmp/last
