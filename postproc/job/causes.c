@@ -79,7 +79,8 @@ static void ask(struct explainer *explainer, uint32_t topic, struct approach app
 	const struct kt_job_host *host = &job->hosts.items[file->host];
 	struct kt_stretch stretch = { topic, approach.thread,
 				      kt_host_time(host, approach.begin_ns) - file->zero_ns,
-				      kt_host_time(host, approach.call_ns) - file->zero_ns };
+				      kt_host_time(host, approach.call_ns) - file->zero_ns,
+				      topic >= FIRST_HANG_TOPIC };
 
 	explainer->inquiry->out_of_memory |=
 		!kt_append(explainer->probes[file - job->files.items].stretches, stretch);
@@ -256,6 +257,8 @@ static void ask_about_hangs(struct explainer *explainer)
 		thread = rank->thread;
 		if (rank->exit_status != KT_JOB_UNKNOWN)
 			end_ns = kt_min_ns(end_ns, rank->exit_ns);
+		/* At the very end, the launcher may have killed it. */
+		end_ns -= (end_ns - hang->since_ns) / 4;
 		if (thread != KT_JOB_NONE)
 			ask(explainer, FIRST_HANG_TOPIC + (hang - inquiry->job->hangs.items),
 			    (struct approach){ hang->rank, thread, hang->since_ns, end_ns,

@@ -133,6 +133,20 @@ static double drift_of_exits(const struct kt_clock_evidence *evidence, int64_t *
 	return (double)kt_median(scratch, count) / parts;
 }
 
+/* Sets the line's offset, and returns the exits' median distance from it. */
+static double center(const struct problem *problem, struct line *line, int64_t *scratch)
+{
+	const struct kt_clock_sample *exits = problem->evidence->exits.items;
+	size_t count = problem->evidence->exits.count;
+
+	for (size_t i = 0; i < count; i++)
+		scratch[i] = offset_of(problem, &exits[i], line->drift);
+	line->offset = kt_median(scratch, count);
+	for (size_t i = 0; i < count; i++)
+		scratch[i] = llabs(scratch[i] - (int64_t)line->offset);
+	return kt_median(scratch, count);
+}
+
 /* The stays have served once their median is known, and lend their room. */
 static struct line line_of_exits(const struct problem *problem, double least_drift,
 				 double most_drift, double window_ns)
@@ -145,14 +159,13 @@ static struct line line_of_exits(const struct problem *problem, double least_dri
 	double span_ns;
 
 	kt_sort(exits, count, compare_samples);
-	line.drift = clamp(drift_of_exits(evidence, scratch), least_drift, most_drift);
-	for (size_t i = 0; i < count; i++)
-		scratch[i] = offset_of(problem, &exits[i], line.drift);
-	line.offset = kt_median(scratch, count);
-	for (size_t i = 0; i < count; i++)
-		scratch[i] = llabs(scratch[i] - (int64_t)line.offset);
-	line.error += SCATTERS * (double)kt_median(scratch, count);
 	span_ns = (double)(exits[count - 1].ns - exits[0].ns);
+	line.drift = drift_of_exits(evidence, scratch);
+	/* A drift that is lost in the scatter is more likely none. */
+	if (larger(line.drift, -line.drift) * span_ns < SCATTERS * center(problem, &line, scratch))
+		line.drift = 0;
+	line.drift = clamp(line.drift, least_drift, most_drift);
+	line.error += SCATTERS * center(problem, &line, scratch);
 	line.error += (window_ns - span_ns) *
 		      clamp(2 * line.error / (span_ns + 1), 0, 2 * MOST_DRIFT);
 	return line;
@@ -191,7 +204,7 @@ enum kt_fit_outcome kt_fit_clock(struct kt_clock_evidence *evidence, int64_t beg
 	if (evidence->exits.count)
 		line = line_of_exits(&problem, least, most, window_ns);
 	else
-		line = (struct line){ 0, (least + most) / 2, __DBL_MAX__ / WORTHWHILE };
+		line = (struct line){ 0, clamp(0, least, most), __DBL_MAX__ / WORTHWHILE };
 	band = band_at(&problem, line.drift);
 	wished = evidence->exits.count ? line.offset : (band.low + band.high) / 2;
 	line.offset = clamp(wished, band.low, band.high);

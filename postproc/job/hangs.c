@@ -340,8 +340,10 @@ static void report(struct search *search, uint32_t rank, uint32_t index)
 	hang = &job->hangs.items[job->hangs.count - 1];
 	hang->collective = kt_job_format(inquiry, "%s", kt_operation_of(inquiry, part)->name);
 	hang->communicator = kt_operation_of(inquiry, part)->communicator;
-	hang->sequence = part->flags & KT_PART_BY_ORDER ? KT_COLLECTIVE_NO_SEQUENCE :
-							  part->sequence;
+	hang->sequence = (part->flags & KT_PART_BY_ORDER) ||
+					 kt_is_pairwise(kt_operation_of(inquiry, part)) ?
+				 KT_COLLECTIVE_NO_SEQUENCE :
+				 part->sequence;
 	hang->step = part->step;
 	hang->since_ns = stall->since_ns;
 	hang->ns = stall->until_ns - stall->since_ns;

@@ -64,6 +64,7 @@ bool kt_read_inputs(struct kt_inquiry *inquiry, const char *directory);
 bool kt_admit_inputs(struct kt_inquiry *inquiry);
 bool kt_match_collectives(struct kt_inquiry *inquiry);
 bool kt_fit_clocks(struct kt_inquiry *inquiry);
+bool kt_split_collectives(struct kt_inquiry *inquiry);
 bool kt_find_steps(struct kt_inquiry *inquiry);
 bool kt_assign_blame(struct kt_inquiry *inquiry);
 bool kt_find_outliers(struct kt_inquiry *inquiry);

@@ -8,16 +8,28 @@
 #define SHORT_WORST_FACTOR 8
 #define LEAST_SAMPLES 16
 
-/* In one step it is some deviations, and some times what the quieter ranks reach at their worst. */
-#define DEVIATIONS 6
+/* A rank's nth worst step stands out at some deviations, and some times a quiet rank's nth worst. */
+static const struct {
+	size_t steps;
+	int64_t deviations;
+} tiers[] = { { 1, 6 }, { 3, 4 }, { 9, 2 }, { 27, 2 } };
+
+#define TIERS ARRAY_SIZE(tiers)
 #define WORST_FACTOR 4
 #define MOST_DEVIATIONS 25
+#define SOME_RANKS 8
+#define MANY_RANKS 32
 
 /* The median of n steps is off by a deviation over the root of n, and this is many of those. */
 #define HABIT_DEVIATIONS 5
 
 /* Of the difference of two normal values, the lower quartile is 0.45 of the deviation of each. */
 #define DEVIATIONS_IN_QUARTILE 0.45
+
+struct bars {
+	int64_t deviation_ns; /* or KT_JOB_UNKNOWN */
+	int64_t ns[TIERS];
+};
 
 static bool is_known(const struct kt_stragglers *job, size_t rank, size_t step)
 {
@@ -88,22 +100,59 @@ static int64_t find_deviation(const struct kt_inquiry *inquiry, int64_t *scratch
 				       (int64_t)((double)least_ns / DEVIATIONS_IN_QUARTILE);
 }
 
-/* A quantile of each rank's worst lag. */
-static int64_t worst_lag(const struct kt_inquiry *inquiry, int64_t *scratch, size_t divisor,
-			 bool either_way)
+/* Sorts the lags of a rank into @scratch, and returns their count. */
+static size_t sort_lags(const struct kt_inquiry *inquiry, size_t rank, int64_t *scratch)
+{
+	size_t count = 0;
+
+	for (size_t step = 0; step < inquiry->job->steps.count; step++)
+		if (is_compared(inquiry->job, rank, step))
+			scratch[count++] = *lag_of(inquiry, rank, step);
+	kt_sort(scratch, count, kt_compare_ns);
+	return count;
+}
+
+/* Among many ranks, chance goes further, and a smaller share of them are stragglers. */
+static int64_t of_a_quiet_rank(int64_t *values, size_t count)
+{
+	size_t quarters = count < SOME_RANKS ? 1 : count < MANY_RANKS ? 2 : 3;
+
+	kt_sort(values, count, kt_compare_ns);
+	return count ? values[(count - 1) * quarters / 4] : 0;
+}
+
+/* @worsts has room for each tier of each rank. */
+static void set_bars(const struct kt_inquiry *inquiry, struct bars *bars, int64_t *worsts,
+		     int64_t *scratch)
 {
 	const struct kt_stragglers *job = inquiry->job;
+	bool is_measured = bars->deviation_ns != KT_JOB_UNKNOWN;
+	size_t ranks = 0;
 
 	for (size_t rank = 0; rank < job->ranks.count; rank++) {
-		scratch[rank] = 0;
-		for (size_t step = 0; step < job->steps.count; step++) {
-			int64_t lag_ns = *lag_of(inquiry, rank, step);
+		size_t count = sort_lags(inquiry, rank, scratch);
 
-			scratch[rank] =
-				kt_max_ns(scratch[rank], either_way ? llabs(lag_ns) : lag_ns);
-		}
+		if (!count)
+			continue;
+		for (size_t tier = 0; tier < TIERS; tier++)
+			worsts[tier * job->ranks.count + ranks] =
+				scratch[count > tiers[tier].steps ? count - tiers[tier].steps : 0];
+		if (!is_measured)
+			worsts[ranks] = kt_max_ns(worsts[ranks], -scratch[0]);
+		ranks++;
 	}
-	return kt_quantile(scratch, job->ranks.count, divisor);
+	for (size_t tier = 0; tier < TIERS; tier++) {
+		int64_t *own = worsts + tier * job->ranks.count, ns;
+
+		if (is_measured)
+			ns = kt_max_ns(tiers[tier].deviations * bars->deviation_ns,
+				       kt_min_ns(WORST_FACTOR * of_a_quiet_rank(own, ranks),
+						 MOST_DEVIATIONS * bars->deviation_ns));
+		else
+			ns = kt_min_ns(job->usual_step_ns / SHORT_STEP_DIVISOR,
+				       SHORT_WORST_FACTOR * kt_median(worsts, ranks));
+		bars->ns[tier] = kt_max_ns(ns, job->usual_step_ns / STEP_DIVISOR);
+	}
 }
 
 static int64_t root_of(size_t count)
@@ -115,21 +164,21 @@ static int64_t root_of(size_t count)
 	return (int64_t)root;
 }
 
-static void mark_outliers(struct kt_inquiry *inquiry, size_t rank, int64_t deviation_ns,
+static void mark_outliers(struct kt_inquiry *inquiry, size_t rank, const struct bars *bars,
 			  int64_t *scratch)
 {
 	struct kt_stragglers *job = inquiry->job;
-	int64_t threshold_ns = job->threshold_ns, habit_ns;
-	size_t count = 0;
+	size_t count = sort_lags(inquiry, rank, scratch);
+	int64_t threshold_ns = bars->ns[0], habit_ns = count ? scratch[(count - 1) / 2] : 0;
 
-	for (size_t step = 0; step < job->steps.count; step++)
-		if (is_known(job, rank, step))
-			scratch[count++] = *lag_of(inquiry, rank, step);
-	habit_ns = kt_median(scratch, count);
-	if (deviation_ns != KT_JOB_UNKNOWN) {
-		int64_t least_ns =
-			kt_max_ns(job->usual_step_ns / STEP_DIVISOR,
-				  deviation_ns + HABIT_DEVIATIONS * deviation_ns / root_of(count));
+	for (size_t tier = 1; tier < TIERS && tiers[tier].steps <= count; tier++)
+		if (scratch[count - tiers[tier].steps] > bars->ns[tier])
+			threshold_ns = kt_min_ns(threshold_ns, bars->ns[tier]);
+	if (bars->deviation_ns != KT_JOB_UNKNOWN) {
+		int64_t least_ns = kt_max_ns(job->usual_step_ns / STEP_DIVISOR,
+					     bars->deviation_ns + HABIT_DEVIATIONS *
+									  bars->deviation_ns /
+									  root_of(count));
 
 		if (habit_ns > least_ns)
 			threshold_ns = kt_min_ns(threshold_ns, least_ns);
@@ -157,27 +206,21 @@ bool kt_find_outliers(struct kt_inquiry *inquiry)
 	struct kt_stragglers *job = inquiry->job;
 	int64_t *scratch =
 		kt_job_calloc(inquiry, job->ranks.count * job->steps.count, sizeof(*scratch));
-	int64_t deviation_ns;
+	int64_t *worsts = kt_job_calloc(inquiry, job->ranks.count * TIERS, sizeof(*worsts));
+	struct bars bars;
 
-	if (!scratch)
-		return false;
 	job->has_waits = any_rank_met_another(job);
-	if (!job->has_waits && job->step_source == KT_STEPS_MARKED)
-		compare_lengths(inquiry, scratch);
-	deviation_ns = find_deviation(inquiry, scratch);
-	if (deviation_ns == KT_JOB_UNKNOWN)
-		job->threshold_ns =
-			kt_min_ns(job->usual_step_ns / SHORT_STEP_DIVISOR,
-				  SHORT_WORST_FACTOR * worst_lag(inquiry, scratch, 2, true));
-	else
-		job->threshold_ns =
-			kt_max_ns(DEVIATIONS * deviation_ns,
-				  kt_min_ns(WORST_FACTOR * worst_lag(inquiry, scratch, 4, false),
-					    MOST_DEVIATIONS * deviation_ns));
-	job->threshold_ns = kt_max_ns(job->threshold_ns, job->usual_step_ns / STEP_DIVISOR);
-	for (size_t rank = 0; rank < job->ranks.count; rank++)
-		mark_outliers(inquiry, rank, deviation_ns, scratch);
+	if (scratch && worsts) {
+		if (!job->has_waits && job->step_source == KT_STEPS_MARKED)
+			compare_lengths(inquiry, scratch);
+		bars.deviation_ns = find_deviation(inquiry, scratch);
+		set_bars(inquiry, &bars, worsts, scratch);
+		job->threshold_ns = bars.ns[0];
+		for (size_t rank = 0; rank < job->ranks.count; rank++)
+			mark_outliers(inquiry, rank, &bars, scratch);
+	}
 	free(scratch);
+	free(worsts);
 	return true;
 }
 

@@ -71,9 +71,13 @@ static struct kt_interval *intervals_of(struct kt_probe *probe, const struct kt_
 
 		if (begin_ns >= end_ns || stretch->thread >= m->thread_count)
 			continue;
-		intervals[kept] = (struct kt_interval){ begin_ns, end_ns, .label = "",
-							.opener = m->threads[stretch->thread],
-							.thread = m->threads[stretch->thread] };
+		intervals[kept] =
+			(struct kt_interval){ begin_ns,
+					      end_ns,
+					      .label = "",
+					      .flags = stretch->is_stuck ? KT_INTERVAL_STUCK : 0,
+					      .opener = m->threads[stretch->thread],
+					      .thread = m->threads[stretch->thread] };
 		probe->stretches.items[kept++] = *stretch;
 	}
 	probe->stretches.count = kept;
@@ -109,6 +113,7 @@ void kt_probe_wire_stretches(struct kt_wire *wire, struct kt_probe *probe)
 	kt_each(stretch, probe->stretches) {
 		KT_WIRE(wire, stretch->topic);
 		KT_WIRE(wire, stretch->thread);
+		KT_WIRE(wire, stretch->is_stuck);
 		kt_wire_time(wire, &stretch->begin_ns, &ns);
 		kt_wire_time(wire, &stretch->end_ns, &ns);
 	}

@@ -11,6 +11,7 @@ struct kt_stretch {
 	uint32_t thread; /* its index in the trace */
 	int64_t begin_ns;
 	int64_t end_ns;
+	bool is_stuck; /* as KT_INTERVAL_STUCK */
 };
 
 /* One cause, for which different threads of one name may have played the same part. */

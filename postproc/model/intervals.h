@@ -19,6 +19,7 @@ enum kt_interval_kind {
 
 #define KT_INTERVAL_UNFINISHED 1U /* cut off by the end of the window */
 #define KT_INTERVAL_UNBEGUN 2U /* its beginning was not recorded, and may be before @start */
+#define KT_INTERVAL_STUCK 4U /* whoever woke its thread after @end is no cause of it */
 
 struct kt_interval {
 	uint64_t start;

@@ -16,6 +16,7 @@ struct walk {
 	const struct kt_history *history;
 	struct kt_path_sink *sink;
 	uint64_t now;
+	uint64_t horizon; /* later wakeups are not followed */
 	const char *queue;
 	struct level *levels;
 	size_t depth, room;
@@ -208,7 +209,7 @@ static void step(struct walk *walk)
 
 static void walk_thread(struct walk *walk, const struct kt_thread *thread, uint64_t since)
 {
-	descend(walk, (struct level){ thread, since, .woke_at = UINT64_MAX });
+	descend(walk, (struct level){ thread, since, .woke_at = walk->horizon });
 	while (walk->depth && !walk->out_of_memory) {
 		if (walk->now <= top(walk)->since)
 			walk->depth--;
@@ -295,7 +296,9 @@ static void walk_request(struct walk *walk, const struct kt_interval *request,
 bool kt_path_walk(const struct kt_history *history, const struct kt_interval *interval,
 		  const struct kt_thread *thread, struct kt_path_sink *sink)
 {
-	struct walk walk = { history, sink, .now = interval->end };
+	struct walk walk = { history, sink, .now = interval->end,
+			     .horizon = interval->flags & KT_INTERVAL_STUCK ? interval->end :
+									      UINT64_MAX };
 
 	if (interval->kind == KT_INTERVAL_REQUEST)
 		walk_request(&walk, interval, thread);

@@ -132,6 +132,14 @@ def test_jitter_is_no_straggler(tmp_path, hosts, steps):
     assert text("stragglers", tmp_path).startswith("No straggler: ")
 
 
+def test_a_delay_that_one_step_cannot_tell_from_jitter_stands_out_if_it_recurs(tmp_path):
+    def job(steps):
+        return Job(1, 4, 20, jitter_ns=2 * MS).delay(2, steps, 3 * MS)
+
+    assert not blamed(analyse(job([8]), tmp_path / "once"))
+    assert list(blamed(analyse(job(range(8, 17)), tmp_path / "often"))) == [2]
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_random_jobs(tmp_path, seed):
     rng = random.Random(seed)
@@ -202,6 +210,12 @@ def test_kernels_are_matched_by_name_and_order_without_records(tmp_path):
     assert_only(found, 3, 8 * MS, [2, 6])
     assert found["matched_by_order"] == found["collectives"] == 10
     assert "matched only by name and order" in text("stragglers", tmp_path)
+
+
+def test_groups_that_only_their_kernels_show_are_told_apart(tmp_path):
+    job = grid(1, 12, 4, queued=True, records=False).delay(1, [3], 4 * MS).delay(6, [3], 9 * MS)
+    costs = {rank: own["cost_ns"] for rank, own in blamed(analyse(job, tmp_path)).items()}
+    assert costs == pytest.approx({6: 9 * MS, 1: 4 * MS}, rel=0.03)
 
 
 def write_ranks(folder, record, count=3):
