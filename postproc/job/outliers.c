@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Tells stragglers from jitter, in which somebody is always last too. */
+#include "base/text.h"
 #include "postproc/job/inquiry.h"
 
 /* To stand out, lateness is a share of the usual step, or more if jitter cannot be measured. */
@@ -25,6 +26,9 @@ static const struct {
 
 /* Of the difference of two normal values, the lower quartile is 0.45 of the deviation of each. */
 #define DEVIATIONS_IN_QUARTILE 0.45
+
+/* A late start counts only if it cost this share of the whole time. */
+#define START_DIVISOR 10
 
 struct bars {
 	int64_t deviation_ns; /* or KT_JOB_UNKNOWN */
@@ -193,6 +197,38 @@ static void mark_outliers(struct kt_inquiry *inquiry, size_t rank, const struct 
 	}
 }
 
+/* No launcher starts all ranks at once. */
+static void excuse_late_starts(struct kt_inquiry *inquiry)
+{
+	const struct kt_stragglers *job = inquiry->job;
+	struct kt_numbers excused = { 0 };
+	int64_t most_ns = 0;
+
+	for (size_t rank = 0; job->has_waits && job->steps.count > 1 && rank < job->ranks.count;
+	     rank++) {
+		struct kt_job_cell *first = kt_job_cell(job, rank, 0);
+		size_t late_steps = 0;
+
+		for (size_t step = 0; first->stands_out && step < job->steps.count; step++)
+			late_steps += first[step].stands_out;
+		if (late_steps != 1 ||
+		    first->begin_ns < job->steps.items[0].begin_ns + first->late_ns / 2 ||
+		    first->cost_ns > (job->end_ns - job->begin_ns) / START_DIVISOR)
+			continue;
+		first->stands_out = false;
+		most_ns = kt_max_ns(most_ns, first->late_ns);
+		kt_numbers_add(&excused, job->ranks.items[rank].rank, job->ranks.items[rank].rank);
+	}
+	if (excused.count)
+		kt_job_note(
+			inquiry,
+			kt_job_format(
+				inquiry,
+				"Rank%s %s began the first step late, by up to %s, which alone makes no straggler.",
+				kt_plural(excused.count), kt_numbers_text(&excused),
+				KT_DURATION(most_ns)));
+}
+
 static bool any_rank_met_another(const struct kt_stragglers *job)
 {
 	kt_each(rank, job->ranks)
@@ -218,6 +254,7 @@ bool kt_find_outliers(struct kt_inquiry *inquiry)
 		job->threshold_ns = bars.ns[0];
 		for (size_t rank = 0; rank < job->ranks.count; rank++)
 			mark_outliers(inquiry, rank, &bars, scratch);
+		excuse_late_starts(inquiry);
 	}
 	free(scratch);
 	free(worsts);

@@ -63,7 +63,7 @@ static struct loop find_loop(const struct kt_digest_rank *rank, struct recurrenc
 static void begin_step(struct kt_inquiry *inquiry, struct kt_digest_rank *rank, size_t at)
 {
 	const struct kt_part *part = &rank->parts.items[at];
-	int64_t begin_ns = at ? kt_min_ns(part[-1].leave_ns, part->arrive_ns) : part->call_ns;
+	int64_t begin_ns = at ? kt_min_ns(part[-1].leave_ns, part->arrive_ns) : part->arrive_ns;
 
 	inquiry->out_of_memory |= !kt_append(
 		rank->marks, (struct kt_step_mark){ KT_JOB_UNKNOWN, begin_ns, begin_ns });
@@ -73,7 +73,7 @@ static void begin_step(struct kt_inquiry *inquiry, struct kt_digest_rank *rank, 
 void kt_infer_steps(struct kt_inquiry *inquiry, struct kt_digest_rank *rank)
 {
 	struct recurrence *seen = kt_job_calloc(inquiry, rank->operations.count, sizeof(*seen));
-	size_t turns = 0, earliest = 0;
+	size_t turns = 0, earliest = 0, begin = 0, period = 0;
 	uint32_t step = KT_JOB_NONE;
 	struct loop loop;
 
@@ -84,11 +84,19 @@ void kt_infer_steps(struct kt_inquiry *inquiry, struct kt_digest_rank *rank)
 	for (size_t i = 0; loop.stride && i < rank->parts.count; i++) {
 		if (rank->parts.items[i].operation != loop.anchor)
 			continue;
-		if (!(turns++ % loop.stride))
-			begin_step(inquiry, rank,
-				   i > earliest + loop.lead ? i - loop.lead : earliest);
+		if (!(turns++ % loop.stride)) {
+			size_t at = i > earliest + loop.lead ? i - loop.lead : earliest;
+
+			period = at - begin;
+			begin = at;
+			begin_step(inquiry, rank, begin);
+		}
 		earliest = i + 1;
 	}
+	/* A hang, or the end of the trace, may have cut a last step off before its anchor. */
+	if (period && begin + period >= earliest && begin + period < rank->parts.count &&
+	    rank->parts.items[begin + period].operation == rank->parts.items[begin].operation)
+		begin_step(inquiry, rank, begin + period);
 	if (inquiry->out_of_memory)
 		return;
 	kt_each(part, rank->parts) {

@@ -8,6 +8,7 @@
 #include "postproc/report/table.h"
 
 #define TOLD_STRAGGLERS 3
+#define TOLD_DIVISOR 20
 #define TOLD_HANGS 8
 #define TOLD_CAUSES 2
 #define HOST_COLUMNS 16
@@ -112,6 +113,30 @@ static bool only_hangs(const struct kt_stragglers *job, uint32_t rank)
 	return false;
 }
 
+/* Returns whether there are any. Those far below the first are only counted. */
+static bool tell_stragglers(const struct kt_stragglers *job, FILE *out)
+{
+	size_t told = 0, untold = 0;
+	int64_t least_ns = 0;
+
+	for (size_t i = 0; i < job->ranks.count; i++) {
+		const struct kt_job_rank *rank = &job->ranks.items[job->ranking[i]];
+
+		if (!rank->is_straggler || only_hangs(job, job->ranking[i]))
+			continue;
+		if (told == TOLD_STRAGGLERS || rank->late_ns < least_ns) {
+			untold++;
+			continue;
+		}
+		if (!told++)
+			least_ns = rank->late_ns / TOLD_DIVISOR;
+		tell_straggler(job, job->ranking[i], out);
+	}
+	if (untold)
+		fprintf(out, "The table has %zu lesser straggler%s.\n", untold, kt_plural(untold));
+	return told;
+}
+
 static void tell_relays(const struct kt_stragglers *job, FILE *out)
 {
 	struct kt_numbers ranks = { 0 };
@@ -153,20 +178,12 @@ static void tell_none(const struct kt_stragglers *job, FILE *out)
 
 void kt_stragglers_print_answer(const struct kt_stragglers *job, FILE *out)
 {
-	size_t told = 0;
-
 	for (size_t i = 0; i < job->hangs.count && i < TOLD_HANGS; i++)
 		tell_hang(job, &job->hangs.items[i], out);
 	if (job->hangs.count > TOLD_HANGS)
 		fprintf(out, "There are %zu more hangs, which --json lists.\n",
 			job->hangs.count - TOLD_HANGS);
-	for (size_t i = 0; i < job->ranks.count; i++)
-		if (job->ranks.items[job->ranking[i]].is_straggler &&
-		    !only_hangs(job, job->ranking[i]) && told++ < TOLD_STRAGGLERS)
-			tell_straggler(job, job->ranking[i], out);
-	if (told > TOLD_STRAGGLERS)
-		fprintf(out, "Ranks that also stand out: %zu.\n", told - TOLD_STRAGGLERS);
-	if (told)
+	if (tell_stragglers(job, out))
 		tell_relays(job, out);
 	else if (!job->hangs.count)
 		tell_none(job, out);

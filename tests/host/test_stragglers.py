@@ -154,7 +154,7 @@ def test_random_jobs(tmp_path, seed):
         drift_ppm=rng.choice([1, 400]),
         seed=seed,
     )
-    free, planted = rng.sample(range(job.steps), 6), {}
+    free, planted = rng.sample(range(1, job.steps), 6), {}
     for rank in rng.sample(range(job.ranks), rng.randint(0, 2)):
         steps = sorted(free.pop() for _ in range(rng.randint(1, 3)))
         ns, cause = rng.randint(2 * MS, 9 * MS), rng.choice(["hog", "reclaim", "disk"])
@@ -280,6 +280,18 @@ def test_a_hang_is_followed_to_the_rank_that_never_arrived(tmp_path, queued, ste
     assert "waited for the disk in read" in hang["doing"]
     assert list(blamed(found)) == [1] == [found["ranks"][0]["rank"]]
     assert text("stragglers", tmp_path).startswith("Hang: rank 1 on host000 never arrived at ")
+
+
+def test_a_hang_has_a_step_of_its_own_among_inferred_ones(tmp_path):
+    (hang,) = analyse(grid(marks=None).hang(5, 6), tmp_path)["hangs"]
+    assert (hang["rank"], hang["step"]) == (5, 6)
+
+
+def test_a_late_start_has_a_cost_but_makes_no_straggler(tmp_path):
+    found = analyse(grid(steps=20, marks=None).delay(5, [0], 4 * MS), tmp_path)
+    assert not blamed(found)
+    assert found["ranks"][0]["cost_ns"] == pytest.approx(4 * MS, rel=0.05)
+    assert found["notes"][0].startswith("Rank 5 began the first step late")
 
 
 def test_a_trace_that_merely_ended_is_no_hang(tmp_path):
