@@ -244,7 +244,8 @@ def test_the_real_nccl_answers_through_the_shim(cuda):
         nccl = ctypes.CDLL({str(library)!r})
         none = ctypes.c_void_p()
         print(nccl.ncclGroupEnd(), nccl.ncclGroupStart(), nccl.ncclGroupEnd())
-        print(nccl.ncclBcast(none, ctypes.c_size_t(1), 7, 0, none, none), nccl.ncclCommDestroy(none))
+        print(nccl.ncclBcast(none, ctypes.c_size_t(1), 7, 0, none, none))
+        print(nccl.ncclCommDestroy(none))
     """
     trial = cuda.unchanged(["/usr/bin/python3", "-c", program], driver=os.devnull)
     assert trial.out.split() == ["5", "0", "0", "4", "0"]
