@@ -33,6 +33,8 @@ Requires-Python: >=3.9
 Requires-Dist: numpy>=1.21
 Provides-Extra: pandas
 Requires-Dist: pandas>=1.3; extra == "pandas"
+Provides-Extra: dask
+Requires-Dist: distributed>=2022.12; extra == "dask"
 Description-Content-Type: text/markdown
 
 {(TOP / "docs/python.md").read_text(encoding="utf-8")}""".encode()

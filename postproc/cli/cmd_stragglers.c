@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/usage.h"
 #include "postproc/cli/command.h"
+#include "postproc/job/scheduler.h"
 #include "postproc/job/stragglers.h"
 #include "postproc/job/task.h"
 
@@ -14,7 +15,7 @@ static const char help[] =
 	"\"kutrace record --job\", or a PyTorch profile of each rank.\n\n"
 	"      --step LABEL      the marks of steps; * and ? are wild (default: step, ProfilerStep#N)\n"
 	"  -a, --all             list every rank and host, not just the top ones\n"
-	"      --json            print everything, as JSON\n"
+	"      --json            print everything, as JSON\n" KT_SCHEDULER_HELP
 	"      --task            do one file's share of the work, from standard input, for a scheduler\n";
 
 static int report(const char *directory, const struct kt_stragglers_options *options, bool json,
@@ -39,30 +40,38 @@ static int report(const char *directory, const struct kt_stragglers_options *opt
 int kt_cmd_stragglers(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "step", required_argument, NULL, 's' }, { "all", no_argument, NULL, 'a' },
-		{ "json", no_argument, NULL, 'j' },	  { "task", no_argument, NULL, 't' },
-		{ "help", no_argument, NULL, 'h' },	  { 0 },
+		{ "step", required_argument, NULL, 's' },
+		{ "all", no_argument, NULL, 'a' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "task", no_argument, NULL, 't' },
+		{ "scheduler", required_argument, NULL, 'S' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
 	};
 	struct kt_stragglers_options wishes = { 0 };
 	bool json = false, all = false;
-	const char *directory;
+	const char *directory, *scheduler = NULL;
+	char *helper[KT_SCHEDULER_WORDS];
 	int option;
 
 	while ((option = getopt_long(argc, argv, ":ah", options, NULL)) != -1) {
 		if (option == 't' && argc == 2)
 			return kt_finish_stdout(kt_job_task_serve(stdin, stdout) ? KT_EXIT_DONE :
-									       KT_EXIT_FAILED);
+										   KT_EXIT_FAILED);
 		if (option == 't')
 			return kt_usage_error(help, "--task takes no other arguments");
 		if (option == 's' && !*optarg)
 			return kt_usage_error(help, "--step needs a label");
 		if (option == 's')
 			wishes.step = optarg;
+		else if (option == 'S')
+			scheduler = optarg;
 		else if (option != 'a' && option != 'j')
 			return kt_usage_option(help, option, argv);
 		all |= option == 'a';
 		json |= option == 'j';
 	}
 	directory = kt_usage_operand(help, "DIR", argc, argv);
+	wishes.helper = kt_scheduler_helper(helper, scheduler, directory);
 	return directory ? report(directory, &wishes, json, all) : KT_EXIT_USAGE;
 }

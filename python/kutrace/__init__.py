@@ -16,6 +16,7 @@ from ._errors import (
     TraceWarning,
     UsageError,
 )
+from ._job import stragglers
 from ._marks import is_running, mark, span
 from ._reader import MISSING
 from ._selectors import Time
@@ -38,4 +39,5 @@ __all__ = [
     "mark",
     "open",
     "span",
+    "stragglers",
 ]

@@ -4,7 +4,9 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
+import sys
 from typing import Any
 
 from . import _bundle, _selectors
@@ -15,12 +17,20 @@ Report = dict[str, Any]
 DONE, FAILED, MISUSED = range(3)
 
 
+def _environment() -> dict[str, str]:
+    """For --scheduler, the command starts a Python, which is to find the modules that we find."""
+    path = os.pathsep.join(os.path.abspath(each) for each in sys.path)
+    return {**os.environ, "KUTRACE_PYTHON": sys.executable or "", "PYTHONPATH": path}
+
+
 def _call(command: str, options: _selectors.Selectors, *words: str) -> tuple[int, bytes, str]:
     """Its status, output and message."""
     given = [f"--{option}={value}" for option, value in _selectors.pairs(options)]
     line = [str(_bundle.FOLDER / "kutrace"), command, *given, *words]
     try:
-        done = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        done = subprocess.run(
+            line, stdin=subprocess.DEVNULL, capture_output=True, env=_environment(), check=False
+        )
     except OSError as cause:
         raise _bundle.unusable(cause) from cause
     message = message_of(done.stderr)
