@@ -25,6 +25,7 @@ export class Address {
 	private readonly fields = new Map<string, Field>();
 	private readonly finishers: ((state: URLSearchParams, whole: boolean) => void)[] = [];
 	private timer?: number;
+	private stopped = false;
 	/** The state that the address was last brought to, or read as. */
 	private written?: string;
 
@@ -40,9 +41,15 @@ export class Address {
 
 	/** Call this when a field's value has changed. */
 	changed(): void {
-		if (this.written === undefined) return;
+		if (this.written === undefined || this.stopped) return;
 		clearTimeout(this.timer);
 		this.timer = setTimeout(() => this.write(), WRITE_DELAY_MS);
+	}
+
+	/** For a page that is about to leave its address, and must not write it again. */
+	stop(): void {
+		clearTimeout(this.timer);
+		this.stopped = true;
 	}
 
 	/** What goes after the "#". */

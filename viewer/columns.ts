@@ -78,3 +78,28 @@ export function readFrame(bytes: Uint8Array): Frame {
 	});
 	return { startNs, count, columns };
 }
+
+export function writeNumbers(numbers: number[]): Uint8Array {
+	const bytes: number[] = [];
+	for (let number of numbers) {
+		for (; number >= 128; number = Math.floor(number / 128)) bytes.push(128 + (number % 128));
+		bytes.push(number);
+	}
+	return Uint8Array.from(bytes);
+}
+
+export function concatenate(parts: Uint8Array[]): Uint8Array {
+	const whole = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
+	let used = 0;
+	for (const part of parts) {
+		whole.set(part, used);
+		used += part.length;
+	}
+	return whole;
+}
+
+/** With plain columns. */
+export function writeFrame(startNs: number, count: number, columns: Uint8Array[]): Uint8Array {
+	const shapes = columns.flatMap(({ length }) => [0, length]);
+	return concatenate([writeNumbers([startNs, count, columns.length, ...shapes]), ...columns]);
+}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The tile source of a page that carries its own tiles, or says that a server has them.
+import type { JobManifest } from "./job";
 import { ServedSource } from "./served";
 import type { Manifest, TileSource } from "./source";
 import { unpack } from "./unpack";
@@ -11,7 +12,7 @@ function fromBase64(text: string): Uint8Array {
 	return bytes;
 }
 
-function readManifest(): Manifest {
+export function readManifest(): Manifest | JobManifest {
 	try {
 		return JSON.parse(document.getElementById("manifest")?.textContent ?? "");
 	} catch {
@@ -19,9 +20,12 @@ function readManifest(): Manifest {
 	}
 }
 
-export function openEmbeddedSource(): TileSource {
-	const manifest = readManifest();
-	if (document.querySelector("#manifest[data-served]")) return new ServedSource(manifest);
+export function embeddedTiles(): TileSource["read"] {
 	const elements = document.querySelectorAll('script[type="kutrace/tile"]');
-	return { manifest, read: async (tile) => unpack(fromBase64(elements[tile].textContent ?? "")) };
+	return async (tile) => unpack(fromBase64(elements[tile].textContent ?? ""));
+}
+
+export function openEmbeddedSource(manifest: Manifest): TileSource {
+	if (document.querySelector("#manifest[data-served]")) return new ServedSource(manifest);
+	return { manifest, read: embeddedTiles() };
 }

@@ -3,7 +3,15 @@
 import type { App } from "./app";
 import { drawPath, stepsOf } from "./critical-path";
 import { button, make, swatch } from "./dom";
-import { count, findingTitle, percent, printable, roughTime, threadTitle } from "./format";
+import {
+	count,
+	cpuNumber,
+	findingTitle,
+	percent,
+	printable,
+	roughTime,
+	threadTitle,
+} from "./format";
 import { describeStall } from "./hover";
 import type { Row } from "./layout";
 import type { Finding, Manifest, Stall } from "./manifest";
@@ -27,10 +35,10 @@ function stallsOf({ stalls }: Manifest): Stall[] {
 	return [...stalls].sort((a, b) => lengthOf(b) - lengthOf(a)).slice(0, MOST_STALLS);
 }
 
-function placeOf({ threads }: Manifest, { cpu, thread }: Stall): string {
+function placeOf(manifest: Manifest, { cpu, thread }: Stall): string {
 	const parts = [
-		thread !== undefined && threadTitle(threads[thread]),
-		cpu !== undefined && `CPU ${cpu}`,
+		thread !== undefined && threadTitle(manifest.threads[thread]),
+		cpu !== undefined && `CPU ${cpuNumber(manifest, cpu)}`,
 	];
 	return parts.filter(Boolean).join(" on ");
 }

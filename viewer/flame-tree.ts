@@ -115,12 +115,12 @@ function poolNames(threads: Thread[]): Map<string, string> {
 
 /** Processes of one name are one, and so are their threads of one name. */
 function threadLevels(all: Thread[], inGraph: Thread[]): (thread?: Thread) => Level[] {
-	const leaders = new Map(all.map((thread) => [thread.tid, thread]));
+	const leaders = new Map(all.map((thread) => [`${thread.tid} ${thread.host}`, thread]));
 	const pools = poolNames(inGraph);
 	return (thread) => {
 		if (!thread) return [{ name: "interrupts and scheduling while idle" }];
 		const own = threadName(thread);
-		const leader = leaders.get(thread.pid ?? thread.tid) ?? thread;
+		const leader = leaders.get(`${thread.pid ?? thread.tid} ${thread.host}`) ?? thread;
 		const process = thread.kthread ? "kernel threads" : threadName(leader);
 		const name = pools.get(own) ?? own;
 		return own === process ? [{ name }] : [{ name: process }, { name }];

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Numbers and names as text.
-import type { Finding, Thread } from "./manifest";
+import type { Finding, Manifest, Thread } from "./manifest";
 
 const UNITS = ["ns", "µs", "ms", "s"];
 const BYTE_UNITS = ["KiB", "MiB", "GiB"];
@@ -58,9 +58,27 @@ export function threadName(thread: Thread): string {
 }
 
 export function threadTitle(thread: Thread): string {
-	return `${threadName(thread)} (${thread.tid})`;
+	return `${threadName(thread)} (${thread.tid})${onHost(thread)}`;
+}
+
+/** Empty unless the timeline joins several. */
+export function onHost({ host }: { host?: string }): string {
+	return host === undefined ? "" : ` on ${printable(host)}`;
+}
+
+/** What follows "CPU": "3", or "3 on node7". */
+export function cpuNumber({ cpus }: Manifest, cpu: number): string {
+	return `${cpus[cpu]?.number ?? cpu}${onHost(cpus[cpu] ?? {})}`;
 }
 
 export function findingTitle({ name, id }: Finding): string {
 	return `${printable(name)}${id ? ` ${id}` : ""}`.trim() || "unnamed";
+}
+
+export function some(number: number, noun: string): string {
+	return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function capital(text: string): string {
+	return text.charAt(0).toUpperCase() + text.slice(1);
 }

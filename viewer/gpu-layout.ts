@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // A section for each process that uses a GPU: its streams, and the threads that feed them.
+import { capital } from "./format";
 import { deviceTitle, processTitle } from "./gpu-names";
 import type { Caller, Stream } from "./gpu-source";
 import type { Row, Section } from "./layout";
@@ -17,18 +18,35 @@ function byProcess(owners: Row[][], last: (first: Row) => Row[] = () => []): Map
 	return rows;
 }
 
-/** In order of rank. Each has its streams by number, then its callers, busiest first. */
+/**
+ * In order of rank. Each has its streams by number, then its callers, busiest first.
+ * If some ranks lead, they come first and the others are folded.
+ */
 export function gpuSections(set: RowSet): Section[] {
 	const { processes, devices } = set.manifest.gpu;
+	const callingCuda = new Set(
+		set.manifest.gpu.callers.flatMap((each) =>
+			each.lanes.length && !each.collectives ? each.who : [],
+		),
+	);
 	const kernelSide = ({ key, caller }: Row): Row[] => {
-		const thread = set.threadRow((caller as Caller).who)?.thread;
-		return thread?.tile === undefined ? [] : [{ key: `${key}.t`, data: thread, thread }];
+		const { who, collectives } = caller as Caller;
+		const thread = set.threadRow(who)?.thread;
+		const isBelowCalls = collectives && callingCuda.has(who);
+		return thread?.tile === undefined || isBelowCalls
+			? []
+			: [{ key: `${key}.t`, data: thread, thread }];
 	};
 	const allStreams = byProcess(set.streams);
 	const allCallers = byProcess(set.callers, kernelSide);
 	const deviceOf = (row: Row) => devices[(row.stream as Stream).device];
 	const idOf = (row: Row): number => (row.stream as Stream).id;
-	const rankOf = (index: number): number => processes[index].rank ?? Number.MAX_SAFE_INTEGER;
+	const { leadingRanks = [] } = set.manifest;
+	const leadOf = (index: number): number => leadingRanks.indexOf(processes[index].rank ?? -1);
+	const rankOf = (index: number): number =>
+		leadOf(index) < 0
+			? (processes[index].rank ?? Number.MAX_SAFE_INTEGER)
+			: leadOf(index) - leadingRanks.length;
 
 	return [...processes.keys()]
 		.sort((a, b) => rankOf(a) - rankOf(b) || processes[a].pid - processes[b].pid)
@@ -38,12 +56,14 @@ export function gpuSections(set: RowSet): Section[] {
 			streams.sort((a, b) => deviceOf(a).number - deviceOf(b).number || idOf(a) - idOf(b));
 			callers.sort((a, b) => b.data.busyNs - a.data.busyNs);
 			const used = [...new Set(streams.map(deviceOf))];
-			const on = used.length ? ` on ${used.map(deviceTitle).join(", ")}` : "";
+			const { hostbound, host } = processes[process];
+			const on = used.length ? `${host ? "," : " on"} ${used.map(deviceTitle).join(", ")}` : "";
+			const title = processTitle(processes[process]);
 			return {
 				key: `gpu${process}`,
-				title: `CUDA: ${processTitle(processes[process])}${on}`,
+				title: hostbound ? capital(title) : `CUDA: ${title}${on}`,
 				children: [...streams, ...callers],
-				open: true,
+				open: !leadingRanks.length || leadOf(process) >= 0,
 				wide: true,
 			};
 		});

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The GPU's things in words.
-import { count, printable } from "./format";
+import { count, onHost, printable } from "./format";
 import type { Caller, Device, Gpu, Process, Stream, Work } from "./gpu-source";
 import type { Label, Manifest } from "./source";
 
@@ -84,8 +84,10 @@ export function processTag({ rank, pid }: Process): string {
 	return rank === undefined ? `pid ${pid}` : `rank ${rank}`;
 }
 
-export function processTitle({ name, pid, rank }: Process): string {
-	return `${rank === undefined ? "" : `rank ${rank}, `}${printable(name) || "process"} (${pid})`;
+export function processTitle(process: Process): string {
+	const { name, pid, rank } = process;
+	const own = `${printable(name) || "process"} (${pid})${onHost(process)}`;
+	return rank === undefined ? own : `rank ${rank}, ${own}`;
 }
 
 export function callerTitle({ threads }: Manifest, { who, tid }: Caller): string {

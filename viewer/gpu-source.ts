@@ -32,6 +32,10 @@ export interface Process {
 	name: string;
 	pid: number;
 	rank?: number;
+	/** It told only of collectives, as an MPI rank does. */
+	hostbound?: boolean;
+	/** As in RowData. */
+	host?: string;
 }
 
 export interface Device {
@@ -67,6 +71,8 @@ export interface Caller extends Lanes {
 	tid: number;
 	/** One more than its index among the kernel's threads, or 0. */
 	who: number;
+	/** Its spans are the thread's collectives, and not its calls of CUDA. */
+	collectives?: boolean;
 }
 
 export interface Hang {
@@ -78,4 +84,8 @@ export interface Hang {
 	suspect: string | null;
 	lastSuspect: string | null;
 	lastFinished: string | null;
+}
+
+export function callsCuda({ callers, processes }: Gpu): boolean {
+	return callers.some(({ process }) => !processes[process].hostbound);
 }

@@ -31,12 +31,17 @@ export interface Run extends Interval {
 	launch?: { caller: number; api: number; latencyNs: number };
 }
 
-function readSizes(details: Column, { kind }: Label): Sizes {
-	const three = (): number[] => [details.next(), details.next(), details.next()];
-	if (kind === "copy" || kind === "memset" || kind === "memory") return { bytes: details.next() };
-	if (kind !== "kernel") return {};
-	const [grid, block] = [three(), three()];
-	return { shape: { grid, block, registers: details.next(), sharedBytes: details.next() } };
+/** How many of its details are sizes. */
+export function sizesIn({ kind }: Label): number {
+	if (kind === "kernel") return 8;
+	return kind === "copy" || kind === "memset" || kind === "memory" ? 1 : 0;
+}
+
+function readSizes(details: Column, label: Label): Sizes {
+	const sizes = Array.from({ length: sizesIn(label) }, () => details.next());
+	if (label.kind !== "kernel") return sizes.length ? { bytes: sizes[0] } : {};
+	const [registers, sharedBytes] = sizes.slice(6);
+	return { shape: { grid: sizes.slice(0, 3), block: sizes.slice(3, 6), registers, sharedBytes } };
 }
 
 function readOptional(details: Column): number | undefined {

@@ -9,9 +9,13 @@ import { showTriggerBanner } from "./trigger";
 function facts(manifest: Manifest): Fact[] {
 	const { wallMs, cpus, gpu } = manifest;
 	const started = wallMs && new Date(wallMs).toISOString().slice(0, 19).replace("T", " ");
-	const machine: Fact[] = [
+	const joined: Fact[] = [["Hosts", printable(manifest.hosts?.join(", ") ?? "")]];
+	const alone: Fact[] = [
 		["Host", printable(manifest.host) || "unknown"],
 		["Kernel", printable(manifest.kernel.split(" ")[0]) || "unknown"],
+	];
+	const machine: Fact[] = [
+		...(manifest.hosts ? joined : alone),
 		["Started", started ? `${started} UTC` : "unknown"],
 	];
 	const gpus: Fact[] = gpu.devices.length ? [["GPUs", deviceModels(gpu.devices)]] : [];

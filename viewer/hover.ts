@@ -6,7 +6,7 @@ import type { Arrow } from "./draw-links";
 import type { Flag } from "./draw-marks";
 import { narrowStalls, SAMPLE_SIZE, STALL_WIDTH, shownSamples, stallLeft } from "./draw-signs";
 import { errnoName } from "./errno";
-import { count, exactTime, percent, printable, roughTime, threadTitle } from "./format";
+import { count, cpuNumber, exactTime, percent, printable, roughTime, threadTitle } from "./format";
 import { gaugeOf } from "./gauge";
 import { describeGpuSpan, describeHang } from "./gpu-hover";
 import { callerTitle, fullName, processTitle } from "./gpu-names";
@@ -73,7 +73,7 @@ function describeSpan({ layout, looks, manifest }: Scene, row: PlacedRow, span: 
 	const remarks: string[] = [];
 
 	if (thread) facts.push(["Thread", threadTitle(thread)]);
-	if (cpu !== undefined) facts.push(["CPU", String(cpu)]);
+	if (cpu !== undefined) facts.push(["CPU", cpuNumber(manifest, cpu)]);
 	facts.push(["Start", exactTime(startNs)], ["Duration", exactTime(endNs - startNs)]);
 	if (category === "call") facts.push(argumentFact(span));
 	if (category === "call" || category === "ioctl") facts.push(returnFact(span));
@@ -134,7 +134,7 @@ function describeSample({ store, manifest }: Scene, row: PlacedRow, sample: Samp
 			["Kind", "PC sample"],
 			["In", frame?.kernel ? "the kernel" : printable(frame?.file ?? "unknown")],
 			["Thread", whoTitle(manifest, who)],
-			["CPU", String(cpu)],
+			["CPU", cpuNumber(manifest, cpu)],
 			["Time", exactTime(timeNs)],
 		],
 		place: { row, startNs: timeNs, endNs: timeNs },
@@ -149,7 +149,7 @@ export function describeStall(scene: Scene, row: Row, stall: Stall): Hover {
 	const label = manifest.labels[stall.label];
 	const facts: Fact[] = [["Kind", looks[label.category].title]];
 	if (thread !== undefined) facts.push(["Thread", whoTitle(manifest, thread + 1)]);
-	if (cpu !== undefined) facts.push(["CPU", String(cpu)]);
+	if (cpu !== undefined) facts.push(["CPU", cpuNumber(manifest, cpu)]);
 	facts.push(["Start", exactTime(startNs)], ["Duration", exactTime(endNs - startNs)]);
 	const isOwn = !row.members && label.name !== "steal";
 	const hover = (isOwn && describeAt(scene, row, startNs)) || {
@@ -204,7 +204,7 @@ function describeFlag(scene: Scene, { marks }: Flag): Hover {
 		facts: [
 			["Kind", "Mark"],
 			["Thread", thread ? threadTitle(thread) : "unknown"],
-			["CPU", String(cpu)],
+			["CPU", cpuNumber(scene.manifest, cpu)],
 			["Time", exactTime(timeNs)],
 		],
 		timeNs,

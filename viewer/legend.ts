@@ -2,6 +2,7 @@
 // What each colour and sign means, for those that the trace has.
 import type { App } from "./app";
 import { byId, make, swatch } from "./dom";
+import { callsCuda } from "./gpu-source";
 import { LOOK_TABLE } from "./look-table";
 import type { Manifest } from "./manifest";
 import { css, LAUNCH_ARROW, LOOKS, THEME, WAIT_ARROW, WAKEUP_ARROW } from "./palette";
@@ -11,10 +12,11 @@ function item(face: HTMLElement, title: string, meaning: string): HTMLElement {
 }
 
 function signs({ lists, stalls, gpu }: Manifest): HTMLElement[] {
+	const callers = callsCuda(gpu) ? gpu.callers : [];
 	const all: [present: unknown[], sign: string, color: number, title: string, meaning: string][] = [
 		[lists.wakeups, "→", WAKEUP_ARROW.color, "wakeup", "From a wakeup to the woken thread's start"],
-		[gpu.callers, "→", LAUNCH_ARROW.color, "launch to run", "From a launch to its first run"],
-		[gpu.callers, "⇢", WAIT_ARROW.color, "run to sync", "From a run to the call that awaited it"],
+		[callers, "→", LAUNCH_ARROW.color, "launch to run", "From a launch to its first run"],
+		[callers, "⇢", WAIT_ARROW.color, "run to sync", "From a run to the call that awaited it"],
 		[lists.samples, "▪", THEME.ink, "PC sample", "Where the CPU was at a tick; point at it"],
 		[stalls, "▾", THEME.ink, "rare and long", "An unusually long span, widened to stay visible"],
 	];

@@ -200,6 +200,13 @@ export const LOOK_TABLE: Record<string, Record<string, Entry>> = {
 			color: [0xa31226, 0xf0443c],
 		},
 	},
+	Ranks: {
+		collective: {
+			title: "Collective",
+			meaning: "A call of MPI or NCCL that other ranks take part in",
+			color: [0x6cc5c9, 0x2a8a90],
+		},
+	},
 	Intervals: {
 		marked: {
 			title: "Marked",

@@ -5,10 +5,11 @@ import { App } from "./app";
 import { installBreakdown } from "./breakdown";
 import { installContent } from "./content";
 import { byId } from "./dom";
-import { openEmbeddedSource } from "./embedded";
+import { embeddedTiles, openEmbeddedSource, readManifest } from "./embedded";
 import { showHeader } from "./header";
 import { installHelp } from "./help";
 import { takeInput } from "./input";
+import { openJob } from "./job-page";
 import { installMeasure } from "./measure";
 import { installMinimap } from "./minimap";
 import { installNavigation } from "./navigation";
@@ -22,13 +23,14 @@ import { installRowTools } from "./row-tools";
 import { installSearch } from "./search";
 import { installSelection } from "./selection";
 import { installShare } from "./share";
+import type { TileSource } from "./source";
 import { applyTheme, installTheme } from "./theme";
 import { hideTooltip } from "./tooltip";
 import { installWorkInView } from "./work-in-view";
 
 function showFailure(error: Error): void {
 	hideTooltip();
-	byId("app").hidden = true;
+	byId("app").hidden = byId("job").hidden = true;
 	byId("message").hidden = false;
 	byId("message").textContent = error.message;
 	console.error(`kutrace: ${error.message}`);
@@ -52,9 +54,11 @@ function installParts(app: App, copy: PageCopy): void {
 	installHelp(app);
 }
 
-async function start(): Promise<void> {
-	const copy = new PageCopy();
-	const source = await openEmbeddedSource();
+async function showTimeline(
+	source: TileSource,
+	copy: PageCopy,
+	installMore?: (app: App) => void,
+): Promise<void> {
 	const app = new App(source, showFailure);
 	const overview = await readOverview(app.scene.store);
 
@@ -64,8 +68,20 @@ async function start(): Promise<void> {
 	installParts(app, copy);
 	installMinimap(app, overview);
 	chooseOpening(app, overview);
+	installMore?.(app);
 	app.address.follow(copy.savedState);
 	await app.timeline.drawFully();
+}
+
+async function start(): Promise<void> {
+	const copy = new PageCopy();
+	const manifest = readManifest();
+	if ("ranks" in manifest) {
+		const timeline = await openJob(manifest, embeddedTiles(), copy.savedState);
+		if (timeline) await showTimeline(timeline.source, copy, timeline.install);
+	} else {
+		await showTimeline(openEmbeddedSource(manifest), copy);
+	}
 	console.log("kutrace: ready");
 }
 

@@ -6,6 +6,9 @@ import type { Stretch } from "./view";
 export interface Manifest {
 	file: string;
 	host: string;
+	/** These two are set by the viewer, in a timeline that joins several. The ranks come first. */
+	hosts?: string[];
+	leadingRanks?: number[];
 	kernel: string;
 	cpuModel: string;
 	/** Unix time of time 0: whole milliseconds, and the nanoseconds beyond them. */
@@ -22,7 +25,7 @@ export interface Manifest {
 	trigger?: Trigger;
 	categories: Category[];
 	labels: Label[];
-	cpus: RowData[];
+	cpus: Cpu[];
 	threads: Thread[];
 	tracks: Track[];
 	lists: Record<ListName, Extent[]>;
@@ -56,6 +59,8 @@ export interface Trigger extends Stretch {
 	thread?: number;
 	/** Where that ran, nearest to the end. */
 	cpu?: number;
+	/** Set by the viewer for a step of a job: the words for it. */
+	step?: { title: string; whose: string; remark: string };
 }
 
 export interface Category {
@@ -91,6 +96,13 @@ export interface RowData {
 	tile?: number;
 	/** Set by the viewer for a row that has only this part of the pyramid. */
 	within?: Stretch;
+	/** Set by the viewer, in a timeline that joins several. */
+	host?: string;
+}
+
+export interface Cpu extends RowData {
+	/** On its host, if it has one. */
+	number?: number;
 }
 
 export interface Thread extends RowData {

@@ -18,7 +18,8 @@ const LONGEST_BUSY_SHARE = 0.5;
 const MARGIN = { place: 0.25, busyPart: 0.05 };
 
 export function focusOf(manifest: Manifest): Focus | undefined {
-	if (manifest.trigger) return { ...manifest.trigger, whose: "Trigger's" };
+	if (manifest.trigger)
+		return { ...manifest.trigger, whose: manifest.trigger.step?.whose ?? "Trigger's" };
 	const place = notableInterval(manifest);
 	return (
 		place && {

@@ -41,10 +41,12 @@ export let PATH_COLOR: number;
 export let BLANK_INK: number;
 let isDark: boolean;
 
+export function pick(colors: ByTheme): number {
+	return colors[Number(isDark)];
+}
+
 export function setTheme(name: "light" | "dark"): void {
 	isDark = name === "dark";
-	const pick = (colors: ByTheme): number => colors[Number(isDark)];
-
 	THEME.ink = WAKEUP_ARROW.color = pick(INK);
 	THEME.faint = pick([0x5b6678, 0x9aa5b5]);
 	THEME.rule = pick([0xe3e7ed, 0x2b323d]);

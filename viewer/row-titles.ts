@@ -1,6 +1,15 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // What each row is called.
-import { count, percent, printable, roughTime, threadName, threadTitle } from "./format";
+import {
+	capital,
+	count,
+	cpuNumber,
+	percent,
+	printable,
+	roughTime,
+	threadName,
+	threadTitle,
+} from "./format";
 import {
 	callerTitle,
 	deviceModel,
@@ -53,11 +62,12 @@ function ofStream({ gpu, durationNs }: Manifest, stream: Stream): RowTitle {
 
 function ofCaller(manifest: Manifest, caller: Caller): RowTitle {
 	const aside = callerTitle(manifest, caller);
+	const calls = caller.collectives ? "collectives" : "CUDA calls";
 	return {
-		name: "CUDA calls",
+		name: capital(calls),
 		aside,
 		figure: percent(caller.busyNs, manifest.durationNs || 1),
-		tip: `${aside}: in CUDA calls for ${roughTime(caller.busyNs)} of the whole trace`,
+		tip: `${aside}: in ${calls} for ${roughTime(caller.busyNs)} of the whole trace`,
 	};
 }
 
@@ -67,6 +77,7 @@ function ofThread(manifest: Manifest, thread: Thread): RowTitle {
 	return {
 		name: threadName(thread),
 		id: thread.tid,
+		aside: thread.host && printable(thread.host),
 		figure: shareOfTrace(manifest, thread.busyNs),
 		tip: `${whose}: ran for ${roughTime(thread.busyNs)} of the whole trace`,
 	};
@@ -113,10 +124,11 @@ export function rowTitle(manifest: Manifest, row: Row, folded = false): RowTitle
 	if (row.stream) return ofStream(manifest, row.stream);
 	if (row.caller) return ofCaller(manifest, row.caller);
 	if (row.thread) return ofThread(manifest, row.thread);
+	const name = `CPU ${cpuNumber(manifest, row.cpu as number)}`;
 	return {
-		name: `CPU ${row.cpu}`,
+		name,
 		figure: shareOfTrace(manifest, row.data.busyNs),
-		tip: `CPU ${row.cpu}: busy for ${roughTime(row.data.busyNs)} of the whole trace`,
+		tip: `${name}: busy for ${roughTime(row.data.busyNs)} of the whole trace`,
 	};
 }
 

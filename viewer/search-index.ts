@@ -11,6 +11,8 @@ import { spanName } from "./span-names";
 import type { Stretch } from "./view";
 
 const TILES_AT_ONCE = 16;
+/** A place's key is a code times this, plus a row. */
+export const WORD = 2 ** 32;
 
 export interface Name {
 	text: string;

@@ -4,13 +4,19 @@ import { Column } from "./columns";
 import { settled } from "./query";
 import { ITEM_SPAN } from "./row-tile";
 import { accepts, type Query, totalOf } from "./search-count";
-import { type Chapter, type Entry, type MarkList, movedOf, type SearchIndex } from "./search-index";
+import {
+	type Chapter,
+	type Entry,
+	type MarkList,
+	movedOf,
+	type SearchIndex,
+	WORD,
+} from "./search-index";
 import type { Store } from "./store";
 import type { Stretch } from "./view";
 
 const ROWS_AT_ONCE = 16;
 const TILES_AHEAD = 8;
-const WORD = 2 ** 32;
 
 /** Hits are in order of these, so that those which start together each get their turn. */
 export interface Turn {

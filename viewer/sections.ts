@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Which rows belong together, and what is unfolded at first.
 
-import { threadName } from "./format";
+import { onHost, threadName } from "./format";
 import { gpuSections } from "./gpu-layout";
 import type { Row, Section } from "./layout";
 import type { Thread, Track } from "./manifest";
@@ -25,20 +25,21 @@ function groupRow(key: string, group: Row["group"], children: Row[], open: boole
 	return { key, data: { busyNs }, group, members: members.slice(0, MOST_MEMBERS), children, open };
 }
 
-function cpuRows(cpus: Row[]): Row[] {
+function cpuRows(keyPrefix: string, cpus: Row[]): Row[] {
 	if (cpus.length <= MOST_SINGLE_CPUS) return cpus;
 	const size = Math.max(LEAST_CPUS_IN_GROUP, Math.ceil(cpus.length / MOST_CPU_GROUPS));
 	return Array.from({ length: Math.ceil(cpus.length / size) }, (_, i) => {
 		const some = cpus.slice(i * size, (i + 1) * size);
 		const name = `CPUs ${i * size}–${i * size + some.length - 1}`;
-		return some.length > 1 ? groupRow(`g${i}`, { name }, some, false) : some[0];
+		return some.length > 1 ? groupRow(`${keyPrefix}g${i}`, { name }, some, false) : some[0];
 	});
 }
 
 /** A process goes by its first thread's name, or else by its busiest thread's. */
 function processName({ manifest }: RowSet): (pid: number, busiest: Thread) => string {
-	const leaders = new Map(manifest.threads.filter((t) => t.tid === t.pid).map((t) => [t.pid, t]));
-	return (pid, busiest) => threadName(leaders.get(pid) ?? busiest);
+	const firsts = manifest.threads.filter(({ tid, pid }) => tid === pid);
+	const leaders = new Map(firsts.map((thread) => [`${thread.pid} ${thread.host}`, thread]));
+	return (pid, busiest) => threadName(leaders.get(`${pid} ${busiest.host}`) ?? busiest);
 }
 
 /** Busiest first. A process with one thread here is just that thread. */
@@ -85,24 +86,49 @@ function requestSection(set: RowSet): Section {
 	return { key: "requests", title: "Requests", children, open: true };
 }
 
+/** Of the one machine, or of one of the hosts that a timeline joins. */
+function hostSections(set: RowSet, byProcess: boolean, host?: string): Section[] {
+	const prefix = host === undefined ? "" : `h${set.manifest.hosts?.indexOf(host)}.`;
+	const above = new Set([set.focused, ...set.featured.rows]);
+	const isHere = ({ data }: Row): boolean => data.host === host;
+	const section = (key: string, title: string, rows: Row[], children: Row[]): Section => ({
+		key: prefix + key,
+		title: title + onHost({ host }),
+		children,
+		count: rows.length,
+		open: key !== "asleep",
+		wide: host !== undefined,
+	});
+	const threadSection = (key: string, title: string, ran: boolean): Section => {
+		const rows = set.threadsByWork.filter(
+			(row) => isHere(row) && !above.has(row) && row.data.busyNs > 0 === ran,
+		);
+		const keyPrefix = prefix + (ran ? "p" : "q");
+		return section(key, title, rows, byProcess ? processRows(set, keyPrefix, rows) : rows);
+	};
+	const cpus = set.cpus.filter(isHere);
+	return [
+		section("cpus", "CPUs", cpus, cpuRows(prefix, cpus)),
+		threadSection("threads", "Threads", true),
+		threadSection("asleep", "Threads that never ran", false),
+	];
+}
+
 export function sectionsOf(set: RowSet, byProcess: boolean): Section[] {
 	const { title, rows: featured } = set.featured;
-	const above = new Set([set.focused, ...featured]);
-	const threadSection = (key: string, title: string, ran: boolean): Section => {
-		const rows = set.threadsByWork.filter((row) => !above.has(row) && row.data.busyNs > 0 === ran);
-		const children = byProcess ? processRows(set, ran ? "p" : "q", rows) : rows;
-		return { key, title, children, count: rows.length, open: ran };
-	};
+	const { hosts = [undefined] } = set.manifest;
+	const [cpus, ...rest] = hosts.flatMap((host?: string) => hostSections(set, byProcess, host));
+	const tracks = [
+		trackSection(set, "queue", "Queues"),
+		trackSection(set, "lock", "Locks"),
+		trackSection(set, "intervals", "Intervals"),
+	];
 	return [
 		{ key: "featured", title, children: featured, open: true, fixed: true },
 		focusSection(set),
 		requestSection(set),
 		...gpuSections(set),
-		{ key: "cpus", title: "CPUs", children: cpuRows(set.cpus), count: set.cpus.length, open: true },
-		trackSection(set, "queue", "Queues"),
-		trackSection(set, "lock", "Locks"),
-		trackSection(set, "intervals", "Intervals"),
-		threadSection("threads", "Threads", true),
-		threadSection("asleep", "Threads that never ran", false),
+		cpus,
+		...(hosts.length > 1 ? [...rest, ...tracks] : [...tracks, ...rest]),
 	].filter(({ children }) => children.length);
 }

@@ -46,6 +46,7 @@ export function installShare(app: App, copy: PageCopy): void {
 		link.value = `${location.href.replace(/#.*/, "")}#${app.address.text()}`;
 		outcome.textContent = "";
 		byId<HTMLDialogElement>("share").showModal();
+		byId("copy-link").focus();
 	};
 	app.commands.add({ keys: ["x"], title: "Share or export", button: "show-share", run: show });
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Light or dark: the system's choice, until the user makes another.
+import type { Address } from "./address";
 import type { App } from "./app";
+import type { Commands } from "./commands";
 import { byId } from "./dom";
 import { css, setTheme, THEME } from "./palette";
 
@@ -26,24 +28,35 @@ export function applyTheme(): void {
 		root.style.setProperty(`--${name}`, css(color));
 }
 
-export function installTheme(app: App): void {
+export function installThemeSwitch(
+	button: string,
+	address: Address,
+	commands: Commands,
+	recolor: () => void,
+): void {
 	const nameSwitch = (): void => {
-		byId("switch-theme").textContent = isDark() ? "Light" : "Dark";
+		byId(button).textContent = isDark() ? "Light" : "Dark";
 	};
 	const choose = (name: string | undefined): void => {
 		chosen = name === "light" || name === "dark" ? name : undefined;
 		applyTheme();
 		nameSwitch();
-		app.timeline.recolor();
-		app.announce("theme");
+		recolor();
 	};
 	nameSwitch();
 	system.addEventListener("change", () => choose(chosen));
-	app.address.keep("theme", { get: () => chosen, set: choose });
-	app.commands.add({
+	address.keep("theme", { get: () => chosen, set: choose });
+	commands.add({
 		keys: ["l"],
 		title: "Switch between light and dark",
-		button: "switch-theme",
+		button,
 		run: () => choose(isDark() ? "light" : "dark"),
+	});
+}
+
+export function installTheme(app: App): void {
+	installThemeSwitch("switch-theme", app.address, app.commands, () => {
+		app.timeline.recolor();
+		app.announce("theme");
 	});
 }

@@ -7,6 +7,7 @@ import { drawHoveredLinks, drawLinks } from "./draw-links";
 import { drawMarks, type Flag, hasMarks, MARKS_HEIGHT } from "./draw-marks";
 import { RowPainter } from "./draw-rows";
 import { roughTime } from "./format";
+import { callsCuda } from "./gpu-source";
 import { GroupBands } from "./group-bands";
 import { type Hover, hoverAt } from "./hover";
 import { bandHeightOf, Layout, type PlacedRow, type Row } from "./layout";
@@ -202,7 +203,7 @@ export class Timeline {
 			ticks,
 		);
 		setText(byId("arrows-status"), manifest.cpus.length ? drawArrows(scene) : "");
-		setText(byId("links-status"), manifest.gpu.callers.length ? drawLinks(scene) : "");
+		setText(byId("links-status"), callsCuda(manifest.gpu) ? drawLinks(scene) : "");
 		drawEach(scene, this.overlays);
 		drawAxis(scene, ticks);
 		drawTrigger(scene);

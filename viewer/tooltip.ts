@@ -27,20 +27,25 @@ export function hideTooltip(): void {
 	byId("tooltip").hidden = true;
 }
 
-export function showTooltip(scene: Scene, hover: Hover, pointer: Position): void {
+/** Beside a point of the window. */
+export function showTooltipAt(x: number, y: number, parts: (Node | string)[]): void {
 	const box = byId("tooltip");
+	box.replaceChildren(...parts);
+	box.hidden = false;
+	// Measured at the left, where the window's edge does not squeeze it.
+	box.style.left = "0";
+	box.style.top = beside(y, box.offsetHeight, window.innerHeight);
+	box.style.left = beside(x, box.offsetWidth, window.innerWidth);
+}
+
+export function showTooltip(scene: Scene, hover: Hover, pointer: Position): void {
 	const canvas = scene.context.canvas.getBoundingClientRect();
 
 	if (hover.place) outline(scene, hover.place);
-	box.replaceChildren(
+	showTooltipAt(canvas.left + pointer.x, canvas.top + pointer.y, [
 		make("h2", "", hover.look ? swatch(hover.look) : "", hover.title),
 		make("dl", "facts", ...factElements(hover.facts)),
 		hover.remark ? make("p", "", hover.remark) : "",
 		hover.fullName ? make("p", "full-name", hover.fullName) : "",
-	);
-	box.hidden = false;
-	// Measured at the left, where the window's edge does not squeeze it.
-	box.style.left = "0";
-	box.style.top = beside(canvas.top + pointer.y, box.offsetHeight, window.innerHeight);
-	box.style.left = beside(canvas.left + pointer.x, box.offsetWidth, window.innerWidth);
+	]);
 }

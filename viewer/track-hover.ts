@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // What is on a track, in words: an interval, a gauge's value, an idle state or stolen time.
 import type { Fact } from "./dom";
-import { exactTime, printable, roughTime } from "./format";
+import { cpuNumber, exactTime, printable, roughTime } from "./format";
 import { type Gauge, Readings } from "./gauge";
 import type { Hover } from "./hover";
 import { intervalOf } from "./interval";
@@ -70,7 +70,8 @@ export function describeTrackSpan(scene: Scene, row: Row, span: Span): Hover | u
 	const look = scene.looks[label.category];
 	if (!look.title) return undefined;
 	const { gauge, name } = scene.manifest.categories[label.category];
-	const cpu: Fact[] = row.track?.cpu === undefined ? [] : [["CPU", String(row.track.cpu)]];
+	const cpu: Fact[] =
+		row.track?.cpu === undefined ? [] : [["CPU", cpuNumber(scene.manifest, row.track.cpu)]];
 	const facts = label.interval
 		? intervalFacts(scene, row, span)
 		: [...cpu, ...timeFacts(span, label)];

@@ -9,6 +9,7 @@ import { edgesOf, type Scene } from "./scene";
 
 /** On each side, as a share of the interval. */
 const MARGIN = 0.25;
+const STEP_MARGIN = 0.1;
 /** An instant is shown with this share of the trace around it. */
 const INSTANT_SHARE = 0.1;
 const EDGE_PIXELS = 2;
@@ -37,15 +38,16 @@ export function showBanner(title: string, ...text: (Node | string)[]): void {
 export function showTriggerBanner(manifest: Manifest): void {
 	const { trigger } = manifest;
 	if (!trigger) return;
-	const where = make("small", "", whereabouts(manifest, trigger));
-	showBanner("Why this was saved", printable(trigger.text), where);
+	const where = make("small", "", trigger.step?.remark ?? whereabouts(manifest, trigger));
+	showBanner(trigger.step?.title ?? "Why this was saved", printable(trigger.text), where);
 }
 
 export function zoomToTrigger({ view }: Scene, trigger: Trigger): void {
 	const inWindow = (ns: number): number => Math.max(0, Math.min(ns, view.durationNs));
 	const startNs = inWindow(trigger.startNs);
 	const lengthNs = inWindow(trigger.endNs) - startNs;
-	const marginNs = lengthNs ? lengthNs * MARGIN : (view.durationNs * INSTANT_SHARE) / 2;
+	const margin = trigger.step ? STEP_MARGIN : MARGIN;
+	const marginNs = lengthNs ? lengthNs * margin : (view.durationNs * INSTANT_SHARE) / 2;
 	view.show(startNs - marginNs, lengthNs + 2 * marginNs);
 }
 

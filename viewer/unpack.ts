@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Undoes postproc/html/packer.c.
+import { concatenate } from "./columns";
 
 const PACKING_STORED = 0;
 
@@ -16,13 +17,7 @@ async function inflate(packed: Uint8Array): Promise<Uint8Array> {
 	for (let next = await reader.read(); !next.done; next = await reader.read()) {
 		parts.push(next.value);
 	}
-	const whole = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
-	let used = 0;
-	for (const part of parts) {
-		whole.set(part, used);
-		used += part.length;
-	}
-	return whole;
+	return concatenate(parts);
 }
 
 export async function unpack(packed: Uint8Array): Promise<Uint8Array> {

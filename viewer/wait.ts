@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // What postproc/html/timeline.c knows of a wait, and that in words.
 import type { Fact } from "./dom";
-import { printable } from "./format";
+import { cpuNumber, printable } from "./format";
 import type { Label, Manifest } from "./manifest";
 import type { Span } from "./query";
 import { whoTitle } from "./span-names";
@@ -54,7 +54,7 @@ export function wakerText(manifest: Manifest, { waker, other, cpu }: Wait): stri
 	if (!waker) return "unknown";
 	const doing = ["user", "kernel"].includes(waker.doing.name) ? "" : printable(waker.doing.name);
 	if (waker.kind === "thread") return `${whoTitle(manifest, other)}${doing && ` in ${doing}`}`;
-	return `${waker.kind === "timer" ? "a timer" : doing || "an interrupt"} on CPU ${cpu}`;
+	return `${waker.kind === "timer" ? "a timer" : doing || "an interrupt"} on CPU ${cpuNumber(manifest, cpu as number)}`;
 }
 
 export function waitFacts(manifest: Manifest, span: Span): Fact[] {
@@ -68,7 +68,7 @@ export function waitFacts(manifest: Manifest, span: Span): Fact[] {
 			["Woken by", label.unfinished ? "not within the trace" : wakerText(manifest, wait)],
 		];
 	}
-	if (wait.cpu !== undefined) facts.push(["Waited for", `CPU ${wait.cpu}`]);
+	if (wait.cpu !== undefined) facts.push(["Waited for", `CPU ${cpuNumber(manifest, wait.cpu)}`]);
 	if (label.cause === "throttled") return facts;
 	const holder = wait.other
 		? whoTitle(manifest, wait.other)

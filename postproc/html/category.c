@@ -117,6 +117,7 @@ const char *kt_category_name(enum kt_category category)
 		[KT_CATEGORY_NO_END] = "noEnd",
 		[KT_CATEGORY_LAUNCH] = "launch",
 		[KT_CATEGORY_SYNC] = "sync",
+		[KT_CATEGORY_COLLECTIVE] = "collective",
 		[KT_CATEGORY_MEMORY] = "memory",
 		[KT_CATEGORY_OTHER_CALL] = "otherCall",
 		[KT_CATEGORY_FAILED_CALL] = "failedCall",

@@ -47,6 +47,25 @@ static void put_base64(FILE *out, const uint8_t *bytes, size_t len)
 	fwrite(text, 4, 1, out);
 }
 
+uint64_t kt_embedded_bytes(size_t len)
+{
+	return strlen(TILE_START SCRIPT_END) + (len + 2) / 3 * 4;
+}
+
+void kt_embed_tile(FILE *out, const uint8_t *packed, size_t len)
+{
+	fputs(TILE_START, out);
+	put_base64(out, packed, len);
+	fputs(SCRIPT_END, out);
+}
+
+void kt_embed_manifest(FILE *out, const char *json, size_t len)
+{
+	fputs("<script type=\"application/json\" id=\"manifest\">", out);
+	fwrite(json, 1, len, out);
+	fputs(SCRIPT_END, out);
+}
+
 static bool has_room(struct embedder *page, uint64_t more_bytes)
 {
 	page->bytes += more_bytes;
@@ -57,11 +76,8 @@ static void put_tile(struct kt_tile_sink *sink, const uint8_t *packed, size_t le
 {
 	struct embedder *page = container_of(sink, struct embedder, sink);
 
-	if (!has_room(page, strlen(TILE_START SCRIPT_END) + (len + 2) / 3 * 4))
-		return;
-	fputs(TILE_START, page->out);
-	put_base64(page->out, packed, len);
-	fputs(SCRIPT_END, page->out);
+	if (has_room(page, kt_embedded_bytes(len)))
+		kt_embed_tile(page->out, packed, len);
 }
 
 static int say_too_large(const struct embedder *page, const struct kt_trace_info *info)
@@ -76,15 +92,12 @@ static int say_too_large(const struct embedder *page, const struct kt_trace_info
 	return -1;
 }
 
-/* It comes last, so a page that has it is whole. */
 static int put_manifest(struct embedder *page, const struct kt_trace *trace, const char *json,
 			size_t len)
 {
 	if (!has_room(page, len))
 		return say_too_large(page, kt_trace_info(trace));
-	fputs("<script type=\"application/json\" id=\"manifest\">", page->out);
-	fwrite(json, 1, len, page->out);
-	fputs(SCRIPT_END, page->out);
+	kt_embed_manifest(page->out, json, len);
 	return 0;
 }
 

@@ -13,4 +13,11 @@
  */
 int kt_embed_page(FILE *out, struct kt_trace *trace, uint64_t most_bytes);
 
+/* What a tile of @len bytes adds to a page. */
+uint64_t kt_embedded_bytes(size_t len);
+void kt_embed_tile(FILE *out, const uint8_t *packed, size_t len);
+
+/* It comes last, so a page that has it is whole. */
+void kt_embed_manifest(FILE *out, const char *json, size_t len);
+
 #endif

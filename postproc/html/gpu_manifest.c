@@ -80,6 +80,8 @@ static void put_process(FILE *out, const struct kt_gpu_process *process)
 	fprintf(out, ",\"pid\":%u", process->pid ? process->pid : process->ns_pid);
 	if (process->rank != KT_GPU_NO_RANK)
 		fprintf(out, ",\"rank\":%d", process->rank);
+	if (process->hostbound)
+		fputs(",\"hostbound\":true", out);
 }
 
 static void put_device(FILE *out, const struct kt_gpu_device *device)
@@ -114,7 +116,7 @@ static void put_stream(FILE *out, const struct kt_gpu_rows *rows,
 	put_row(out, &rows->streams, stream->index);
 }
 
-static void put_caller(FILE *out, const struct kt_gpu_rows *rows,
+static void put_caller(FILE *out, const struct kt_gpu_row_list *list,
 		       const struct kt_gpu_thread *caller)
 {
 	const struct kt_thread *thread = caller->thread;
@@ -122,7 +124,26 @@ static void put_caller(FILE *out, const struct kt_gpu_rows *rows,
 	fprintf(out, "\"tid\":%u,\"process\":%u,\"who\":%u",
 		thread ? thread->task.tid : caller->ns_tid, caller->process->index,
 		thread ? thread->index + 1 : 0);
-	put_row(out, &rows->threads, caller->index);
+	put_row(out, list, caller->index);
+}
+
+/* A thread's collectives are a caller of their own, after all the others. */
+static void put_callers(FILE *out, const struct kt_gpu_rows *rows)
+{
+	const struct kt_gpu *gpu = rows->gpu;
+
+	fputs(",\n\"callers\":[", out);
+	for (size_t i = 0; i < gpu->threads.count; i++) {
+		fputs(i ? ",\n{" : "{", out);
+		put_caller(out, &rows->threads, gpu->threads.items[i]);
+		fputc('}', out);
+	}
+	for (size_t i = 0; i < rows->collectives.count; i++) {
+		fputs(",\n{\"collectives\":true,", out);
+		put_caller(out, &rows->collectives, gpu->threads.items[i]);
+		fputc('}', out);
+	}
+	fputc(']', out);
 }
 
 static void put_hang(FILE *out, const struct kt_gpu_rows *rows, const struct kt_gpu_hang *hang)
@@ -148,7 +169,7 @@ void kt_put_gpu_manifest(FILE *out, const struct kt_gpu_rows *rows)
 	put_list(out, "devices", gpu->devices, put_device);
 	put_list(out, "works", gpu->works, put_work);
 	put_list(out, "streams", gpu->streams, put_stream, rows);
-	put_list(out, "callers", gpu->threads, put_caller, rows);
+	put_callers(out, rows);
 	put_list(out, "hangs", gpu->hangs, put_hang, rows);
 	fputc('}', out);
 }

@@ -251,10 +251,28 @@ static void take_mark(struct kt_gpu_sink *sink, const struct kt_gpu_mark *mark)
 			    kt_gpu_rows_time(rows, mark->end_ns), mark->text ? mark->text : "");
 }
 
+/* It is stored as a call with no stream and no result. */
 static void take_collective(struct kt_gpu_sink *sink, const struct kt_gpu_collective *collective)
 {
-	take_mark(sink, &(struct kt_gpu_mark){ collective->thread, collective->name,
-					       collective->enter_ns, collective->return_ns });
+	struct kt_gpu_rows *rows = container_of(sink, struct kt_gpu_rows, sink);
+	bool unfinished = collective->flags & KT_COLLECTIVE_UNFINISHED;
+	bool failed = collective->flags & KT_COLLECTIVE_FAILED;
+	struct interval interval = {
+		.label = { .id = text_number(rows, collective->name),
+			   .kind = KT_GPU_OTHER_CALL,
+			   .flags = unfinished ? KT_GPU_CALL_UNFINISHED : 0,
+			   .frame_kind = KT_GPU_SPAN_CALL,
+			   .category = failed ? KT_CATEGORY_FAILED_CALL : KT_CATEGORY_COLLECTIVE },
+		.start_ns = collective->enter_ns,
+		.end_ns = collective->return_ns,
+	};
+	struct kt_gpu_row *row = row_at(rows, &rows->collectives, collective->thread->index);
+	struct kt_lane *lane = add_interval(rows, row, &interval);
+
+	if (!lane)
+		return;
+	kt_pyramid_add_detail(&lane->pyramid, 0);
+	kt_pyramid_add_detail(&lane->pyramid, 0);
 }
 
 void kt_gpu_rows_init(struct kt_gpu_rows *rows, const struct kt_gpu *gpu,
@@ -275,12 +293,17 @@ void kt_gpu_rows_init(struct kt_gpu_rows *rows, const struct kt_gpu *gpu,
 	};
 }
 
+static void finish_list(struct kt_gpu_rows *rows, struct kt_gpu_row_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		kt_lanes_finish(&list->items[i].lanes, rows->output, duration_ns(rows));
+}
+
 void kt_gpu_rows_finish(struct kt_gpu_rows *rows)
 {
-	for (size_t i = 0; i < rows->streams.count; i++)
-		kt_lanes_finish(&rows->streams.items[i].lanes, rows->output, duration_ns(rows));
-	for (size_t i = 0; i < rows->threads.count; i++)
-		kt_lanes_finish(&rows->threads.items[i].lanes, rows->output, duration_ns(rows));
+	finish_list(rows, &rows->streams);
+	finish_list(rows, &rows->threads);
+	finish_list(rows, &rows->collectives);
 	kt_points_flush(&rows->launches, &rows->output->tiles);
 	kt_points_flush(&rows->waits, &rows->output->tiles);
 	kt_points_flush(&rows->marks, &rows->output->tiles);
@@ -297,6 +320,7 @@ void kt_gpu_rows_free(struct kt_gpu_rows *rows)
 {
 	free_list(&rows->streams);
 	free_list(&rows->threads);
+	free_list(&rows->collectives);
 	kt_points_free(&rows->launches);
 	kt_points_free(&rows->waits);
 	kt_points_free(&rows->marks);

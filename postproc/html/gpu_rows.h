@@ -42,6 +42,7 @@ struct kt_gpu_rows {
 	struct kt_pyramid_output *output;
 	struct kt_gpu_row_list streams;
 	struct kt_gpu_row_list threads;
+	struct kt_gpu_row_list collectives; /* of each thread */
 	struct kt_points launches;
 	struct kt_points waits;
 	const struct kt_gpu_process *waiter; /* of all in the unfinished tile of those */

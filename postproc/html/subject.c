@@ -63,8 +63,9 @@ static void note_cut(struct kt_trace *trace, const struct kt_range *range, const
 	free(whole);
 }
 
-static struct kt_trace *open_range(const struct kt_range *range, const char *input)
+static struct kt_trace *open_range(const struct kt_range *range, const struct kt_subject *subject)
 {
+	const char *input = subject->input;
 	struct kt_cut_plan plan = { .out = kt_tempfile() };
 	struct kt_trace *trace = NULL;
 
@@ -82,7 +83,7 @@ static struct kt_trace *open_range(const struct kt_range *range, const char *inp
 									     input);
 	}
 	fclose(plan.out);
-	if (trace)
+	if (trace && !subject->is_excerpt)
 		note_cut(trace, range, input);
 	return trace;
 }
@@ -96,19 +97,24 @@ static struct kt_trace *open_cut(const struct kt_subject *subject, const char *o
 	if (kt_inputs_add(&inputs, subject->input, output) && kt_range_open(&range, &inputs) &&
 	    (subject->around_trigger ? kt_range_choose_trigger(&range) :
 				       kt_range_choose(&range, subject->from, subject->to)))
-		trace = open_range(&range, subject->input);
+		trace = open_range(&range, subject);
 	kt_range_free(&range);
 	kt_inputs_free(&inputs);
 	return trace;
 }
 
-struct kt_trace *kt_subject_open(const struct kt_subject *subject, const char *output)
+bool kt_can_show(void)
 {
-	if (!kt_page_viewer()) {
+	if (!kt_page_viewer())
 		kt_say("this build has no viewer, because esbuild was missing; "
 		       "install it (Debian: apt install esbuild) and run make again");
+	return kt_page_viewer();
+}
+
+struct kt_trace *kt_subject_open(const struct kt_subject *subject, const char *output)
+{
+	if (!kt_can_show())
 		return NULL;
-	}
 	if (subject->from.kind || subject->to.kind || subject->around_trigger)
 		return open_cut(subject, output);
 	return kt_trace_open_replayable(subject->input);

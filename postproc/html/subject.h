@@ -13,6 +13,7 @@ struct kt_subject {
 	struct kt_moment from;
 	struct kt_moment to;
 	bool around_trigger;
+	bool is_excerpt; /* of a job's page, which says itself what is left out */
 };
 
 #define KT_SUBJECT_OPTIONS                                                                \
@@ -31,6 +32,9 @@ bool kt_subject_option(struct kt_subject *subject, const char *help, int option,
 
 /* Takes the operand after the options. False after a usage error. */
 bool kt_subject_operand(struct kt_subject *subject, const char *help, int argc, char **argv);
+
+/* False, having said why, in a build that has no viewer. */
+bool kt_can_show(void);
 
 /* The file @output is never taken for an input. Returns NULL, having said why. */
 struct kt_trace *kt_subject_open(const struct kt_subject *subject, const char *output);
