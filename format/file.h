@@ -4,7 +4,7 @@
  *
  *	signature SESSION NAMES... [TRIGGER] [PROVENANCE] (CODE... SLICE THREADS... BLOCK...)... GPU... INDEX... END
  *
- * A streamed file may have more NAMES, and CLOCKS, between its slices.
+ * A streamed file may have more NAMES, and CLOCKS, between its slices, and a job's has GPU there.
  * A file with no kernel events has no CPUs and no slices: signature SESSION GPU... END
  */
 #ifndef KT_FORMAT_FILE_H

@@ -11,7 +11,9 @@ import tracegen
 
 GPU_CHUNK = 8
 NAME, COLLECTIVE, MEMBER = 3, 10, 11
-LAUNCHERS = r"(LOCAL_)?RANK|DEVICE_ID|WORLD_|TORCHELASTIC|OMPI_|MV2_|PMI|MPI_|PALS|FLUX|SLURM|PBS|LSB"
+LAUNCHERS = (
+    r"(LOCAL_)?RANK|DEVICE_ID|WORLD_|TORCHELASTIC|OMPI_|MV2_|PMI|MPI_|PALS|FLUX|SLURM|PBS|LSB"
+)
 
 Member = namedtuple("Member", "rank local_rank name has_ended job ranks pid status")
 Part = namedtuple(

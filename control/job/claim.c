@@ -142,7 +142,7 @@ static bool resume(struct kt_claim *claim, const struct kt_job_place *place,
 		   const struct kt_status *status, bool *is_stale)
 {
 	struct reading reading = { &claim->leader, .place = place };
-	bool is_sound;
+	bool is_sound, is_local;
 
 	claim->leader.fd = open(claim->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	/* Its writer is still at work, so it may not have said yet whose it is. */
@@ -151,8 +151,10 @@ static bool resume(struct kt_claim *claim, const struct kt_job_place *place,
 		return false;
 	}
 	is_sound = claim->leader.fd >= 0 && read_file(&reading);
-	*is_stale = !reading.has_this_job || reading.has_another_run;
-	if (is_sound && !*is_stale && is_this_boot(&reading.session) && can_go_on(&reading, status))
+	is_local = is_this_boot(&reading.session);
+	/* One with no members yet may be that of another host with our name. */
+	*is_stale = reading.has_another_run || (is_local && !reading.has_this_job);
+	if (is_sound && is_local && !*is_stale && can_go_on(&reading, status))
 		return true;
 	kt_claim_release(claim);
 	return false;

@@ -9,7 +9,7 @@ import pytest
 from tools import BUILD, TOP, run
 
 AHEAD_SECONDS = {1: 0, 2: 7}
-PLANTED_STEPS = 5
+PLANTED_STEPS = {8, 9, 10}
 
 
 def boot(host, link, driver, folder):
@@ -43,3 +43,30 @@ def test_each_host_has_one_whole_file(jobs, fault):
     assert [trace.name for trace in traces] == ["host1.trace", "host2.trace"]
     for trace in traces:
         run("kutrace", "check", trace)
+
+
+@pytest.mark.parametrize(
+    "fault, rank, host, kind, by",
+    [("hog", 3, "host2", "runnable", "hog"), ("hoard", 1, "host1", "reclaim", None)],
+)
+def test_the_planted_rank_and_its_cause_come_first(jobs, fault, rank, host, kind, by):
+    report = stragglers(jobs / fault)
+    first = report["ranks"][0]
+    assert (first["rank"], first["host"], first["straggler"]) == (rank, host, True)
+    assert (first["causes"][0]["kind"], first["causes"][0]["by"]) == (kind, by)
+    assert {s["step"] for s in report["steps"] if s["straggler"] == rank} & PLANTED_STEPS
+    # The host's own noise adds to any rank's cost.
+    planted_ns = sum(map(int, (jobs / f"{fault}.truth").read_text().split()))
+    assert 0.7 * planted_ns < first["cost_ns"] < 1.5 * planted_ns
+    assert not report["hangs"] and not report["problems"]
+
+
+def test_the_clocks_are_found_apart(jobs):
+    one, two = sorted(stragglers(jobs / "hog")["hosts"], key=lambda host: host["host"])
+    # Each guest's clock is set to a whole second, at boot and again by the script.
+    assert (two["offset_ns"] - one["offset_ns"]) / 1e9 == pytest.approx(AHEAD_SECONDS[2], abs=2.5)
+    assert max(one["error_ns"], two["error_ns"]) < 0.5e9
+
+
+def test_the_rank_that_never_arrived_is_named_after_mpirun_killed_the_job(jobs):
+    assert [hang["rank"] for hang in stragglers(jobs / "hang")["hangs"]] == [2]

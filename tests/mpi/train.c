@@ -21,7 +21,8 @@
 #include "tests/programs/must.h"
 
 #define WORK_TURNS 2000000
-#define FAULT_NS 500000000
+#define SLEEP_NS 500000000
+#define HOG_NS 3000000000
 #define HOARD_BYTES (3 << 20)
 
 /* It shares our CPUs. Returns a pipe, each byte of which sets it off once. */
@@ -37,7 +38,7 @@ static int start_hog(void)
 	prctl(PR_SET_NAME, "hog");
 	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 	while (read(ends[0], &byte, 1) > 0)
-		for (int64_t until = monotonic_ns() + FAULT_NS; monotonic_ns() < until;)
+		for (int64_t until = monotonic_ns() + HOG_NS; monotonic_ns() < until;)
 			count_down(100000);
 	_exit(0);
 }
@@ -56,7 +57,7 @@ static void suffer(const char *fault, int hog, const char *file)
 	int64_t began_ns = monotonic_ns();
 
 	if (!strcmp(fault, "sleep")) {
-		nanosleep(&(struct timespec){ 0, FAULT_NS }, NULL);
+		nanosleep(&(struct timespec){ 0, SLEEP_NS }, NULL);
 	} else if (!strcmp(fault, "hog")) {
 		must(write(hog, "", 1));
 	} else if (!strcmp(fault, "hoard")) {
