@@ -1,5 +1,6 @@
 """Reads what `kutrace record --job` stored, following docs/format.md and none of the C code."""
 
+import json
 import os
 import re
 import struct
@@ -8,12 +9,30 @@ from collections import defaultdict, namedtuple
 from pathlib import Path
 
 import tracegen
+from tools import run
 
 GPU_CHUNK = 8
 NAME, COLLECTIVE, MEMBER = 3, 10, 11
 LAUNCHERS = (
     r"(LOCAL_)?RANK|DEVICE_ID|WORLD_|TORCHELASTIC|OMPI_|MV2_|PMI|MPI_|PALS|FLUX|SLURM|PBS|LSB"
 )
+
+# For a guest. `stay JOB RANK` starts a rank, which marks "JOB-RANK" and ends at `release JOB RANK`.
+SHELL = r"""
+shared=$PWD; mkdir /tmp/work; cd /tmp/work; trap 'rm -f ./*.fifo; cp -rp . "$shared"' EXIT
+await() { tries=1000; until "$@"; do
+    tries=$((tries - 1)); [ $tries -gt 0 ] || { echo "never: $*" >&2; exit 1; }
+    sleep 0.3
+done; }
+no_keeper() { ! grep -qsx kutrace-keeper /proc/[0-9]*/comm; }
+stay() {
+    mkfifo $1-$2.fifo $1-$2-up.fifo
+    PMI_RANK=$2 setsid kutrace record --job $1 --buffer 4M -- \
+        sh -c ': >$0-up.fifo; : <$0.fifo; echo $0 >/dev/kutrace_mark' $1-$2 &
+    : <$1-$2-up.fifo
+}
+release() { : >$1-$2.fifo; }
+"""
 
 Member = namedtuple("Member", "rank local_rank name has_ended job ranks pid status")
 Part = namedtuple(
@@ -80,3 +99,9 @@ def keepers(trace):
         except OSError:
             continue
     return found
+
+
+def marks(trace):
+    """The names of all that the trace has, with its marks and kernels."""
+    events = json.loads(run("kutrace", "export", trace, "--format", "chrome").stdout)
+    return {event.get("name") for event in events["traceEvents"]}

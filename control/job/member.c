@@ -86,12 +86,12 @@ static bool find_folder(struct kt_member *member, const char *folder, struct sta
 	int err = copy ? make_folders(copy) : ENOMEM;
 
 	free(copy);
-	if (!err && (!realpath(folder, member->folder) || stat(member->folder, st)))
-		err = errno;
-	if (!err && S_ISDIR(st->st_mode))
-		return true;
-	kt_say("cannot make the folder %s: %s; give --job another", folder,
-	       strerror(err ?: ENOTDIR));
+	if (!err && realpath(folder, member->folder) && !stat(member->folder, st)) {
+		if (S_ISDIR(st->st_mode))
+			return true;
+		err = ENOTDIR;
+	}
+	kt_say("cannot make the folder %s: %s; give --job another", folder, strerror(err ?: errno));
 	return false;
 }
 

@@ -8,6 +8,9 @@
 
 #include "tests/programs/must.h"
 
+/* The checker knows only some of the calls that begin and end requests. */
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker) */
+
 #define RANKS 4
 #define ROOM 1024
 
@@ -175,3 +178,5 @@ int main(int argc, char **argv)
 	expect(MPI_Bcast(in, 1, MPI_DATATYPE_NULL, 0, world) != MPI_SUCCESS);
 	return MPI_Finalize();
 }
+
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
