@@ -256,8 +256,10 @@ static void add_file(struct kt_inquiry *inquiry, struct kt_map *hosts, struct kt
 	struct kt_stragglers *job = inquiry->job;
 	struct kt_job_file file = { .has_kernel_events = digest->has_kernel_events };
 	const char *base = strrchr(input->path, '/') + 1;
+	/* A cut profile may have lost the base of its times. */
+	bool is_alone = !digest->host || (digest->is_imported && digest->fault);
 	char *key = kt_job_format(inquiry, "%d %s %s", digest->is_imported, digest->boot_id ?: "",
-				  digest->host ?: input->path);
+				  is_alone ? input->path : digest->host);
 	void **slot = key ? kt_map_slot(hosts, key, strlen(key)) : NULL;
 	const struct kt_job_input *first;
 

@@ -64,6 +64,14 @@ static void map_ranks(struct kt_reading *reading, struct kt_map *ranks)
 			  reading->gpu->processes.items[i]->rank);
 }
 
+static int32_t rank_of(const struct kt_map *ranks, const struct kt_mark_sighting *mark)
+{
+	if (mark->process)
+		return mark->process->rank;
+	return (int32_t)((uintptr_t)kt_map_get(ranks, &mark->thread->task.pid, sizeof(uint32_t)) -
+			 1);
+}
+
 static int compare_marks(const void *left, const void *right)
 {
 	const struct kt_step_mark *a = left, *b = right;
@@ -122,11 +130,7 @@ void kt_settle_marks(struct kt_reading *reading)
 	if (reading->marks.count)
 		map_ranks(reading, &ranks);
 	kt_each(mark, reading->marks) {
-		const uint32_t *pid = mark->process ? NULL : &mark->thread->task.pid;
-		struct kt_digest_rank *rank = kt_reading_rank(
-			reading,
-			pid ? (int32_t)((uintptr_t)kt_map_get(&ranks, pid, sizeof(*pid)) - 1) :
-			      mark->process->rank);
+		struct kt_digest_rank *rank = kt_reading_rank(reading, rank_of(&ranks, mark));
 
 		if (rank)
 			add_mark(reading, rank, mark);

@@ -30,6 +30,15 @@ static void wire_parts(struct kt_wire *wire, struct kt_digest_rank *rank)
 	}
 }
 
+/* Either no mark has a number, or they grow. */
+static bool has_sound_number(const struct kt_digest_rank *rank, const struct kt_step_mark *mark)
+{
+	if (rank->marks.items[0].number == KT_JOB_UNKNOWN)
+		return mark->number == KT_JOB_UNKNOWN;
+	return mark->number < INT64_MAX / 2 &&
+	       mark->number > (mark > rank->marks.items ? mark[-1].number : -1);
+}
+
 static void wire_rank(struct kt_wire *wire, struct kt_digest_rank *rank)
 {
 	int64_t ns = 0;
@@ -50,6 +59,7 @@ static void wire_rank(struct kt_wire *wire, struct kt_digest_rank *rank)
 	kt_wire_list(wire, rank->marks);
 	kt_each(mark, rank->marks) {
 		KT_WIRE(wire, mark->number);
+		wire->failed |= !has_sound_number(rank, mark);
 		kt_wire_time(wire, &mark->begin_ns, &ns);
 		kt_wire_time(wire, &mark->end_ns, &ns);
 	}

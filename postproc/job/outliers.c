@@ -6,7 +6,7 @@
 /* To stand out, lateness is a share of the usual step, or more if jitter cannot be measured. */
 #define STEP_DIVISOR 100
 #define SHORT_STEP_DIVISOR 20
-#define SHORT_WORST_FACTOR 8
+#define SHORT_LAG_FACTOR 12
 #define LEAST_SAMPLES 16
 
 /* A rank's nth worst step stands out at some deviations, and some times a quiet rank's nth worst. */
@@ -125,36 +125,43 @@ static int64_t of_a_quiet_rank(int64_t *values, size_t count)
 	return count ? values[(count - 1) * quarters / 4] : 0;
 }
 
+/* With too few steps to measure jitter, the typical lag stands for it, up to a share of a step. */
+static int64_t guess_bar(const struct kt_inquiry *inquiry, int64_t *scratch)
+{
+	size_t count = 0;
+
+	for (size_t rank = 0; rank < inquiry->job->ranks.count; rank++)
+		count += sort_lags(inquiry, rank, scratch + count);
+	for (size_t i = 0; i < count; i++)
+		scratch[i] = llabs(scratch[i]);
+	return kt_min_ns(inquiry->job->usual_step_ns / SHORT_STEP_DIVISOR,
+			 SHORT_LAG_FACTOR * kt_median(scratch, count));
+}
+
 /* @worsts has room for each tier of each rank. */
 static void set_bars(const struct kt_inquiry *inquiry, struct bars *bars, int64_t *worsts,
 		     int64_t *scratch)
 {
 	const struct kt_stragglers *job = inquiry->job;
-	bool is_measured = bars->deviation_ns != KT_JOB_UNKNOWN;
 	size_t ranks = 0;
 
 	for (size_t rank = 0; rank < job->ranks.count; rank++) {
 		size_t count = sort_lags(inquiry, rank, scratch);
 
-		if (!count)
-			continue;
-		for (size_t tier = 0; tier < TIERS; tier++)
+		for (size_t tier = 0; count && tier < TIERS; tier++)
 			worsts[tier * job->ranks.count + ranks] =
 				scratch[count > tiers[tier].steps ? count - tiers[tier].steps : 0];
-		if (!is_measured)
-			worsts[ranks] = kt_max_ns(worsts[ranks], -scratch[0]);
-		ranks++;
+		ranks += !!count;
 	}
 	for (size_t tier = 0; tier < TIERS; tier++) {
-		int64_t *own = worsts + tier * job->ranks.count, ns;
+		int64_t ns = WORST_FACTOR *
+			     of_a_quiet_rank(worsts + tier * job->ranks.count, ranks);
 
-		if (is_measured)
-			ns = kt_max_ns(tiers[tier].deviations * bars->deviation_ns,
-				       kt_min_ns(WORST_FACTOR * of_a_quiet_rank(own, ranks),
-						 MOST_DEVIATIONS * bars->deviation_ns));
+		if (bars->deviation_ns == KT_JOB_UNKNOWN)
+			ns = guess_bar(inquiry, scratch);
 		else
-			ns = kt_min_ns(job->usual_step_ns / SHORT_STEP_DIVISOR,
-				       SHORT_WORST_FACTOR * kt_median(worsts, ranks));
+			ns = kt_max_ns(tiers[tier].deviations * bars->deviation_ns,
+				       kt_min_ns(ns, MOST_DEVIATIONS * bars->deviation_ns));
 		bars->ns[tier] = kt_max_ns(ns, job->usual_step_ns / STEP_DIVISOR);
 	}
 }

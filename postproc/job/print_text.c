@@ -147,7 +147,8 @@ static void tell_relays(const struct kt_stragglers *job, FILE *out)
 		bool relays = false;
 
 		for (size_t step = 0; step < job->steps.count; step++)
-			relays |= kt_job_cell(job, i, step)->relayed_ns > least_ns;
+			relays |= job->steps.items[step].worst != KT_JOB_NONE &&
+				  kt_job_cell(job, i, step)->relayed_ns > least_ns;
 		if (relays && !job->ranks.items[i].is_straggler)
 			kt_numbers_add(&ranks, job->ranks.items[i].rank, job->ranks.items[i].rank);
 	}
@@ -163,11 +164,11 @@ static void tell_none(const struct kt_stragglers *job, FILE *out)
 
 	if (job->has_waits)
 		fprintf(out,
-			"No straggler%s: no rank was late in a step by more than %s, which is within %s.\n",
+			"No straggler%s: no rank was late in a step by more than %s, which %s.\n",
 			job->problems.count ? " among the ranks that could be compared" : "",
 			KT_DURATION(least_ns),
-			least_ns > job->threshold_ns ? "the error of the clocks" :
-						       "the job's jitter");
+			least_ns > job->threshold_ns ? "is within the error of the clocks" :
+						       "is too little to tell from jitter");
 	else if (job->ranks.count > 1 && job->step_source == KT_STEPS_MARKED)
 		fprintf(out,
 			"No straggler shows: no rank's step was longer than the others' by more than %s.\n",
@@ -207,7 +208,7 @@ static void print_overview(const struct kt_stragglers *job, FILE *out)
 				"from marks" :
 				"inferred from repeating collectives");
 	if (job->matched_by_order)
-		fprintf(out, "%s collective%s, %s of them matched only by name and order.\n",
+		fprintf(out, "%s collective%s, %s of them matched only by their order.\n",
 			KT_COUNT(job->collectives), kt_plural(job->collectives),
 			KT_COUNT(job->matched_by_order));
 	else if (job->collectives)

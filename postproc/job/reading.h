@@ -25,7 +25,7 @@ struct kt_untimed {
 };
 
 struct kt_mark_sighting {
-	const struct kt_thread *thread; /* one of these two is NULL */
+	const struct kt_thread *thread; /* one of these two may be NULL */
 	const struct kt_gpu_process *process;
 	int64_t number;
 	int64_t begin_ns; /* one of these two may be KT_JOB_UNKNOWN */

@@ -208,15 +208,16 @@ static void bound_steps(struct kt_inquiry *inquiry)
 	}
 }
 
-/* The last step may be cut short, or hold a hang. */
+/* The last step may be cut short, or hold a hang. The first inferred one lacks its beginning. */
 static void find_usual_step(struct kt_inquiry *inquiry)
 {
 	struct kt_stragglers *job = inquiry->job;
 	size_t steps = job->steps.count - (job->steps.count > 1), count = 0;
+	size_t first = job->step_source == KT_STEPS_INFERRED && steps > 1;
 	int64_t *lengths = kt_job_calloc(inquiry, job->ranks.count * steps, sizeof(*lengths));
 
 	for (size_t rank = 0; lengths && rank < job->ranks.count; rank++) {
-		for (size_t step = 0; step < steps; step++) {
+		for (size_t step = first; step < steps; step++) {
 			const struct kt_job_cell *cell = kt_job_cell(job, rank, step);
 
 			if (cell->begin_ns != KT_JOB_UNKNOWN)

@@ -3,9 +3,10 @@
 import random
 import shutil
 
+import pytest
+
 import gpugen
 import profilegen
-import pytest
 from gpugen import FROM_ROOT, TO_ROOT
 from jobgen import Job, Phase, columns, rows
 from reports import refusal, report, text
@@ -140,6 +141,11 @@ def test_a_delay_that_one_step_cannot_tell_from_jitter_stands_out_if_it_recurs(t
     assert list(blamed(analyse(job(range(8, 17)), tmp_path / "often"))) == [2]
 
 
+def test_a_small_delay_stands_out_in_three_quiet_steps(tmp_path):
+    job = Job(1, 2, 3, work_ns=200 * MS).delay(1, [1], 4 * MS)
+    assert_only(analyse(job, tmp_path), 1, 4 * MS, [1])
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_random_jobs(tmp_path, seed):
     rng = random.Random(seed)
@@ -209,7 +215,7 @@ def test_kernels_are_matched_by_name_and_order_without_records(tmp_path):
     found = analyse(job, tmp_path)
     assert_only(found, 3, 8 * MS, [2, 6])
     assert found["matched_by_order"] == found["collectives"] == 10
-    assert "matched only by name and order" in text("stragglers", tmp_path)
+    assert "matched only by their order" in text("stragglers", tmp_path)
 
 
 def test_groups_that_only_their_kernels_show_are_told_apart(tmp_path):
@@ -429,6 +435,15 @@ def test_a_profile_of_another_job_is_named(tmp_path):
     shutil.copy(tmp_path / "other/rank6.json", tmp_path / "job")
     found = report("stragglers", tmp_path / "job", status=1)
     assert problems(found) == [("other job", "rank6.json")]
+    assert_only(found, 1, 5 * MS)
+
+
+def test_a_cut_profile_does_not_spoil_the_clock_of_its_host(tmp_path):
+    profilegen.write(Job(2, 2, queued=True).delay(1, [7], 5 * MS), tmp_path, "group")
+    whole = (tmp_path / "rank2.json").read_text()
+    (tmp_path / "rank2.json").write_text(whole[: whole.index('"baseTimeNanoseconds"')])
+    found = report("stragglers", tmp_path, status=1)
+    assert problems(found) == [("cut", "rank2.json")]
     assert_only(found, 1, 5 * MS)
 
 
