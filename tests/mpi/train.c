@@ -60,6 +60,9 @@ static void suffer(const char *fault, int hog, const char *file)
 		nanosleep(&(struct timespec){ 0, SLEEP_NS }, NULL);
 	} else if (!strcmp(fault, "hog")) {
 		must(write(hog, "", 1));
+		/* The kernel spares us a little of each second, in which we must not get away. */
+		while (monotonic_ns() < began_ns + HOG_NS)
+			count_down(100000);
 	} else if (!strcmp(fault, "hoard")) {
 		hoard(file);
 	} else {
@@ -67,7 +70,6 @@ static void suffer(const char *fault, int hog, const char *file)
 		for (;;)
 			pause();
 	}
-	count_down(WORK_TURNS / 10);
 	printf("%lld\n", (long long)(monotonic_ns() - began_ns));
 }
 
