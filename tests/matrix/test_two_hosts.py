@@ -8,7 +8,7 @@ import pytest
 
 from tools import BUILD, TOP, run
 
-AHEAD_SECONDS = {1: 0, 2: 7}
+AHEAD_SECONDS = {1: 0, 2: 20}
 PLANTED_STEPS = {8, 9, 10}
 
 
@@ -61,10 +61,18 @@ def test_the_planted_rank_and_its_cause_come_first(jobs, fault, rank, host, kind
     assert not report["hangs"] and not report["problems"]
 
 
+def ahead_seconds(jobs, host):
+    """The least and the most that a guest's clock is ahead of this machine's."""
+    outside = (jobs / f"clock{host}").stat().st_mtime
+    return [float(time) - outside for time in (jobs / f"clock{host}.truth").read_text().split()]
+
+
 def test_the_clocks_are_found_apart(jobs):
     one, two = sorted(stragglers(jobs / "hog")["hosts"], key=lambda host: host["host"])
-    # Each guest's clock is set to a whole second, at boot and again by the script.
-    assert (two["offset_ns"] - one["offset_ns"]) / 1e9 == pytest.approx(AHEAD_SECONDS[2], abs=2.5)
+    (least_1, most_1), (least_2, most_2) = (ahead_seconds(jobs, host) for host in AHEAD_SECONDS)
+    assert least_2 - most_1 > 1
+    found = (two["offset_ns"] - one["offset_ns"]) / 1e9
+    assert least_2 - most_1 - 0.5 < found < most_2 - least_1 + 0.5
     assert max(one["error_ns"], two["error_ns"]) < 0.5e9
 
 
