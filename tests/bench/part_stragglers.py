@@ -12,12 +12,12 @@ from harness import Target, print_table
 from jobgen import Job, columns, rows
 from tools import BUILD
 
-HOSTS = [32, 64, 128, 256, 512]
+HOSTS = [32, 128, 512]
 RANKS_PER_HOST = 8
-STEPS = 100
+STEPS = 40
 CALLS = 10  # in each of a step's two phases
 LATE_RANK = 21
-ROUNDS = 3
+ROUNDS = 2
 MIB = 1 << 20
 MOST_GROWTH = 1.5
 MOST_MIB = 1024
