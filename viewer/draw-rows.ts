@@ -196,7 +196,7 @@ export class RowPainter {
 		}
 	}
 
-	/** A thread's row is blank outside its life. */
+	/** A thread's row is blank outside its life, and outside its host's trace. */
 	private explainBlanks({ data, bandTop, bandHeight }: PlacedRow): void {
 		const { store, view } = this.scene;
 		const tile = data.tile === undefined ? undefined : store.row(data.tile);
@@ -204,10 +204,15 @@ export class RowPainter {
 		const y = canvasY(this.scene, bandTop + bandHeight / 2);
 		const born = Math.min(view.xOf(tile.starts[0]), view.width);
 		const gone = Math.max(view.xOf(tile.starts[tile.length]), 0);
-		const end = Math.min(view.xOf(view.durationNs), view.width);
+		const { startNs = 0, endNs = view.durationNs } = data.window ?? {};
+		const [start, end, last] = [startNs, endNs, view.durationNs].map((ns) =>
+			Math.max(0, Math.min(view.xOf(ns), view.width)),
+		);
 		this.captions.push(
-			{ texts: ["not started", ""], left: 0, right: born, y, ink: BLANK_INK },
+			{ texts: ["not started", ""], left: start, right: born, y, ink: BLANK_INK },
 			{ texts: ["exited", ""], left: gone, right: end, y, ink: BLANK_INK },
+			{ texts: ["not traced", ""], left: 0, right: start, y, ink: BLANK_INK },
+			{ texts: ["not traced", ""], left: end, right: last, y, ink: BLANK_INK },
 		);
 	}
 

@@ -6,6 +6,8 @@ import type { Caller, Stream } from "./gpu-source";
 import type { Row, Section } from "./layout";
 import type { RowSet } from "./row-set";
 
+const MOST_OPEN_RANKS = 8;
+
 /** The first lane of each, by process. The other lanes follow it, and so does `last`. */
 function byProcess(owners: Row[][], last: (first: Row) => Row[] = () => []): Map<number, Row[]> {
 	const rows = new Map<number, Row[]>();
@@ -20,7 +22,7 @@ function byProcess(owners: Row[][], last: (first: Row) => Row[] = () => []): Map
 
 /**
  * In order of rank. Each has its streams by number, then its callers, busiest first.
- * If some ranks lead, they come first and the others are folded.
+ * If some ranks lead, they come first and many others are folded.
  */
 export function gpuSections(set: RowSet): Section[] {
 	const { processes, devices } = set.manifest.gpu;
@@ -63,7 +65,7 @@ export function gpuSections(set: RowSet): Section[] {
 				key: `gpu${process}`,
 				title: hostbound ? capital(title) : `CUDA: ${title}${on}`,
 				children: [...streams, ...callers],
-				open: !leadingRanks.length || leadOf(process) >= 0,
+				open: !leadingRanks.length || processes.length <= MOST_OPEN_RANKS || leadOf(process) >= 0,
 				wide: true,
 			};
 		});

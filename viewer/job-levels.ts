@@ -86,6 +86,7 @@ export function levelsOf(job: Job, coloring: Coloring): Levels {
 				? Math.max(WARM, late.levels[codes.late[i]])
 				: waited.levels[codes.waited[i]];
 		}
+		for (const cell of job.stuck.keys()) cells[cell] = COOL + BINS - 1;
 		legend.push(["Late", late.legend], ["Waited", waited.legend]);
 	} else {
 		if (coloring === "duration") quietNs += manifest.usualStepNs ?? 0;

@@ -144,12 +144,13 @@ export class JobMap {
 		const parts = describeSpot(job, plot, cursor);
 		if (cast) parts.push(button("Open the timeline", () => this.open(cursor)));
 		if (!cast || cast.absent.length) {
+			const words = printable(job.command(place)).split(" ");
 			const lack = cast
 				? `the host of ${job.rankTitle(cast.absent[0])}`
 				: "a timeline of this cell";
 			parts.push(
 				make("p", "", `This page lacks ${lack}. To make one that has it:`),
-				make("code", "", printable(job.command(place))),
+				make("code", "", ...words.flatMap((word, i) => [i ? " " : "", make("span", "", word)])),
 			);
 		}
 		const near = cast ? undefined : this.nearestWithTimeline(place);
@@ -170,7 +171,10 @@ export class JobMap {
 				this.opener("See the hang", place),
 			);
 		});
-		const late = stragglers.slice(0, MOST_LISTED).map((rank) => {
+		const slow = stragglers.filter(
+			(rank) => ranks[rank].lateSteps !== 1 || !hangs.some((hang) => hang.rank === rank),
+		);
+		const late = slow.slice(0, MOST_LISTED).map((rank) => {
 			const { costNs, lateSteps = 0, cause } = ranks[rank];
 			const cost = costNs === null ? "an unknown time" : roughTime(costNs);
 			const why = cause ? ` Cause: ${printable(cause)}.` : "";
@@ -183,7 +187,7 @@ export class JobMap {
 				this.opener(`See its worst: ${job.stepTitle(worst.step)}`, worst),
 			);
 		});
-		const more = stragglers.length - late.length;
+		const more = slow.length - late.length;
 		const rest = more ? [make("li", "", `"kutrace stragglers" lists ${some(more, "other")}.`)] : [];
 		const items = [...hung, ...late, ...rest];
 		byId("stragglers").append(...(items.length ? items : [make("li", "", "None.")]));

@@ -4,7 +4,6 @@ import { roughTime } from "./format";
 import type { Job, Place } from "./job";
 import { Axis } from "./job-axis";
 import { type Coloring, HUNG, type Levels, levelsOf, paintOf, UNKNOWN, WARM } from "./job-levels";
-import { excerptsOf } from "./job-timeline";
 import { css, FONT, THEME } from "./palette";
 import { fitText } from "./scene";
 import { accent } from "./theme";
@@ -72,8 +71,9 @@ export class Plot {
 		this.levels = levelsOf(job, "blame");
 		this.across = new Axis(steps.length, steps.length > 1 ? MOST_CELL.width : 3 * MOST_CELL.width);
 		this.down = new Axis(this.lines.length, MOST_CELL.height);
-		if (!excerpts.some(({ isWhole }) => isWhole)) {
-			this.stepsWithTimeline = [...steps.keys()].filter((step) => excerptsOf(job, step).size);
+		const cutFor = new Set(excerpts.map(({ step }) => step));
+		if (!cutFor.has(undefined) && cutFor.size < steps.length) {
+			this.stepsWithTimeline = [...cutFor] as number[];
 		}
 	}
 

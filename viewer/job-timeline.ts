@@ -13,8 +13,6 @@ import type { Stretch } from "./view";
 import { walk } from "./walk";
 
 const MOST_FILES = 8;
-/** An excerpt that has less of a step than this belongs to a neighbour. */
-const LEAST_COVER = 0.5;
 
 /** Who is in a cell's timeline. */
 export interface Cast {
@@ -29,18 +27,12 @@ export interface Cast {
 	unseenWaiters: number;
 }
 
-/** By file, the excerpt that has most of the step. */
-export function excerptsOf({ manifest }: Job, step: number): Map<number, number> {
-	const { startNs, endNs } = manifest.steps[step];
-	const [best, covers] = [new Map<number, number>(), new Map<number, number>()];
-	for (const [index, excerpt] of manifest.excerpts.entries()) {
-		const coverNs = Math.min(endNs, excerpt.endNs) - Math.max(startNs, excerpt.startNs);
-		const leastNs = excerpt.isWhole ? 0 : LEAST_COVER * (endNs - startNs);
-		if (coverNs < (covers.get(excerpt.file) ?? leastNs)) continue;
-		best.set(excerpt.file, index);
-		covers.set(excerpt.file, coverNs);
-	}
-	return best;
+/** By file, the excerpt that has the step. */
+function excerptsOf({ manifest }: Job, step: number): Map<number, number> {
+	const fitting = [...manifest.excerpts.entries()].filter(
+		([, each]) => (each.step ?? step) === step,
+	);
+	return new Map(fitting.map(([index, { file }]) => [file, index]));
 }
 
 /** Undefined if the page has neither the cell's own host nor the late one. */
@@ -54,11 +46,10 @@ export function castOf(job: Job, place: Place): Cast | undefined {
 	const absent = leads.filter((rank) => excerptOf(rank) === undefined);
 	if (absent.length === leads.length) return undefined;
 
-	const hung = late !== undefined && job.hasHung({ rank: late, step });
 	const waitedNs = (rank: number): number => job.ns("waited", { rank, step }) ?? 0;
 	const others = [...ranks.keys()].filter((rank) => rank !== late);
 	const waiters = others.filter(
-		(rank) => late !== undefined && (hung || job.waitedFor({ rank, step }) === late),
+		(rank) => late !== undefined && job.waitedFor({ rank, step }) === late,
 	);
 	const chosen = leads.filter((rank) => !absent.includes(rank));
 	const excerpts = new Set(chosen.map(excerptOf));
@@ -91,17 +82,16 @@ function openExcerpt(bytes: Uint8Array): TileSource {
 
 function story(job: Job, { rank, step }: Place, { late, waiters }: Cast): string {
 	if (late === undefined) return "No rank was late by more than jitter.";
-	const { cause } = job.manifest.ranks[late];
 	const who = capital(job.rankTitle(late));
-	if (job.hasHung({ rank: late, step })) return `${who} never arrived.`;
 	const place = { rank: late, step };
+	const hang = job.manifest.hangs.find((each) => each.rank === late && each.step === step);
 	const own = rank !== late && job.waitedFor({ rank, step }) === late;
+	const cause = hang ? hang.doing : job.manifest.ranks[late].cause;
+	const fate = hang ? "never arrived" : `was ${job.timeText("late", place)} late`;
 	return [
-		job.standsOut(job.cellOf(place))
-			? `${who} was ${job.timeText("late", place)} late, and ${some(waiters, "rank")} waited for it.`
-			: `${some(waiters, "rank")} waited for ${job.rankTitle(late)}.`,
+		`${who} ${fate}${waiters ? `, and ${some(waiters, "rank")} waited for it` : ""}.`,
 		own && `${capital(job.rankTitle(rank))} waited ${job.timeText("waited", { rank, step })}.`,
-		cause && `Its main cause in the job: ${cause}.`,
+		cause && `${hang ? "Meanwhile" : "Its main cause in the job:"} ${cause}.`,
 	]
 		.filter(Boolean)
 		.join(" ");

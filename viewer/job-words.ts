@@ -31,17 +31,17 @@ function jobFacts({ manifest }: Job): Fact[] {
 }
 
 function omissions({ manifest }: Job, { stepsWithTimeline }: Plot): string[] {
-	const { steps, allSteps, excerpts, fileHosts, mostBytes } = manifest;
+	const { steps, allSteps, excerpts, fileHosts } = manifest;
 	const files = new Set(excerpts.map(({ file }) => file)).size;
-	const limit = `To stay within ${Math.round(mostBytes / 2 ** 20) || "1"} MiB`;
 	const notes = [];
 	if (steps.length < allSteps) {
 		const range = `steps ${steps[0].number} to ${steps[steps.length - 1].number}`;
 		notes.push(
-			`${limit}, this page has only ${range}. "--cell RANK,STEP" makes one around any step.`,
+			`To keep to its size, this page has only ${range}. "--cell RANK,STEP" makes one around any step.`,
 		);
 	}
-	if (stepsWithTimeline || files < fileHosts.length) {
+	const needed = fileHosts.length * (excerpts[0]?.step === undefined ? 1 : steps.length);
+	if (excerpts.length < needed) {
 		const where =
 			stepsWithTimeline && `, in the ${some(stepsWithTimeline.length, "step")} underlined`;
 		const which = `${count(files)} of the ${some(fileHosts.length, "file")}${where ?? ""}`;
@@ -53,11 +53,12 @@ function omissions({ manifest }: Job, { stepsWithTimeline }: Plot): string[] {
 }
 
 export function showJob(job: Job, plot: Plot): void {
-	const { folder, answer, problems, notes } = job.manifest;
+	const { folder, answer, problems, notes, stragglers, hangs } = job.manifest;
 	const lines = (answer ?? "").split("\n").filter(Boolean);
 	document.title = `${printable(folder)} - kutrace`;
 	byId("job-folder").append(printable(folder.replace(/^.*\/(?=.)/, "")));
 	byId("job-facts").append(...factElements(jobFacts(job)));
+	byId("answer").classList.toggle("calm", !stragglers.length && !hangs.length);
 	byId("answer").append(...lines.map((line) => make("p", "", printable(line))));
 	byId("job-notes").append(
 		...problems.map((text) => make("li", "problem", printable(text))),

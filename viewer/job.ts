@@ -13,7 +13,6 @@ export interface JobManifest {
 	worldSize: number;
 	mostBytes: number;
 	usualStepNs: number | null;
-	thresholdNs: number | null;
 	clockErrorNs: number | null;
 	answer: string | null;
 	problems: string[];
@@ -26,9 +25,11 @@ export interface JobManifest {
 	allSteps: number;
 	steps: Step[];
 	precision: number;
+	/** Less than the first gets no colour, and less than the second is stored as 0. */
+	noiseNs: number;
 	leastNs: number;
 	opening?: Place;
-	hangs: Place[];
+	hangs: Hang[];
 	/** Some timeline had no room. */
 	isFull: boolean;
 	/** Their tiles follow the grid's. */
@@ -54,9 +55,19 @@ export interface Place {
 	step: number;
 }
 
-export interface Excerpt extends Stretch {
+/** The rank that never arrived. */
+export interface Hang extends Place {
+	ns: number;
+	doing: string | null;
+	waiters: number[];
+}
+
+export interface Excerpt {
 	file: number;
-	isWhole: boolean;
+	/** Its own time 0. */
+	startNs: number;
+	/** That it was cut for, unless it is the whole file. */
+	step?: number;
 }
 
 const MEASURES = ["duration", "cost", "late", "waited", "relayed"] as const;
@@ -71,6 +82,8 @@ export class Job {
 	readonly codes: Record<Measure, Uint16Array>;
 	/** Twice one more than the rank that it waited for, plus 1 if it stands out. */
 	private readonly links: Uint32Array;
+	/** By cell. */
+	readonly stuck = new Map<number, Hang>();
 
 	constructor(
 		readonly manifest: JobManifest,
@@ -86,6 +99,9 @@ export class Job {
 			this.links[i] = columns[codes.length].next();
 		}
 		this.codes = Object.fromEntries(MEASURES.map((name, i) => [name, codes[i]])) as Job["codes"];
+		for (const hang of manifest.hangs) {
+			for (const rank of hang.waiters) this.stuck.set(this.cellOf({ rank, step: hang.step }), hang);
+		}
 	}
 
 	cellOf({ rank, step }: Place): number {
@@ -103,9 +119,8 @@ export class Job {
 		return code ? this.nsOfCode(code) : undefined;
 	}
 
-	/** Less than this is jitter, or within the clocks' error. */
 	get noiseNs(): number {
-		return Math.max(1, this.manifest.thresholdNs ?? 0);
+		return this.manifest.noiseNs;
 	}
 
 	standsOut(cell: number): boolean {
@@ -116,18 +131,23 @@ export class Job {
 		return this.manifest.hangs.some((hang) => hang.rank === rank && hang.step === step);
 	}
 
+	/** The hang that the rank is stuck behind. */
+	stuckIn(place: Place): Hang | undefined {
+		return this.stuck.get(this.cellOf(place));
+	}
+
 	/** Undefined unless the wait was more than jitter. */
 	waitedFor(place: Place): number | undefined {
+		const hang = this.stuckIn(place);
+		if (hang) return hang.rank;
 		const link = this.links[this.cellOf(place)] >>> 1;
 		return link && (this.ns("waited", place) ?? 0) >= this.noiseNs ? link - 1 : undefined;
 	}
 
 	/** The rank that was late, as seen from a cell. */
 	lateRank(place: Place): number | undefined {
-		const { hangs, steps } = this.manifest;
 		if (this.hasHung(place) || this.standsOut(this.cellOf(place))) return place.rank;
-		const hung = hangs.find(({ step }) => step === place.step)?.rank;
-		return hung ?? this.waitedFor(place) ?? steps[place.step].worst ?? undefined;
+		return this.waitedFor(place) ?? this.manifest.steps[place.step].worst ?? undefined;
 	}
 
 	hostOfFile(file: number): string {
@@ -149,6 +169,9 @@ export class Job {
 	timeText(measure: Measure, place: Place): string {
 		const { leastNs } = this.manifest;
 		const ns = this.ns(measure, place);
+		const hang = this.stuckIn(place);
+		if (measure === "duration" && (hang || this.hasHung(place))) return "it never ended";
+		if (measure === "waited" && hang) return `at least ${roughTime(hang.ns)}`;
 		if (ns === undefined) return "unknown";
 		if (!leastNs) return roughTime(ns);
 		return ns ? `about ${roughTime(Number(ns.toPrecision(2)))}` : `under ${roughTime(leastNs)}`;

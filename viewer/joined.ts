@@ -134,6 +134,7 @@ export class JoinedSource implements TileSource, Stock {
 		const row = <T extends RowData>(data: T, rewrite: Rewrite): T => ({
 			...data,
 			host,
+			window: later(graft, { startNs: 0, endNs: own.durationNs }),
 			tile: data.tile === undefined ? undefined : graft.tile(data.tile, rewrite),
 		});
 		extend(all.cpus, own.cpus, (cpu, number) => ({ ...row(cpu, tiles.rowOfThreads), number }));

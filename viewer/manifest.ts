@@ -96,8 +96,9 @@ export interface RowData {
 	tile?: number;
 	/** Set by the viewer for a row that has only this part of the pyramid. */
 	within?: Stretch;
-	/** Set by the viewer, in a timeline that joins several. */
+	/** Set by the viewer, in a timeline that joins several: its host, and what that has traced. */
 	host?: string;
+	window?: Stretch;
 }
 
 export interface Cpu extends RowData {

@@ -111,9 +111,7 @@ static bool write_excerpt(struct kt_excerpts *excerpts, struct kt_excerpt excerp
 		return true;
 	pack_timeline(excerpts, trace, &packed);
 	info = kt_trace_info(trace);
-	excerpt.is_whole = excerpt.begin_ns <= file->begin_ns && excerpt.end_ns >= file->end_ns;
 	excerpt.begin_ns = kt_job_time(host, file->zero_ns + origin_ns + (int64_t)info->begin_ns);
-	excerpt.end_ns = kt_job_time(host, file->zero_ns + origin_ns + (int64_t)info->end_ns);
 	kt_trace_close(trace);
 
 	bytes = kt_embedded_bytes(packed.len) + KT_EXCERPT_ENTRY_BYTES;
@@ -128,22 +126,29 @@ static bool write_excerpt(struct kt_excerpts *excerpts, struct kt_excerpt excerp
 	return true;
 }
 
-/* Cuts @begin_ns and @end_ns to the file, and skips what the page has already. */
-static bool add(struct kt_excerpts *excerpts, uint32_t index, int64_t begin_ns, int64_t end_ns)
+/* Takes the file around @step, or all of it for KT_JOB_NONE, unless the page has that already. */
+static bool add(struct kt_excerpts *excerpts, uint32_t index, uint32_t step)
 {
-	const struct kt_job_file *file = &excerpts->job->files.items[index];
+	const struct kt_stragglers *job = excerpts->job;
+	const struct kt_job_file *file = &job->files.items[index];
+	struct kt_excerpt excerpt = { index, step, INT64_MIN, INT64_MAX };
 
-	if (excerpts->too_large >= MOST_TOO_LARGE || begin_ns >= file->end_ns ||
-	    end_ns <= file->begin_ns)
-		return true;
-	for (size_t i = 0; i < excerpts->written.count; i++) {
-		const struct kt_excerpt *old = &excerpts->written.items[i];
+	if (step != KT_JOB_NONE) {
+		int64_t begin_ns = job->steps.items[step].begin_ns;
+		int64_t end_ns = kt_end_of_step(job, step);
+		int64_t margin_ns = (end_ns - begin_ns) / MARGIN_DIVISOR + 1;
 
-		if (old->file == index &&
-		    (old->is_whole || (old->begin_ns <= begin_ns && old->end_ns >= end_ns)))
-			return true;
+		excerpt.begin_ns = begin_ns - margin_ns;
+		excerpt.end_ns = end_ns + margin_ns;
 	}
-	return write_excerpt(excerpts, (struct kt_excerpt){ index, begin_ns, end_ns, false });
+	if (excerpts->too_large >= MOST_TOO_LARGE || excerpt.begin_ns >= file->end_ns ||
+	    excerpt.end_ns <= file->begin_ns)
+		return true;
+	for (size_t i = 0; i < excerpts->written.count; i++)
+		if (excerpts->written.items[i].file == index &&
+		    excerpts->written.items[i].step == step)
+			return true;
+	return write_excerpt(excerpts, excerpt);
 }
 
 static bool all_files_fit(const struct kt_excerpts *excerpts)
@@ -159,12 +164,8 @@ static bool all_files_fit(const struct kt_excerpts *excerpts)
 
 static bool write_scene(struct kt_excerpts *excerpts, const struct kt_scene *scene, bool whole)
 {
-	const struct kt_job_step *step = &excerpts->job->steps.items[scene->step];
-	int64_t margin_ns = (step->end_ns - step->begin_ns) / MARGIN_DIVISOR + 1;
-
 	for (unsigned int i = 0; i < scene->file_count; i++)
-		if (!add(excerpts, scene->files[i], whole ? INT64_MIN : step->begin_ns - margin_ns,
-			 whole ? INT64_MAX : step->end_ns + margin_ns))
+		if (!add(excerpts, scene->files[i], whole ? KT_JOB_NONE : scene->step))
 			return false;
 	return true;
 }
@@ -176,6 +177,6 @@ bool kt_excerpts_write(struct kt_excerpts *excerpts, const struct kt_scenes *sce
 	for (size_t i = 0; enough_memory && i < scenes->count; i++)
 		enough_memory = write_scene(excerpts, &scenes->items[i], whole);
 	for (size_t i = 0; enough_memory && whole && i < excerpts->job->files.count; i++)
-		enough_memory = add(excerpts, i, INT64_MIN, INT64_MAX);
+		enough_memory = add(excerpts, i, KT_JOB_NONE);
 	return enough_memory;
 }

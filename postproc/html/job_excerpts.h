@@ -11,9 +11,9 @@
 
 struct kt_excerpt {
 	uint32_t file;
-	int64_t begin_ns; /* on the job's clock */
+	uint32_t step; /* that it was cut for, or KT_JOB_NONE if it is whole */
+	int64_t begin_ns; /* on the job's clock; once it is written, its own time 0 */
 	int64_t end_ns;
-	bool is_whole;
 };
 
 /* Set the first four, and the rest to zero. */

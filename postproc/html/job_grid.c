@@ -62,7 +62,7 @@ static bool pack(struct kt_job_grid *grid, const struct kt_stragglers *job,
 	struct kt_column columns[GRID_COLUMNS] = { 0 };
 
 	grid->precision = cells > MOST_FINE_CELLS ? ROUGH_BITS : FINE_BITS;
-	grid->least_ns = cells > MOST_FINE_CELLS && job->threshold_ns > 0 ? job->threshold_ns : 0;
+	grid->least_ns = cells > MOST_FINE_CELLS ? grid->noise_ns : 0;
 	for (size_t rank = 0; rank < job->ranks.count; rank++)
 		for (size_t step = 0; step < grid->step_count; step++)
 			put_cell(grid, kt_job_cell(job, rank, grid->first_step + step), columns);
@@ -80,12 +80,24 @@ static bool pack(struct kt_job_grid *grid, const struct kt_stragglers *job,
 	return grid->packed.len;
 }
 
+/* A run of late steps can stand out with each under the threshold, and its waits must show too. */
+static int64_t noise_of(const struct kt_stragglers *job)
+{
+	int64_t ns = job->threshold_ns;
+
+	for (size_t i = 0; i < job->ranks.count * job->steps.count; i++)
+		if (job->cells[i].stands_out && job->cells[i].late_ns / 2 < ns)
+			ns = job->cells[i].late_ns / 2;
+	return ns > 0 ? ns : 1;
+}
+
 bool kt_job_grid_make(struct kt_job_grid *grid, const struct kt_stragglers *job,
 		      struct kt_packer *packer, size_t step, uint64_t most_bytes)
 {
 	size_t most_steps = kt_later(1, MOST_CELLS / kt_later(1, job->ranks.count));
 
 	*grid = (struct kt_job_grid){ .step_count = kt_earlier(job->steps.count, most_steps) };
+	grid->noise_ns = noise_of(job);
 	for (;; grid->step_count /= 2) {
 		grid->first_step = kt_earlier(step - kt_earlier(step, grid->step_count / 2),
 					      job->steps.count - grid->step_count);

@@ -10,6 +10,7 @@ struct kt_job_grid {
 	size_t first_step;
 	size_t step_count;
 	unsigned int precision; /* the bits that a time keeps after its first */
+	int64_t noise_ns; /* less than this gets no colour */
 	int64_t least_ns; /* less than this is stored as 0 */
 	struct kt_column packed;
 };

@@ -74,7 +74,6 @@ static void put_facts(struct writer *writer)
 	kt_json_count(json, "worldSize", job->world_size);
 	kt_json_count(json, "mostBytes", writer->page->most_bytes);
 	put_number(json, "usualStepNs", job->usual_step_ns);
-	put_number(json, "thresholdNs", job->threshold_ns);
 	put_number(json, "clockErrorNs", job->clock_error_ns);
 	kt_json_begin_section(json, "problems", '[');
 	for (size_t i = 0; i < job->problems.count; i++)
@@ -135,6 +134,7 @@ static void put_steps(struct writer *writer)
 
 	kt_json_count(json, "allSteps", writer->job->steps.count);
 	kt_json_count(json, "precision", grid->precision);
+	put_number(json, "noiseNs", grid->noise_ns);
 	put_number(json, "leastNs", grid->least_ns);
 	kt_json_begin_section(json, "steps", '[');
 	for (size_t i = 0; i < grid->step_count; i++) {
@@ -143,7 +143,7 @@ static void put_steps(struct writer *writer)
 		kt_json_begin(json, NULL, '{');
 		put_number(json, "number", step->number);
 		put_time(writer, "startNs", step->begin_ns);
-		put_time(writer, "endNs", step->end_ns);
+		put_time(writer, "endNs", kt_end_of_step(writer->job, grid->first_step + i));
 		put_number(json, "costNs", step->cost_ns);
 		put_index(json, "worst", step->worst);
 		kt_json_end(json, '}');
@@ -156,28 +156,42 @@ static bool is_in_grid(const struct kt_job_grid *grid, size_t step)
 	return step - grid->first_step < grid->step_count;
 }
 
-static void put_place(struct writer *writer, const char *key, struct kt_job_place place)
+/* It leaves the object open. */
+static void begin_place(struct writer *writer, const char *key, struct kt_job_place place)
 {
 	kt_json_begin(&writer->json, key, '{');
 	kt_json_count(&writer->json, "rank", place.rank);
 	kt_json_count(&writer->json, "step", place.step - writer->grid.first_step);
-	kt_json_end(&writer->json, '}');
+}
+
+static void put_hang(struct writer *writer, const struct kt_job_hang *hang)
+{
+	struct kt_job_place place = { hang->rank, kt_step_of_hang(writer->job, hang) };
+	struct kt_json *json = &writer->json;
+
+	if (place.rank == KT_JOB_NONE || !is_in_grid(&writer->grid, place.step))
+		return;
+	begin_place(writer, NULL, place);
+	put_number(json, "ns", hang->ns);
+	kt_json_text(json, "doing", hang->doing);
+	kt_json_begin(json, "waiters", '[');
+	for (size_t i = 0; i < hang->waiter_count; i++)
+		kt_json_count(json, NULL, hang->waiters[i]);
+	kt_json_end(json, ']');
+	kt_json_end(json, '}');
 }
 
 static void put_places(struct writer *writer)
 {
 	const struct kt_stragglers *job = writer->job;
 
-	if (writer->page->opening)
-		put_place(writer, "opening", *writer->page->opening);
-	kt_json_begin_section(&writer->json, "hangs", '[');
-	for (size_t i = 0; i < job->hangs.count; i++) {
-		const struct kt_job_hang *hang = &job->hangs.items[i];
-		struct kt_job_place place = { hang->rank, kt_step_of_hang(job, hang) };
-
-		if (place.rank != KT_JOB_NONE && is_in_grid(&writer->grid, place.step))
-			put_place(writer, NULL, place);
+	if (writer->page->opening) {
+		begin_place(writer, "opening", *writer->page->opening);
+		kt_json_end(&writer->json, '}');
 	}
+	kt_json_begin_section(&writer->json, "hangs", '[');
+	for (size_t i = 0; i < job->hangs.count; i++)
+		put_hang(writer, &job->hangs.items[i]);
 	kt_json_end(&writer->json, ']');
 }
 
@@ -193,8 +207,8 @@ static void put_excerpts(struct writer *writer, const struct kt_excerpts *excerp
 		kt_json_begin(json, NULL, '{');
 		kt_json_count(json, "file", excerpt->file);
 		put_time(writer, "startNs", excerpt->begin_ns);
-		put_time(writer, "endNs", excerpt->end_ns);
-		kt_json_bool(json, "isWhole", excerpt->is_whole);
+		if (excerpt->step != KT_JOB_NONE)
+			kt_json_count(json, "step", excerpt->step - writer->grid.first_step);
 		kt_json_end(json, '}');
 	}
 	kt_json_end(json, ']');

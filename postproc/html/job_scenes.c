@@ -6,6 +6,8 @@
 /* Each of the worst stragglers, and of the hangs, gets a scene before any other step does. */
 #define MOST_OF_A_SORT 8
 
+#define STEPS_OF_A_HANG 3
+
 uint32_t kt_step_of_hang(const struct kt_stragglers *job, const struct kt_job_hang *hang)
 {
 	uint32_t step = job->steps.count - 1;
@@ -13,6 +15,23 @@ uint32_t kt_step_of_hang(const struct kt_stragglers *job, const struct kt_job_ha
 	while (step && job->steps.items[step].begin_ns > hang->since_ns)
 		step--;
 	return step;
+}
+
+int64_t kt_end_of_step(const struct kt_stragglers *job, uint32_t index)
+{
+	const struct kt_job_step *step = &job->steps.items[index];
+	int64_t end_ns = step->end_ns;
+
+	for (size_t i = 0; i < job->hangs.count; i++) {
+		const struct kt_job_hang *hang = &job->hangs.items[i];
+		int64_t shown_ns = hang->ns;
+
+		if (job->usual_step_ns > 0 && shown_ns / STEPS_OF_A_HANG > job->usual_step_ns)
+			shown_ns = STEPS_OF_A_HANG * job->usual_step_ns;
+		if (hang->since_ns + shown_ns > end_ns && kt_step_of_hang(job, hang) == index)
+			end_ns = hang->since_ns + shown_ns;
+	}
+	return end_ns;
 }
 
 static bool has_file(const struct kt_scene *scene, uint32_t file)

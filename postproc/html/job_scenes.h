@@ -28,6 +28,9 @@ struct kt_scenes {
 /* The step in which the ranks got stuck. */
 uint32_t kt_step_of_hang(const struct kt_stragglers *job, const struct kt_job_hang *hang);
 
+/* Where its timeline ends. A step that hangs goes on far enough to show that. */
+int64_t kt_end_of_step(const struct kt_stragglers *job, uint32_t index);
+
 /* @wanted, unless NULL, comes first. Returns false if memory runs out. */
 bool kt_scenes_choose(struct kt_scenes *scenes, const struct kt_stragglers *job,
 		      const struct kt_job_place *wanted);

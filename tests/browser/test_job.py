@@ -65,6 +65,14 @@ class JobPage(Page):
     def press_to_load(self, key):
         self.loads("dispatchKeyEvent", type="keyDown", key=key)
 
+    def earliness_ns(self):
+        """How long before the first rank the second came to the collective that ends the step."""
+        from_ns, to_ns = self.view()
+        x = self.x_of(from_ns + 1.094 / 1.2 * (to_ns - from_ns))
+        late, early = (self.hover((x, y)) for y in self.middles_of("Collectives")[:2])
+        assert late["title"] == early["title"] == "MPI_Allreduce"
+        return nanoseconds(late["Start"]) - nanoseconds(early["Start"])
+
     def middles_of(self, name):
         return self.script(
             """return [...document.querySelectorAll(".row")]
@@ -120,12 +128,8 @@ def test_the_map_says_who_was_late_and_a_click_shows_the_hosts_on_one_clock(open
     assert page.hover(page.place("CPU 1 on host002", from_ns + 3 * MS))["Thread"].startswith("hog")
 
     # The wall clocks are seconds apart, and the arrivals are as far apart as they truly were.
-    x = page.x_of(from_ns + 1.094 * (end - begin))
-    hovers = [page.hover((x, y)) for y in page.middles_of("Collectives")[:2]]
-    assert [hover["title"] for hover in hovers] == ["MPI_Allreduce"] * 2
-    starts = [nanoseconds(hover["Start"]) for hover in hovers]
     late, early = (truth.turns[rank][LATE_STEP].enter for rank in (LATE_RANK, 1))
-    assert starts[0] - starts[1] == approx(late - early, abs=bound_ns)
+    assert page.earliness_ns() == approx(late - early, abs=bound_ns)
 
     link = page.link()
     page.press_to_load("h")
@@ -176,8 +180,9 @@ def test_a_page_keeps_to_its_size_and_gives_the_command_for_the_rest(open_job, t
 
 def test_one_late_cell_shows_among_thousands(open_job, tmp_path):
     job = Job(hosts=4, ranks_per_host=64, steps=12, kernel=False, marks="gpu")
-    job.delay(201, [9], DELAY_NS).write(tmp_path / "job")
-    page = open_job()
+    truth = job.delay(201, [9], DELAY_NS).write(tmp_path / "job")
+    page = open_job("--max-size", "600K")
+    bound_ns = nanoseconds(page.facts("#job-facts")["Clocks"].removeprefix("within "))
     assert page.texts("#pooling")[0].startswith("A block is the worst of ")
     assert page.meaning_at_cursor() == "Late"
     place = page.cursor()
@@ -188,6 +193,15 @@ def test_one_late_cell_shows_among_thousands(open_job, tmp_path):
     page.choose("#order", "Costliest first")
     page.press("PageUp", "PageUp")
     assert page.texts("#cell h2") == ["Rank 201 on host003, step 9"]
+
+    # These timelines are cuts, of files with no kernel events.
+    page.press_to_load("Enter")
+    assert nanoseconds(page.facts("#facts")["Duration"]) < 3 * DELAY_NS
+    turn = truth.turns[201][9]
+    early_ns = turn.enter - truth.turns[0][9].enter
+    assert page.earliness_ns() == approx(early_ns, abs=bound_ns + job.jitter_ns)
+    from_ns, to_ns = page.view()
+    assert to_ns - from_ns == approx(1.2 * (turn.finish - turn.begin), rel=0.02)
 
 
 def test_a_hang_has_a_colour_of_its_own_and_all_colours_differ(open_job, tmp_path):
@@ -206,8 +220,13 @@ def test_a_hang_has_a_colour_of_its_own_and_all_colours_differ(open_job, tmp_pat
         themes.append(colors)
         page.press("l")
     assert themes[0] != themes[1]
+    page.press("ArrowUp")
+    assert page.meaning_at_cursor() == "Waited"
+    assert page.facts("#cell")["Took"] == "it never ended"
     page.press_to_load("Enter")
-    assert page.texts("#trigger-text")[0].startswith("Rank 2 on host001 never arrived.")
+    assert page.texts("#trigger-text")[0].startswith("Rank 2 on host001 never arrived, and 7 ranks")
+    from_ns, to_ns = page.view()
+    assert page.hover(page.place("train", (from_ns + to_ns) / 2))["Reason"] == "a disk"
 
 
 def test_the_command_refuses_what_makes_no_sense(tmp_path):
