@@ -8,7 +8,7 @@ import pytest
 
 from tools import BUILD, TOP, run
 
-AHEAD_SECONDS = {1: 0, 2: 20}
+AHEAD_SECONDS = {1: 0, 2: 40}
 PLANTED_STEPS = {8, 9, 10}
 
 
