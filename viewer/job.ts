@@ -174,7 +174,8 @@ export class Job {
 		if (measure === "waited" && hang) return `at least ${roughTime(hang.ns)}`;
 		if (ns === undefined) return "unknown";
 		if (!leastNs) return roughTime(ns);
-		return ns ? `about ${roughTime(Number(ns.toPrecision(2)))}` : `under ${roughTime(leastNs)}`;
+		const twoDigits = roughTime(Number(ns.toPrecision(2))).replace(/(\.\d)0 |\.0 /, "$1 ");
+		return ns ? `about ${twoDigits}` : `under ${roughTime(leastNs)}`;
 	}
 
 	/** "5,3", by their numbers, as the address and --cell have it. */

@@ -3,9 +3,6 @@
 
 #include "format/event.h"
 
-/* A browser keeps 16 bytes for each. */
-#define MOST_CELLS (1U << 24)
-
 /* With more cells, jitter is left out and times are rough, so that they compress. */
 #define MOST_FINE_CELLS (1U << 20)
 #define FINE_BITS 10
@@ -94,9 +91,7 @@ static int64_t noise_of(const struct kt_stragglers *job)
 bool kt_job_grid_make(struct kt_job_grid *grid, const struct kt_stragglers *job,
 		      struct kt_packer *packer, size_t step, uint64_t most_bytes)
 {
-	size_t most_steps = kt_later(1, MOST_CELLS / kt_later(1, job->ranks.count));
-
-	*grid = (struct kt_job_grid){ .step_count = kt_earlier(job->steps.count, most_steps) };
+	*grid = (struct kt_job_grid){ .step_count = job->steps.count };
 	grid->noise_ns = noise_of(job);
 	for (;; grid->step_count /= 2) {
 		grid->first_step = kt_earlier(step - kt_earlier(step, grid->step_count / 2),
