@@ -16,7 +16,7 @@ from daskcluster import (  # noqa: F401
 from tools import run
 
 
-def test_a_worker_that_lacks_the_package_is_named_and_left_out(self, cluster, job, tmp_path):
+def test_a_worker_that_lacks_the_package_is_named_and_left_out(cluster, job, tmp_path):
     folder, local = job
     (tmp_path / "kutrace.py").touch()  # hides any that is installed
     with cluster.worker(), cluster.worker(tmp_path):
