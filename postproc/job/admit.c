@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* Decides which files are the job's, names the others, and lists its hosts and ranks. */
+/* Decides which files are the job's, and names the others. */
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "base/message.h"
 #include "base/text.h"
 #include "postproc/job/inquiry.h"
 #include "postproc/limits.h"
 
 /* Of two files with the same rank, one that began this far from most is of another run. */
 #define FAR_NS (60 * (int64_t)KT_SECOND)
-#define FARTHEST_WALL_NS (1LL << 61)
 #define NAMED_VOTES 3
 
 struct candidate {
@@ -24,11 +22,6 @@ struct seat {
 	struct kt_digest_rank *rank;
 	struct kt_job_input *input;
 };
-
-static int64_t sane_wall(int64_t ns)
-{
-	return kt_max_ns(0, kt_min_ns(ns, FARTHEST_WALL_NS));
-}
 
 static const char *job_text(const struct kt_digest *digest, char buffer[KT_NUMBER_BYTES])
 {
@@ -46,22 +39,19 @@ static void admit_readable(struct kt_inquiry *inquiry, struct kt_job_input *inpu
 		bool is_named = !strncmp(fault, input->absolute_path, len);
 
 		kt_job_problem(inquiry, KT_PROBLEM_UNREADABLE, input->path,
-			       kt_job_format(inquiry, "%s%s%s. It is left out.", input->path,
-					     is_named ? "" : ": ", fault + (is_named ? len : 0)));
+			       "%s%s%s. It is left out.", input->path, is_named ? "" : ": ",
+			       fault + (is_named ? len : 0));
 		return;
 	}
 	if (digest->fault)
 		kt_job_problem(inquiry, KT_PROBLEM_CUT, input->path,
-			       kt_job_format(inquiry, "%s: %s. What is whole is used.", input->path,
-					     fault));
+			       "%s: %s. What is whole is used.", input->path, fault);
 	input->is_admitted = digest->ranks.count;
 	if (!input->is_admitted && !digest->fault)
 		kt_job_problem(
 			inquiry, KT_PROBLEM_NO_RANKS, input->path,
-			kt_job_format(
-				inquiry,
-				"%s has no process with a rank, and is left out; record with --job, or with RANK set.",
-				input->path));
+			"%s has no process with a rank, and is left out; record with --job, or with RANK set.",
+			input->path);
 }
 
 /* As the recorder names a file. One that was copied in often is not. */
@@ -130,12 +120,9 @@ static void refuse_other_jobs(struct kt_inquiry *inquiry)
 		if (!ours || !input->is_admitted || !digest->job || digest->job == ours->job)
 			continue;
 		input->is_admitted = false;
-		kt_job_problem(
-			inquiry, KT_PROBLEM_OTHER_JOB, input->path,
-			kt_job_format(inquiry,
-				      "%s is from another job (%s, not %s), and is left out.",
-				      input->path, job_text(digest, buffers[0]),
-				      job_text(ours, buffers[1])));
+		kt_job_problem(inquiry, KT_PROBLEM_OTHER_JOB, input->path,
+			       "%s is from another job (%s, not %s), and is left out.", input->path,
+			       job_text(digest, buffers[0]), job_text(ours, buffers[1]));
 	}
 	if (ours && ours->job_name)
 		inquiry->job->name = kt_job_format(inquiry, "%s", ours->job_name);
@@ -154,12 +141,9 @@ static void refuse_other_sizes(struct kt_inquiry *inquiry)
 		if (!input->is_admitted || !size || size == ours->world_size || input->digest.job)
 			continue;
 		input->is_admitted = false;
-		kt_job_problem(
-			inquiry, KT_PROBLEM_OTHER_JOB, input->path,
-			kt_job_format(
-				inquiry,
-				"%s is from another job (of %u ranks, not %u), and is left out.",
-				input->path, size, ours->world_size));
+		kt_job_problem(inquiry, KT_PROBLEM_OTHER_JOB, input->path,
+			       "%s is from another job (of %u ranks, not %u), and is left out.",
+			       input->path, size, ours->world_size);
 	}
 }
 
@@ -188,12 +172,12 @@ static size_t list_candidates(struct kt_inquiry *inquiry, struct candidate *cand
 		candidates[count].input = input;
 		kt_each(rank, input->digest.ranks)
 			candidates[count].markers += rank->parts.count + rank->marks.count;
-		walls[count++] = sane_wall(input->digest.wall_ns);
+		walls[count++] = kt_sane_wall(input->digest.wall_ns);
 	}
 	usual_ns = kt_median(walls, count);
 	for (size_t i = 0; i < count; i++)
-		candidates[i].is_far =
-			llabs(sane_wall(candidates[i].input->digest.wall_ns) - usual_ns) > FAR_NS;
+		candidates[i].is_far = llabs(kt_sane_wall(candidates[i].input->digest.wall_ns) -
+					     usual_ns) > FAR_NS;
 	kt_sort(candidates, count, compare_candidates);
 	return count;
 }
@@ -214,10 +198,8 @@ static bool is_duplicate(struct kt_inquiry *inquiry, const struct kt_map *seats,
 			continue;
 		kt_job_problem(
 			inquiry, KT_PROBLEM_DUPLICATE, input->path,
-			kt_job_format(
-				inquiry,
-				"%s is a duplicate, or of another run: rank %d is in %s too. It is left out.",
-				input->path, rank->rank, seat->input->path));
+			"%s is a duplicate, or of another run: rank %d is in %s too. It is left out.",
+			input->path, rank->rank, seat->input->path);
 		return true;
 	}
 	return false;
@@ -241,147 +223,16 @@ static void seat_ranks(struct kt_inquiry *inquiry, struct kt_map *seats)
 							  sizeof(*seat));
 
 			inquiry->out_of_memory |= !seat;
-			if (seat && (!seat->rank || kt_rank_is_active(rank)))
-				*seat = (struct seat){ rank, input };
+			if (!seat || (seat->rank && !kt_rank_is_active(rank)))
+				continue;
+			if (seat->rank)
+				seat->rank->is_seated = false;
+			*seat = (struct seat){ rank, input };
+			rank->is_seated = true;
 		}
 	}
 	free(candidates);
 	free(walls);
-}
-
-/* The files of one boot have the raw clock in common; their wall clocks may have been set since. */
-static void add_file(struct kt_inquiry *inquiry, struct kt_map *hosts, struct kt_job_input *input)
-{
-	const struct kt_digest *digest = &input->digest;
-	struct kt_stragglers *job = inquiry->job;
-	struct kt_job_file file = { .has_kernel_events = digest->has_kernel_events };
-	const char *base = strrchr(input->path, '/') + 1;
-	/* A cut profile may have lost the base of its times. */
-	bool is_alone = !digest->host || (digest->is_imported && digest->fault);
-	char *key = kt_job_format(inquiry, "%d %s %s", digest->is_imported, digest->boot_id ?: "",
-				  is_alone ? input->path : digest->host);
-	void **slot = key ? kt_map_slot(hosts, key, strlen(key)) : NULL;
-	const struct kt_job_input *first;
-
-	free(key);
-	inquiry->out_of_memory |= !slot;
-	if (!slot)
-		return;
-	first = *slot = *slot ?: input;
-	file.host = first == input ? job->hosts.count : job->files.items[first->file].host;
-	file.zero_ns = sane_wall((int64_t)((uint64_t)sane_wall(first->digest.wall_ns) +
-					   digest->raw_ns - first->digest.raw_ns));
-	file.begin_ns = file.zero_ns + digest->begin_ns;
-	file.end_ns = file.zero_ns + digest->end_ns;
-	input->file = job->files.count;
-	inquiry->sources[input->file] = input;
-	if (!kt_append(job->files, file) ||
-	    (first == input && !kt_append(job->hosts, (struct kt_job_host){ 0 }))) {
-		inquiry->out_of_memory = true;
-		return;
-	}
-	job->files.items[input->file].path = kt_job_format(inquiry, "%s", input->path);
-	if (first == input)
-		job->hosts.items[file.host].name =
-			kt_job_format(inquiry, "%s", digest->host ?: base);
-}
-
-static int compare_ranks(const void *left, const void *right)
-{
-	const struct kt_job_rank *a = left, *b = right;
-
-	return kt_order(a->rank, b->rank);
-}
-
-static void move_to_wall_clock(struct kt_digest_rank *rank, uint32_t index, int64_t zero_ns)
-{
-	rank->exit_ns += zero_ns;
-	rank->last_deed_ns += zero_ns;
-	kt_each(part, rank->parts) {
-		part->call_ns += zero_ns;
-		part->arrive_ns += zero_ns;
-		part->leave_ns += zero_ns;
-		part->rank = index;
-		part->meeting = part->step = part->previous = part->origin = KT_JOB_NONE;
-	}
-	kt_each(mark, rank->marks) {
-		mark->begin_ns += zero_ns;
-		mark->end_ns += zero_ns;
-	}
-}
-
-static void list_ranks(struct kt_inquiry *inquiry, const struct kt_map *seats)
-{
-	struct kt_stragglers *job = inquiry->job;
-	struct kt_map hosts = { 0 };
-
-	inquiry->sources = kt_job_calloc(inquiry, inquiry->inputs.count, sizeof(void *));
-	inquiry->ranks = kt_job_calloc(inquiry, seats->count, sizeof(void *));
-	kt_each(input, inquiry->inputs) {
-		if (!input->is_admitted || inquiry->out_of_memory)
-			continue;
-		add_file(inquiry, &hosts, input);
-		kt_each(rank, input->digest.ranks)
-			if (seat_of(seats, rank)->rank == rank)
-				inquiry->out_of_memory |= !kt_append(
-					job->ranks,
-					(struct kt_job_rank){ rank->rank, input->file, rank->pid,
-							      .cost_ns = KT_JOB_UNKNOWN });
-	}
-	kt_map_clear(&hosts, NULL);
-	kt_sort(job->ranks.items, job->ranks.count, compare_ranks);
-	for (size_t i = 0; !inquiry->out_of_memory && i < job->ranks.count; i++) {
-		const int32_t *number = &job->ranks.items[i].rank;
-		const struct seat *seat = kt_map_get(seats, number, sizeof(*number));
-
-		inquiry->ranks[i] = seat->rank;
-		move_to_wall_clock(seat->rank, i, kt_file_of(job, i)->zero_ns);
-	}
-}
-
-static void name_missing_ranks(struct kt_inquiry *inquiry)
-{
-	struct kt_stragglers *job = inquiry->job;
-	int64_t next = 0, size = job->world_size;
-	struct kt_numbers *missing = &inquiry->missing;
-	uint64_t lost = 0;
-
-	for (size_t i = 0; i < job->ranks.count; i++) {
-		int64_t rank = job->ranks.items[i].rank;
-
-		if (rank > next)
-			kt_numbers_add(missing, next, rank - 1);
-		next = rank + 1;
-		kt_each(operation, inquiry->ranks[i]->operations)
-			size = job->world_size ?: kt_max_ns(size, operation->members);
-	}
-	if (size > next)
-		kt_numbers_add(missing, next, size - 1);
-	if (missing->count)
-		kt_job_problem(
-			inquiry, KT_PROBLEM_MISSING, NULL,
-			kt_job_format(
-				inquiry,
-				"The trace of rank%s %s is missing; copy its host's file here. The others are compared among themselves.",
-				kt_plural(missing->count), kt_numbers_text(missing)));
-	for (size_t i = 0; i < job->files.count; i++)
-		lost += inquiry->sources[i]->digest.lost_markers;
-	if (lost)
-		kt_job_note(inquiry,
-			    kt_job_format(inquiry, "Markers that were lost in recording: %s.",
-					  KT_COUNT(lost)));
-}
-
-static bool has_anything(const struct kt_inquiry *inquiry)
-{
-	const struct kt_stragglers *job = inquiry->job;
-
-	for (size_t i = 0; i < job->ranks.count; i++)
-		if (kt_rank_is_active(inquiry->ranks[i]))
-			return true;
-	kt_stragglers_print_problems(job);
-	kt_say("no rank has collectives or marks of steps; record with \"kutrace record --job\", and with --gpu for NCCL");
-	return false;
 }
 
 bool kt_admit_inputs(struct kt_inquiry *inquiry)
@@ -393,10 +244,6 @@ bool kt_admit_inputs(struct kt_inquiry *inquiry)
 	refuse_other_jobs(inquiry);
 	refuse_other_sizes(inquiry);
 	seat_ranks(inquiry, &seats);
-	list_ranks(inquiry, &seats);
 	kt_map_clear(&seats, free);
-	if (inquiry->out_of_memory || !has_anything(inquiry))
-		return false;
-	name_missing_ranks(inquiry);
 	return true;
 }

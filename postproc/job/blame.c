@@ -13,8 +13,6 @@
 
 /* A delay of the step before counts for this many times less, as an origin. */
 #define FADING 8
-/* Profilers state no bound for a device's times. */
-#define UNSTATED_ERROR_NS 20000
 
 /* What a rank has been charged with, lest it be charged twice. */
 struct account {
@@ -34,160 +32,15 @@ struct arrival {
 struct tribunal {
 	struct kt_inquiry *inquiry;
 	struct account *accounts; /* by rank */
-	int64_t *least_transfers; /* by family */
 	int64_t *longest_waits; /* by cell */
 	struct arrival *arrivals; /* of the meeting at hand */
 	int64_t *dues; /* the same, sorted */
-	uint64_t untimed, contradictory;
 	int64_t unseen_ns, early_cost_ns;
 };
-
-/* By how much two parts' times may be off against each other. */
-static int64_t doubt(const struct kt_inquiry *inquiry, const struct kt_part *a,
-		     const struct kt_part *b)
-{
-	const struct kt_host_link *one = kt_link_of(inquiry, a->rank);
-	const struct kt_host_link *other = kt_link_of(inquiry, b->rank);
-
-	return (int64_t)a->error_ns + b->error_ns +
-	       (one == other ? 0 : one->error_ns + other->error_ns);
-}
 
 static int64_t beyond(int64_t ns, int64_t doubt_ns)
 {
 	return ns > doubt_ns ? ns : 0;
-}
-
-static int compare_arrivals(const void *left, const void *right)
-{
-	const struct kt_part *a = *(struct kt_part *const *)left,
-			     *b = *(struct kt_part *const *)right;
-
-	return kt_order(a->arrive_ns, b->arrive_ns) ?: kt_order(a->rank, b->rank);
-}
-
-static bool is_timed(const struct kt_part *part)
-{
-	return !(part->flags & (KT_PART_UNTIMED | KT_PART_UNFINISHED));
-}
-
-/*
- * An untimed launch tells only that its kernel began no sooner. It is compared with other such
- * launches, or with timed kernels if it came after them all.
- */
-static void choose_parts(const struct kt_inquiry *inquiry, struct kt_meeting *meeting)
-{
-	uint32_t island = kt_link_of(inquiry, meeting->parts[0]->rank)->island;
-	bool is_all = kt_operation_of(inquiry, meeting->parts[0])->kind == KT_COLLECTIVE_ALL;
-	int64_t last_timed_ns = INT64_MIN;
-
-	for (size_t i = 0; i < meeting->count; i++)
-		if (kt_link_of(inquiry, meeting->parts[i]->rank)->island == inquiry->main_island)
-			island = inquiry->main_island;
-	for (size_t i = 0; i < meeting->count; i++)
-		if (is_timed(meeting->parts[i]) &&
-		    kt_link_of(inquiry, meeting->parts[i]->rank)->island == island)
-			last_timed_ns = kt_max_ns(last_timed_ns, meeting->parts[i]->arrive_ns);
-	for (size_t i = 0; i < meeting->count; i++) {
-		struct kt_part *part = meeting->parts[i];
-
-		if (kt_link_of(inquiry, part->rank)->island != island ||
-		    (part->flags & KT_PART_UNFINISHED) ||
-		    (!is_timed(part) && (!is_all || part->arrive_ns <= last_timed_ns)))
-			continue;
-		meeting->parts[i] = meeting->parts[meeting->compared];
-		meeting->parts[meeting->compared++] = part;
-	}
-	qsort(meeting->parts, meeting->compared, sizeof(void *), compare_arrivals);
-}
-
-static bool is_inside_at(const struct kt_inquiry *inquiry, const struct kt_part *part,
-			 const struct kt_part *comer)
-{
-	return !is_timed(part) ||
-	       part->leave_ns + doubt(inquiry, part, comer) +
-			       (part->flags & KT_PART_QUEUED ? UNSTATED_ERROR_NS : 0) >=
-		       comer->arrive_ns;
-}
-
-/* Whatever the kind of collective, a member waited for another only if it was still inside. */
-static void find_release(struct tribunal *tribunal, struct kt_meeting *meeting)
-{
-	const struct kt_inquiry *inquiry = tribunal->inquiry;
-	const struct kt_part *stayer = meeting->parts[0], *last;
-	bool is_all = kt_operation_of(inquiry, stayer)->kind == KT_COLLECTIVE_ALL;
-	int64_t first_leave_ns = INT64_MAX;
-	size_t held = 0;
-
-	meeting->came = (is_all || meeting->members == 1) && meeting->compared;
-	for (size_t i = 1; i < meeting->compared; i++) {
-		if (is_inside_at(inquiry, stayer, meeting->parts[i]))
-			meeting->came = i + 1;
-		if (meeting->parts[i]->leave_ns > stayer->leave_ns)
-			stayer = meeting->parts[i];
-	}
-	if (!meeting->came)
-		return;
-	last = meeting->parts[meeting->came - 1];
-	meeting->release_ns = last->arrive_ns;
-	for (size_t i = 0; i < meeting->came; i++) {
-		struct kt_part *part = meeting->parts[i];
-
-		part->is_held = is_inside_at(inquiry, part, last);
-		held += part->is_held;
-		if (is_timed(part))
-			first_leave_ns = kt_min_ns(first_leave_ns, part->leave_ns);
-	}
-	/* A call with no known partner is a wait for somebody, all through. */
-	if (meeting->members == 1 && is_timed(last)) {
-		tribunal->least_transfers[meeting->family] = 0;
-		meeting->transfer_ns = last->leave_ns - last->arrive_ns;
-	}
-	tribunal->contradictory += is_all && held < meeting->compared;
-	tribunal->untimed += meeting->came > 1 && !is_timed(last);
-	if (is_all && held == meeting->compared && first_leave_ns != INT64_MAX) {
-		int64_t *least_ns = &tribunal->least_transfers[meeting->family];
-
-		meeting->transfer_ns = kt_max_ns(0, first_leave_ns - meeting->release_ns);
-		*least_ns = kt_min_ns(*least_ns, meeting->transfer_ns);
-	}
-}
-
-static int compare_leaves(const void *left, const void *right)
-{
-	const struct kt_part *a = *(struct kt_part *const *)left,
-			     *b = *(struct kt_part *const *)right;
-
-	return kt_order(a->leave_ns, b->leave_ns) ?: kt_order(a, b);
-}
-
-/* Collectives on different streams overlap, so the one before in time need not be the last called. */
-static void link_parts(struct kt_inquiry *inquiry, struct kt_digest_rank *rank)
-{
-	struct kt_part **held = kt_job_calloc(inquiry, rank->parts.count, sizeof(void *));
-	size_t count = 0;
-
-	if (!held)
-		return;
-	kt_each(part, rank->parts)
-		if (part->is_held)
-			held[count++] = part;
-	qsort(held, count, sizeof(void *), compare_leaves);
-	for (size_t i = 0; i < count; i++) {
-		size_t low = 0, high = i;
-
-		while (low < high) {
-			size_t middle = low + (high - low) / 2;
-
-			if (held[middle]->leave_ns <= held[i]->arrive_ns + 2LL * held[i]->error_ns)
-				low = middle + 1;
-			else
-				high = middle;
-		}
-		if (low)
-			held[i]->previous = held[low - 1] - rank->parts.items;
-	}
-	free(held);
 }
 
 static struct arrival arrival_of(const struct tribunal *tribunal, struct kt_part *part)
@@ -212,7 +65,7 @@ static int64_t once_in_batch(struct account *account, const struct kt_part *part
 {
 	int64_t more_ns;
 
-	if (is_timed(part) || (part->flags & KT_PART_ENDLESS))
+	if (kt_is_timed(part) || (part->flags & KT_PART_ENDLESS))
 		return ns;
 	if (account->batch_end_ns != part->leave_ns) {
 		account->batch_end_ns = part->leave_ns;
@@ -239,7 +92,7 @@ static void charge_lateness(struct tribunal *tribunal, size_t count)
 		if (!part->is_held)
 			continue;
 		part->late_ns = once_in_batch(account, part, &account->batch_late_ns,
-					      beyond(late_ns, doubt(inquiry, part, middle)));
+					      beyond(late_ns, kt_doubt(inquiry, part, middle)));
 		if (!cell)
 			continue;
 		cell->late_ns += part->late_ns;
@@ -258,7 +111,7 @@ static int64_t lone_time(const struct tribunal *tribunal, size_t count)
 		lone_ns = kt_min_ns(
 			lone_ns, beyond(kt_min_ns(last->due_ns - other->due_ns,
 						  last->part->arrive_ns - other->part->arrive_ns),
-					doubt(tribunal->inquiry, last->part, other->part)));
+					kt_doubt(tribunal->inquiry, last->part, other->part)));
 	return lone_ns;
 }
 
@@ -285,7 +138,7 @@ static void charge_waits(struct tribunal *tribunal, size_t count)
 	const struct kt_part *middle = tribunal->arrivals[(count - 1) / 2].part;
 	int64_t own_ns = kt_max_ns(0, last->due_ns - tribunal->dues[(count - 1) / 2]);
 	int64_t relayed_ns = beyond(last->part->arrive_ns - middle->arrive_ns - own_ns,
-				    doubt(tribunal->inquiry, last->part, middle));
+				    kt_doubt(tribunal->inquiry, last->part, middle));
 	uint32_t origin = last->before ? last->before->origin : KT_JOB_NONE;
 
 	if (relayed_ns > own_ns && origin != last->part->rank && cell_of(job, last->part))
@@ -294,7 +147,7 @@ static void charge_waits(struct tribunal *tribunal, size_t count)
 		const struct kt_part *part = tribunal->arrivals[i].part;
 		struct kt_job_cell *cell = cell_of(job, part);
 		int64_t wait_ns = beyond(last->part->arrive_ns - part->arrive_ns,
-					 doubt(tribunal->inquiry, last->part, part));
+					 kt_doubt(tribunal->inquiry, last->part, part));
 		int64_t passed_ns = kt_min_ns(wait_ns, relayed_ns), *longest_ns;
 
 		if (!cell || !part->is_held)
@@ -344,7 +197,7 @@ static void pass_on(struct tribunal *tribunal, const struct kt_meeting *meeting,
 
 static void judge(struct tribunal *tribunal, const struct kt_meeting *meeting)
 {
-	int64_t least_ns = tribunal->least_transfers[meeting->family];
+	int64_t least_ns = tribunal->inquiry->least_transfers[meeting->family];
 	int64_t excess_ns =
 		meeting->transfer_ns == KT_JOB_UNKNOWN ? 0 : meeting->transfer_ns - least_ns;
 	size_t count = meeting->came;
@@ -383,19 +236,9 @@ static void judge_all(struct tribunal *tribunal, struct kt_meeting **order)
 	struct kt_inquiry *inquiry = tribunal->inquiry;
 	size_t count = 0;
 
-	for (size_t i = 0; i < inquiry->families; i++)
-		tribunal->least_transfers[i] = INT64_MAX;
-	kt_each(meeting, inquiry->meetings) {
-		meeting->transfer_ns = KT_JOB_UNKNOWN;
-		choose_parts(inquiry, meeting);
-		find_release(tribunal, meeting);
+	kt_each(meeting, inquiry->meetings)
 		if (meeting->came)
 			order[count++] = meeting;
-		for (size_t i = 0; meeting->compared > 1 && i < meeting->compared; i++)
-			inquiry->job->ranks.items[meeting->parts[i]->rank].cost_ns = 0;
-	}
-	for (size_t i = 0; i < inquiry->job->ranks.count; i++)
-		link_parts(inquiry, inquiry->ranks[i]);
 	qsort(order, count, sizeof(void *), compare_releases);
 	for (size_t i = 0; i < count; i++)
 		judge(tribunal, order[i]);
@@ -406,34 +249,15 @@ static void add_notes(const struct tribunal *tribunal)
 	struct kt_inquiry *inquiry = tribunal->inquiry;
 	int64_t step_ns = inquiry->job->usual_step_ns;
 
-	if (tribunal->untimed)
-		kt_job_note(
-			inquiry,
-			kt_job_format(
-				inquiry,
-				"Collectives compared by their launches, because their kernels were not timed: %s. Record with KUTRACE_GPU_BUDGET=100 to see when they ran.",
-				KT_COUNT(tribunal->untimed)));
-	if (tribunal->contradictory)
-		kt_job_note(
-			inquiry,
-			kt_job_format(
-				inquiry,
-				"Collectives that one member left before another came, and that may be mismatched: %s.",
-				KT_COUNT(tribunal->contradictory)));
 	if (tribunal->unseen_ns > step_ns / 100)
 		kt_job_note(
 			inquiry,
-			kt_job_format(
-				inquiry,
-				"Collectives lasted %s longer than usual in all while a member could not be seen, which may be the straggler.",
-				KT_DURATION(tribunal->unseen_ns)));
+			"Collectives lasted %s longer than usual in all while a member could not be seen, which may be the straggler.",
+			KT_DURATION(tribunal->unseen_ns));
 	if (tribunal->early_cost_ns > step_ns)
-		kt_job_note(
-			inquiry,
-			kt_job_format(
-				inquiry,
-				"Waits of %s for single ranks before the first step are left out.",
-				KT_DURATION(tribunal->early_cost_ns)));
+		kt_job_note(inquiry,
+			    "Waits of %s for single ranks before the first step are left out.",
+			    KT_DURATION(tribunal->early_cost_ns));
 }
 
 bool kt_assign_blame(struct kt_inquiry *inquiry)
@@ -443,7 +267,6 @@ bool kt_assign_blame(struct kt_inquiry *inquiry)
 	struct tribunal tribunal = {
 		.inquiry = inquiry,
 		.accounts = kt_job_calloc(inquiry, ranks, sizeof(*tribunal.accounts)),
-		.least_transfers = kt_job_calloc(inquiry, inquiry->families, sizeof(int64_t)),
 		.longest_waits =
 			kt_job_calloc(inquiry, ranks * inquiry->job->steps.count, sizeof(int64_t)),
 		.arrivals = kt_job_calloc(inquiry, ranks, sizeof(*tribunal.arrivals)),
@@ -456,7 +279,6 @@ bool kt_assign_blame(struct kt_inquiry *inquiry)
 	}
 	free(order);
 	free(tribunal.accounts);
-	free(tribunal.least_transfers);
 	free(tribunal.longest_waits);
 	free(tribunal.arrivals);
 	free(tribunal.dues);

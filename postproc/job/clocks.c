@@ -249,14 +249,12 @@ static void judge_hosts(struct survey *survey)
 			continue;
 		kt_job_problem(
 			inquiry, KT_PROBLEM_CLOCK, file->path,
-			kt_job_format(
-				inquiry,
-				"The clock of %s (%s) cannot be fitted: %s. Its ranks are not compared with those of %s.",
-				host->name, file->path,
-				any_contradicted ?
-					"no steady clock puts its collectives in order with the others', so it jumped, or the file is of another run" :
-					"too few collectives link it with the others",
-				job->hosts.items[inquiry->main_island].name));
+			"The clock of %s (%s) cannot be fitted: %s. Its ranks are not compared with those of %s.",
+			host->name, file->path,
+			any_contradicted ?
+				"no steady clock puts its collectives in order with the others', so it jumped, or the file is of another run" :
+				"too few collectives link it with the others",
+			job->hosts.items[inquiry->main_island].name);
 	}
 	kt_each(host, job->hosts) {
 		next_ns = kt_max_ns(next_ns, kt_min_ns(worst_ns, host->error_ns));

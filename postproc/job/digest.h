@@ -56,6 +56,7 @@ struct kt_step_mark {
 
 struct kt_digest_rank {
 	int32_t rank;
+	bool is_seated; /* the analysis takes the rank from this file */
 	uint32_t pid; /* or 0 */
 	uint32_t thread; /* its main thread, as in struct kt_operation */
 	int64_t exit_status; /* or KT_JOB_UNKNOWN */

@@ -26,7 +26,7 @@ char *kt_job_format(struct kt_inquiry *inquiry, const char *format, ...)
 	return text;
 }
 
-void kt_job_note(struct kt_inquiry *inquiry, char *text)
+void kt_job_keep_note(struct kt_inquiry *inquiry, char *text)
 {
 	if (text && kt_append(inquiry->job->notes, text))
 		return;
@@ -34,8 +34,8 @@ void kt_job_note(struct kt_inquiry *inquiry, char *text)
 	free(text);
 }
 
-void kt_job_problem(struct kt_inquiry *inquiry, enum kt_job_problem_kind kind, const char *path,
-		    char *text)
+void kt_job_keep_problem(struct kt_inquiry *inquiry, enum kt_job_problem_kind kind,
+			 const char *path, char *text)
 {
 	struct kt_job_problem problem = { kind, path ? kt_job_format(inquiry, "%s", path) : NULL,
 					  text };
@@ -56,4 +56,12 @@ uint32_t kt_job_intern(struct kt_inquiry *inquiry, struct kt_map *map, const voi
 	if (slot && !*slot)
 		kt_map_set_number(slot, map->count);
 	return slot ? (uintptr_t)*slot - 1 : 0;
+}
+
+int kt_compare_leaves(const void *left, const void *right)
+{
+	const struct kt_part *a = *(struct kt_part *const *)left,
+			     *b = *(struct kt_part *const *)right;
+
+	return kt_order(a->leave_ns, b->leave_ns) ?: kt_order(a->rank, b->rank) ?: kt_order(a, b);
 }

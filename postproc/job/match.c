@@ -55,9 +55,7 @@ static void choose_counting(struct matcher *matcher)
 	if (differ && !are_numbered)
 		kt_job_note(
 			inquiry,
-			kt_job_format(
-				inquiry,
-				"The ranks have different numbers of collectives. Matching by order holds only if their traces began at the same one."));
+			"The ranks have different numbers of collectives. Matching by order holds only if their traces began at the same one.");
 }
 
 static struct heading heading_of(struct matcher *matcher, const struct kt_operation *operation)

@@ -229,11 +229,8 @@ static void excuse_late_starts(struct kt_inquiry *inquiry)
 	if (excused.count)
 		kt_job_note(
 			inquiry,
-			kt_job_format(
-				inquiry,
-				"Rank%s %s began the first step late, by up to %s, which alone makes no straggler.",
-				kt_plural(excused.count), kt_numbers_text(&excused),
-				KT_DURATION(most_ns)));
+			"Rank%s %s began the first step late, by up to %s, which alone makes no straggler.",
+			kt_plural(excused.count), kt_numbers_text(&excused), KT_DURATION(most_ns));
 }
 
 static bool any_rank_met_another(const struct kt_stragglers *job)

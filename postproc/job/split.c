@@ -7,14 +7,6 @@
 
 #define LEAST_GAP_NS 50000
 
-static int compare_leaves(const void *left, const void *right)
-{
-	const struct kt_part *a = *(struct kt_part *const *)left,
-			     *b = *(struct kt_part *const *)right;
-
-	return kt_order(a->leave_ns, b->leave_ns) ?: kt_order(a->rank, b->rank);
-}
-
 /* How far apart two must leave to have been in different ones, or 0 if it is not to be split. */
 static int64_t telling_gap(const struct kt_inquiry *inquiry, const struct kt_meeting *meeting)
 {
@@ -63,7 +55,7 @@ bool kt_split_collectives(struct kt_inquiry *inquiry)
 
 		if (!gap_ns)
 			continue;
-		qsort(parts, count, sizeof(void *), compare_leaves);
+		qsort(parts, count, sizeof(void *), kt_compare_leaves);
 		/* Nobody meets alone. */
 		for (uint32_t at = count - 1; at >= 2 && !inquiry->out_of_memory; at--)
 			if (parts[at]->leave_ns - parts[at - 1]->leave_ns > gap_ns &&

@@ -256,9 +256,8 @@ static enum kt_step_source supply_marks(struct kt_inquiry *inquiry)
 	if (has_marks(inquiry))
 		return KT_STEPS_MARKED;
 	if (inquiry->options->step)
-		kt_job_note(inquiry,
-			    kt_job_format(inquiry, "No mark of a rank matches --step '%s'.",
-					  inquiry->options->step));
+		kt_job_note(inquiry, "No mark of a rank matches --step '%s'.",
+			    inquiry->options->step);
 	for (size_t i = 0; i < ranks; i++)
 		kt_infer_steps(inquiry, inquiry->ranks[i]);
 	if (has_marks(inquiry))
