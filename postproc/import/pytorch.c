@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "postproc/import/pytorch.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -292,12 +293,28 @@ static bool is_usable(const struct reader *reader)
 	return false;
 }
 
+/* For a profile that states no rank, people put it in the name: "rank3", "rank-3". */
+static int32_t rank_in_name(const char *path)
+{
+	const char *at = strcasestr(strrchr(path, '/') ?: path, "rank");
+	long rank;
+
+	if (!at)
+		return KT_GPU_NO_RANK;
+	at += strlen("rank");
+	at += *at == '-' || *at == '_';
+	rank = isdigit((unsigned char)*at) ? strtol(at, NULL, 10) : -1;
+	return rank >= 0 && rank <= INT32_MAX ? rank : KT_GPU_NO_RANK;
+}
+
 static void identify_process(struct reader *reader)
 {
 	int64_t pid = reader->pid == KT_KINETO_NO_ID ? reader->gloo_pid : reader->pid;
 	const char *name = kt_map_get(&reader->process_names, &pid, sizeof(pid));
 	struct kt_gpu_packet *process = &reader->profile.process;
 
+	if (process->rank == KT_GPU_NO_RANK)
+		process->rank = rank_in_name(reader->import->path);
 	if (pid > 0 && pid <= UINT32_MAX)
 		process->ns_pid = pid;
 	if (name)

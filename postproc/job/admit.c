@@ -34,6 +34,8 @@ static void admit_readable(struct kt_inquiry *inquiry, struct kt_job_input *inpu
 	const struct kt_digest *digest = &input->digest;
 	const char *fault = digest->fault ?: "";
 
+	if (input->is_stray)
+		return;
 	if (!digest->is_readable) {
 		size_t len = strlen(input->absolute_path);
 		bool is_named = !strncmp(fault, input->absolute_path, len);
@@ -50,8 +52,26 @@ static void admit_readable(struct kt_inquiry *inquiry, struct kt_job_input *inpu
 	if (!input->is_admitted && !digest->fault)
 		kt_job_problem(
 			inquiry, KT_PROBLEM_NO_RANKS, input->path,
-			"%s has no process with a rank, and is left out; record with --job, or with RANK set.",
-			input->path);
+			"%s has no process with a rank, and is left out; %s.", input->path,
+			digest->is_imported ?
+				"profile after init_process_group(), or name the file rankN.json" :
+				"record with --job, or with RANK set");
+}
+
+static void name_strays(struct kt_inquiry *inquiry)
+{
+	const char *first = NULL;
+	size_t count = 0;
+
+	kt_each(input, inquiry->inputs)
+		if (input->is_stray && !count++)
+			first = input->path;
+	if (count == 1)
+		kt_job_note(inquiry, "%s is no trace or profile, and is passed over.", first);
+	else if (count)
+		kt_job_note(inquiry,
+			    "%s and %s more are no traces or profiles, and are passed over.", first,
+			    KT_COUNT(count - 1));
 }
 
 /* As the recorder names a file. One that was copied in often is not. */
@@ -241,6 +261,7 @@ bool kt_admit_inputs(struct kt_inquiry *inquiry)
 
 	kt_each(input, inquiry->inputs)
 		admit_readable(inquiry, input);
+	name_strays(inquiry);
 	refuse_other_jobs(inquiry);
 	refuse_other_sizes(inquiry);
 	seat_ranks(inquiry, &seats);

@@ -7,12 +7,20 @@
  * before. A rank is late by its own doing only as far as it is late by both measures. All who
  * meet then leave equally far behind: by how much the last came after the middle one was due.
  * So a delay is charged where it first holds others up, and is only relayed from then on.
+ *
+ * A member whose GPU computes on while it waits, as with DDP's buckets, comes to the next
+ * collective early by that much. This head start is added to when it was due, so that the delay
+ * which it has already waited for is not charged again.
  */
 #include "base/text.h"
 #include "postproc/job/inquiry.h"
 
 /* A delay of the step before counts for this many times less, as an origin. */
 #define FADING 8
+/* A collective that starts this soon after the last one ended was queued behind it. */
+#define BACK_TO_BACK_NS 50000
+/* A host that launches kernels more slowly than they run leaves pauses of up to this. */
+#define MOST_OWN_PAUSE_NS 2000000
 
 /* What a rank has been charged with, lest it be charged twice. */
 struct account {
@@ -26,6 +34,7 @@ struct account {
 struct arrival {
 	struct kt_part *part;
 	const struct kt_part *before; /* what it carries, or NULL */
+	int64_t head_start_ns; /* as far as it has to wait for that again */
 	int64_t due_ns;
 };
 
@@ -43,15 +52,28 @@ static int64_t beyond(int64_t ns, int64_t doubt_ns)
 	return ns > doubt_ns ? ns : 0;
 }
 
-static struct arrival arrival_of(const struct tribunal *tribunal, struct kt_part *part)
+/* An inferred step may be only one of several like buckets. */
+static int64_t head_start(const struct tribunal *tribunal, const struct kt_part *before,
+			  const struct kt_part *part)
+{
+	bool is_marked = tribunal->inquiry->job->step_source == KT_STEPS_MARKED;
+
+	return before && (before->step == part->step || !is_marked) ? before->head_start_ns : 0;
+}
+
+static struct arrival arrival_of(const struct tribunal *tribunal, struct kt_part *part,
+				 int64_t release_ns)
 {
 	const struct kt_part *before = NULL;
+	int64_t ahead_ns;
 
 	if (part->previous != KT_JOB_NONE)
 		before = &tribunal->inquiry->ranks[part->rank]->parts.items[part->previous];
 	if (!part->is_held || (before && !before->is_settled))
 		before = tribunal->accounts[part->rank].latest;
-	return (struct arrival){ part, before, part->arrive_ns - (before ? before->behind_ns : 0) };
+	ahead_ns = kt_min_ns(head_start(tribunal, before, part), release_ns - part->arrive_ns);
+	return (struct arrival){ part, before, ahead_ns,
+				 part->arrive_ns + ahead_ns - (before ? before->behind_ns : 0) };
 }
 
 static struct kt_job_cell *cell_of(const struct kt_stragglers *job, const struct kt_part *part)
@@ -76,7 +98,7 @@ static int64_t once_in_batch(struct account *account, const struct kt_part *part
 	return more_ns;
 }
 
-static void charge_lateness(struct tribunal *tribunal, size_t count)
+static void charge_lateness(struct tribunal *tribunal, size_t count, int64_t lone_ns)
 {
 	struct kt_inquiry *inquiry = tribunal->inquiry;
 	const struct kt_part *middle = tribunal->arrivals[(count - 1) / 2].part;
@@ -91,6 +113,10 @@ static void charge_lateness(struct tribunal *tribunal, size_t count)
 
 		if (!part->is_held)
 			continue;
+		/* Those who are late together may have met in a collective of their own. */
+		if (inquiry->job->has_hidden_groups &&
+		    !kt_operation_of(inquiry, part)->communicator)
+			late_ns = i + 1 == count ? lone_ns : 0;
 		part->late_ns = once_in_batch(account, part, &account->batch_late_ns,
 					      beyond(late_ns, kt_doubt(inquiry, part, middle)));
 		if (!cell)
@@ -137,7 +163,8 @@ static void charge_waits(struct tribunal *tribunal, size_t count)
 	const struct arrival *last = &tribunal->arrivals[count - 1];
 	const struct kt_part *middle = tribunal->arrivals[(count - 1) / 2].part;
 	int64_t own_ns = kt_max_ns(0, last->due_ns - tribunal->dues[(count - 1) / 2]);
-	int64_t relayed_ns = beyond(last->part->arrive_ns - middle->arrive_ns - own_ns,
+	int64_t relayed_ns = beyond(last->part->arrive_ns - middle->arrive_ns - own_ns -
+					    tribunal->arrivals[(count - 1) / 2].head_start_ns,
 				    kt_doubt(tribunal->inquiry, last->part, middle));
 	uint32_t origin = last->before ? last->before->origin : KT_JOB_NONE;
 
@@ -164,6 +191,29 @@ static void charge_waits(struct tribunal *tribunal, size_t count)
 	}
 }
 
+static int64_t pause_in(const struct kt_part *part)
+{
+	return part->leave_ns - part->arrive_ns - part->busy_ns;
+}
+
+static uint32_t head_start_after(const struct tribunal *tribunal, const struct arrival *arrival,
+				 const struct kt_part *last)
+{
+	const struct kt_part *part = arrival->part, *before = arrival->before;
+	int64_t ns = last->arrive_ns - part->arrive_ns, pause_ns = pause_in(part);
+
+	if (!kt_is_timed(part) || !(part->flags & KT_PART_QUEUED))
+		return 0;
+	/* Computation has pauses of its own, which the last to come shows without any wait. */
+	if (part->busy_ns > ns / 2 &&
+	    pause_ns - pause_in(last) < kt_min_ns(ns / 2, MOST_OWN_PAUSE_NS))
+		pause_ns = 0;
+	/* Then its wait does not show how far ahead its computation is. */
+	if (before && part->arrive_ns <= before->leave_ns + BACK_TO_BACK_NS + 2LL * part->error_ns)
+		ns = kt_max_ns(ns, head_start(tribunal, before, part));
+	return kt_max_ns(0, kt_min_ns(ns - pause_ns, UINT32_MAX));
+}
+
 /* A collective that itself took longer than its like delays its members too, with no rank to blame. */
 static void pass_on(struct tribunal *tribunal, const struct kt_meeting *meeting, int64_t excess_ns)
 {
@@ -188,6 +238,8 @@ static void pass_on(struct tribunal *tribunal, const struct kt_meeting *meeting,
 			continue;
 		part->is_settled = true;
 		part->behind_ns = meeting->release_ns + excess_ns - due_ns;
+		part->head_start_ns =
+			head_start_after(tribunal, &tribunal->arrivals[i], last->part);
 		part->origin = origin;
 		part->origin_ns = meeting->came == tribunal->inquiry->job->ranks.count ? 0 :
 											 origin_ns;
@@ -203,7 +255,8 @@ static void judge(struct tribunal *tribunal, const struct kt_meeting *meeting)
 	size_t count = meeting->came;
 
 	for (size_t i = 0; i < count; i++) {
-		tribunal->arrivals[i] = arrival_of(tribunal, meeting->parts[i]);
+		tribunal->arrivals[i] =
+			arrival_of(tribunal, meeting->parts[i], meeting->release_ns);
 		tribunal->dues[i] = tribunal->arrivals[i].due_ns;
 	}
 	qsort(tribunal->dues, count, sizeof(*tribunal->dues), kt_compare_ns);
@@ -215,7 +268,7 @@ static void judge(struct tribunal *tribunal, const struct kt_meeting *meeting)
 		    excess_ns > kt_max_ns(least_ns, lone_ns)) {
 			tribunal->unseen_ns += excess_ns;
 		} else {
-			charge_lateness(tribunal, count);
+			charge_lateness(tribunal, count, lone_ns);
 			charge_cost(tribunal, meeting->parts[count - 1], lone_ns);
 			charge_waits(tribunal, count);
 		}

@@ -18,8 +18,7 @@
 #define STRAY_RATE 5e-6
 #define ROUNDING_NS 100
 
-/* Members leave no further apart than the shortest stay, or this, plus some of their scatter. */
-#define MOST_SKEW_NS 1000000
+/* Members leave no further apart than the usual skew, plus some of their scatter. */
 #define SCATTERS 4
 
 /* The assumption is made only where it narrows the bound by this factor. */
@@ -152,10 +151,10 @@ static struct line line_of_exits(const struct problem *problem, double least_dri
 				 double most_drift, double window_ns)
 {
 	struct kt_clock_evidence *evidence = problem->evidence;
-	int64_t *scratch = evidence->stays.items;
+	int64_t *scratch = evidence->skews.items;
 	struct kt_clock_sample *exits = evidence->exits.items;
 	size_t count = evidence->exits.count;
-	struct line line = { .error = clamp(kt_median(scratch, count), 0, MOST_SKEW_NS) };
+	struct line line = { .error = larger(kt_median(scratch, count), 0) };
 	double span_ns;
 
 	kt_sort(exits, count, compare_samples);
@@ -225,6 +224,6 @@ void kt_clock_evidence_clear(struct kt_clock_evidence *evidence)
 	free(evidence->floors.items);
 	free(evidence->ceilings.items);
 	free(evidence->exits.items);
-	free(evidence->stays.items);
+	free(evidence->skews.items);
 	*evidence = (struct kt_clock_evidence){ 0 };
 }

@@ -15,7 +15,7 @@ struct kt_clock_evidence {
 	KT_JOB_LIST(struct kt_clock_sample) floors; /* it is no less */
 	KT_JOB_LIST(struct kt_clock_sample) ceilings; /* it is no more */
 	KT_JOB_LIST(struct kt_clock_sample) exits; /* it is that, if both hosts left together */
-	KT_JOB_LIST(int64_t) stays; /* for each exit, the shortest time that a member was inside */
+	KT_JOB_LIST(int64_t) skews; /* for each exit, how far from together that may be */
 };
 
 struct kt_clock_fit {

@@ -10,6 +10,10 @@
 /* If the first host's own clock is the bad one, nothing fits it, and the next gets a fresh try. */
 #define FRESH_TRIES 4
 
+/* Members are taken to leave no further apart than the shortest stay, or this. */
+#define HOST_SKEW_NS 1000000
+#define DEVICE_SKEW_NS 100000
+
 /* What one host's ranks did in one collective. */
 struct presence {
 	int64_t came_ns; /* the last of those that others need; this and the next are sure bounds */
@@ -59,7 +63,7 @@ static void add_presence(struct presence *presence, const struct kt_operation *o
 		presence->exit_ns = kt_min_ns(presence->exit_ns, part->leave_ns);
 }
 
-static bool add_evidence(struct node *node, const struct presence *known, int64_t stay_ns)
+static bool add_evidence(struct node *node, const struct presence *known, int64_t skew_ns)
 {
 	struct kt_clock_evidence *evidence = &node->evidence;
 	const struct presence *own = &node->presence;
@@ -74,7 +78,7 @@ static bool add_evidence(struct node *node, const struct presence *known, int64_
 			evidence->ceilings,
 			(struct kt_clock_sample){ own->left_ns, own->left_ns - known->came_ns });
 	if (own->exit_ns != INT64_MAX && known->exit_ns != INT64_MAX)
-		done &= kt_append(evidence->stays, stay_ns) &&
+		done &= kt_append(evidence->skews, skew_ns) &&
 			kt_append(evidence->exits,
 				  (struct kt_clock_sample){ own->exit_ns,
 							    own->exit_ns - known->exit_ns });
@@ -84,7 +88,8 @@ static bool add_evidence(struct node *node, const struct presence *known, int64_
 static void use_meeting(struct survey *survey, const struct kt_meeting *meeting, uint32_t known)
 {
 	struct kt_inquiry *inquiry = survey->inquiry;
-	int64_t stay_ns = INT64_MAX;
+	int64_t skew_ns = HOST_SKEW_NS;
+	bool is_on_devices = true;
 	size_t count = 0;
 
 	for (size_t i = 0; i < meeting->count; i++) {
@@ -99,15 +104,18 @@ static void use_meeting(struct survey *survey, const struct kt_meeting *meeting,
 		}
 		add_presence(&node->presence, kt_operation_of(inquiry, part), part);
 		if (!(part->flags & (KT_PART_UNFINISHED | KT_PART_ENDLESS)))
-			stay_ns = kt_min_ns(stay_ns, part->leave_ns - part->arrive_ns);
+			skew_ns = kt_min_ns(skew_ns, part->leave_ns - part->arrive_ns);
+		is_on_devices &= (part->flags & KT_PART_QUEUED) && kt_is_timed(part);
 	}
+	if (is_on_devices)
+		skew_ns = kt_min_ns(skew_ns, DEVICE_SKEW_NS);
 	while (count) {
 		struct node *node = &survey->nodes[survey->present[--count]];
 
 		node->is_present = false;
 		if (!node->is_settled)
 			inquiry->out_of_memory |=
-				!add_evidence(node, &survey->nodes[known].presence, stay_ns);
+				!add_evidence(node, &survey->nodes[known].presence, skew_ns);
 	}
 }
 

@@ -190,6 +190,7 @@ static bool play(struct kt_reading *reading)
 	    kt_gpu_play(reading->gpu, &reading->gpu_sink))
 		return false;
 	describe(reading);
+	kt_settle_work(reading);
 	kt_settle_parts(reading);
 	kt_settle_marks(reading);
 	settle_threads(reading);
@@ -220,6 +221,7 @@ void kt_digest_make(struct kt_digest *digest, const char *path, const char *step
 	kt_map_clear(&reading.launches, NULL);
 	free(reading.sightings.items);
 	free(reading.untimed.items);
+	free(reading.work.items);
 	free(reading.marks.items);
 	free(reading.members.items);
 	free(reading.last_ends.items);

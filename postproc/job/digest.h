@@ -32,6 +32,7 @@ struct kt_part {
 	int64_t arrive_ns; /* the same, unless it was queued: then when its kernel could start */
 	int64_t leave_ns;
 	uint32_t error_ns; /* of a device's times */
+	uint32_t busy_ns; /* its stay, less the longest pause of its GPU's other kernels */
 	uint32_t operation;
 	uint8_t flags;
 
@@ -43,6 +44,7 @@ struct kt_part {
 	uint32_t step;
 	uint32_t previous; /* the last of the rank's held parts to end before this began */
 	uint32_t origin; /* the rank whose delay is the largest to have reached it lately */
+	uint32_t head_start_ns; /* as it leaves: how much of its waiting it has worked through */
 	int64_t origin_ns;
 	int64_t behind_ns; /* as it leaves: the sum of the delays that have reached it */
 	int64_t late_ns;

@@ -156,6 +156,8 @@ void kt_read_run(struct kt_gpu_sink *sink, const struct kt_gpu_run *run)
 			(struct kt_untimed){ stream, is_done, run->call.enter_ns, run->end.ns });
 	else if (is_nccl(run->work))
 		read_nccl_run(reading, run);
+	else
+		kt_read_work(reading, run);
 }
 
 void kt_read_gloo(struct kt_reading *reading, const struct kt_gpu_mark *mark)
@@ -179,18 +181,11 @@ static int compare_untimed(const void *left, const void *right)
 static void end_with_its_group(const struct kt_reading *reading, struct kt_sighting *sighting)
 {
 	struct kt_part *part = &sighting->part;
-	const struct kt_untimed key = { sighting->stream->index, .call_ns = part->arrive_ns - 1 };
+	const struct kt_untimed key = { sighting->stream->index, .call_ns = part->arrive_ns };
 	const struct kt_untimed *groups = reading->untimed.items;
-	size_t low = 0, high = reading->untimed.count;
+	size_t low =
+		kt_count_before(&key, groups, reading->untimed.count, sizeof(key), compare_untimed);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_untimed(&groups[middle], &key) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low || groups[low - 1].stream != key.stream || groups[low - 1].end_ns < part->call_ns)
 		return;
 	part->leave_ns = kt_max_ns(part->arrive_ns, groups[low - 1].end_ns);

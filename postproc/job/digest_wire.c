@@ -24,6 +24,7 @@ static void wire_parts(struct kt_wire *wire, struct kt_digest_rank *rank)
 		KT_WIRE(wire, part->sequence);
 		KT_WIRE(wire, part->flags);
 		KT_WIRE(wire, part->error_ns);
+		KT_WIRE(wire, part->busy_ns);
 		kt_wire_time(wire, &part->call_ns, &ns);
 		kt_wire_time(wire, &part->arrive_ns, &ns);
 		kt_wire_time(wire, &part->leave_ns, &ns);

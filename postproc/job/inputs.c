@@ -5,7 +5,10 @@
 #include <sys/stat.h>
 
 #include "base/message.h"
+#include "format/file.h"
 #include "postproc/job/inquiry.h"
+
+#define HEAD_BYTES 4096
 
 static int is_visible(const struct dirent *entry)
 {
@@ -59,6 +62,24 @@ static bool list(struct kt_inquiry *inquiry, const char *directory)
 	return inquiry->inputs.count && !inquiry->out_of_memory;
 }
 
+/* Of a file that could not be read. Other JSON, such as a job's settings, is no damaged profile. */
+static bool is_stray(const char *path)
+{
+	const char *ending = path + kt_trace_stem_length(path);
+	FILE *file = fopen(path, "re");
+	char head[HEAD_BYTES + 1] = "";
+
+	if (file) {
+		head[fread(head, 1, HEAD_BYTES, file)] = '\0';
+		fclose(file);
+	}
+	if (!strncmp(head, KT_FILE_MAGIC, strlen(KT_FILE_MAGIC)) ||
+	    strstr(head, "\"traceEvents\"") || strstr(head, "\"schemaVersion\"") ||
+	    strstr(head, "\"distributedInfo\""))
+		return false;
+	return !*ending || (!strcmp(ending, ".json") && *head == '{' && strchr(head, ':'));
+}
+
 bool kt_read_inputs(struct kt_inquiry *inquiry, const char *directory)
 {
 	struct kt_job_task *tasks;
@@ -77,6 +98,8 @@ bool kt_read_inputs(struct kt_inquiry *inquiry, const char *directory)
 	done = tasks && !inquiry->out_of_memory && kt_job_tasks_run(&inquiry->helper, tasks, count);
 	for (size_t i = 0; done && i < count; i++)
 		done = kt_take_digest(&tasks[i], &inquiry->inputs.items[i].digest);
+	kt_each(input, inquiry->inputs)
+		input->is_stray = !input->digest.is_readable && is_stray(input->path);
 	kt_job_tasks_free(tasks, count);
 	return done;
 }

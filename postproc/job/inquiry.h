@@ -12,6 +12,7 @@ struct kt_job_input {
 	char *path;
 	char *absolute_path;
 	struct kt_digest digest;
+	bool is_stray; /* it could not be read, and was never meant to be a trace */
 	bool is_admitted;
 	uint32_t file; /* if so */
 };
@@ -65,6 +66,7 @@ bool kt_read_inputs(struct kt_inquiry *inquiry, const char *directory);
 bool kt_admit_inputs(struct kt_inquiry *inquiry);
 bool kt_list_ranks(struct kt_inquiry *inquiry);
 bool kt_match_collectives(struct kt_inquiry *inquiry);
+bool kt_divide_namesakes(struct kt_inquiry *inquiry);
 bool kt_fit_clocks(struct kt_inquiry *inquiry);
 bool kt_split_collectives(struct kt_inquiry *inquiry);
 bool kt_find_steps(struct kt_inquiry *inquiry);

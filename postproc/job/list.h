@@ -33,6 +33,23 @@ static inline int kt_compare_ns(const void *a, const void *b)
 	return kt_order(*(const int64_t *)a, *(const int64_t *)b);
 }
 
+/* How many of the sorted @items come before @key. */
+static inline size_t kt_count_before(const void *key, const void *items, size_t count,
+				     size_t item_bytes, int (*compare)(const void *, const void *))
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (compare((const char *)items + middle * item_bytes, key) < 0)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
 /* Sorts @values, and returns the one that is a @divisor-th of the way up, or 0 if there is none. */
 static inline int64_t kt_quantile(int64_t *values, size_t count, size_t divisor)
 {

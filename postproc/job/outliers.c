@@ -24,6 +24,10 @@ static const struct {
 /* The median of n steps is off by a deviation over the root of n, and this is many of those. */
 #define HABIT_DEVIATIONS 5
 
+/* Where jitter cannot be measured, lateness is a habit if it varies by this share at most. */
+#define STEADY_DIVISOR 4
+#define LEAST_STEADY_STEPS 3
+
 /* Of the difference of two normal values, the lower quartile is 0.45 of the deviation of each. */
 #define DEVIATIONS_IN_QUARTILE 0.45
 
@@ -193,6 +197,9 @@ static void mark_outliers(struct kt_inquiry *inquiry, size_t rank, const struct 
 
 		if (habit_ns > least_ns)
 			threshold_ns = kt_min_ns(threshold_ns, least_ns);
+	} else if (count >= LEAST_STEADY_STEPS &&
+		   scratch[count - 1] - scratch[0] < scratch[0] / STEADY_DIVISOR) {
+		threshold_ns = kt_min_ns(threshold_ns, job->usual_step_ns / STEP_DIVISOR);
 	}
 	/* A rank that is always early, as a pipeline's stage may be, is held to its own habit. */
 	for (size_t step = 0; step < job->steps.count; step++) {

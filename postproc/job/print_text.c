@@ -162,7 +162,10 @@ static void tell_none(const struct kt_stragglers *job, FILE *out)
 	int64_t least_ns = job->threshold_ns > job->clock_error_ns ? job->threshold_ns :
 								     job->clock_error_ns;
 
-	if (job->has_waits)
+	if (job->has_hidden_groups)
+		fputs("No straggler can be named: the traces do not tell which ranks met in each collective.\n",
+		      out);
+	else if (job->has_waits)
 		fprintf(out,
 			"No straggler%s: no rank was late in a step by more than %s, which %s.\n",
 			job->problems.count ? " among the ranks that could be compared" : "",
@@ -207,7 +210,10 @@ static void print_overview(const struct kt_stragglers *job, FILE *out)
 			job->step_source == KT_STEPS_MARKED ?
 				"from marks" :
 				"inferred from repeating collectives");
-	if (job->matched_by_order)
+	if (job->matched_by_order && job->matched_by_order == job->collectives)
+		fprintf(out, "%s collective%s, matched only by their order.\n",
+			KT_COUNT(job->collectives), kt_plural(job->collectives));
+	else if (job->matched_by_order)
 		fprintf(out, "%s collective%s, %s of them matched only by their order.\n",
 			KT_COUNT(job->collectives), kt_plural(job->collectives),
 			KT_COUNT(job->matched_by_order));
@@ -309,5 +315,13 @@ void kt_stragglers_print_problems(const struct kt_stragglers *job)
 	kt_each(problem, job->problems) {
 		kt_begin_message();
 		print_remark("", problem->text, kt_messages());
+	}
+}
+
+void kt_stragglers_print_notes(const struct kt_stragglers *job)
+{
+	kt_each(note, job->notes) {
+		kt_begin_message();
+		print_remark("", *note, kt_messages());
 	}
 }

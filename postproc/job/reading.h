@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A file on its way into a digest, as digest.c, digest_parts.c and digest_marks.c share it. */
+/* A file on its way into a digest, as the files digest*.c share it. */
 #ifndef KT_JOB_READING_H
 #define KT_JOB_READING_H
 
@@ -21,6 +21,13 @@ struct kt_untimed {
 	uint32_t stream;
 	bool is_done;
 	int64_t call_ns;
+	int64_t end_ns;
+};
+
+/* A process's GPU ran kernels other than NCCL's. */
+struct kt_work_span {
+	uint32_t process;
+	int64_t begin_ns;
 	int64_t end_ns;
 };
 
@@ -48,6 +55,7 @@ struct kt_reading {
 	struct kt_map launches; /* by thread and time, 1 + the place in @sightings */
 	KT_JOB_LIST(struct kt_sighting) sightings;
 	KT_JOB_LIST(struct kt_untimed) untimed;
+	KT_JOB_LIST(struct kt_work_span) work;
 	KT_JOB_LIST(struct kt_mark_sighting) marks;
 	KT_JOB_LIST(struct kt_gpu_member) members;
 	KT_JOB_LIST(int64_t) last_ends; /* by stream, of its timed runs */
@@ -68,6 +76,9 @@ void kt_read_launch(struct kt_gpu_sink *sink, const struct kt_gpu_call *call);
 void kt_read_run(struct kt_gpu_sink *sink, const struct kt_gpu_run *run);
 void kt_read_gloo(struct kt_reading *reading, const struct kt_gpu_mark *mark);
 void kt_settle_parts(struct kt_reading *reading);
+
+void kt_read_work(struct kt_reading *reading, const struct kt_gpu_run *run);
+void kt_settle_work(struct kt_reading *reading);
 
 void kt_read_event(struct kt_sink *sink, const struct kt_event *event, struct kt_thread *thread);
 void kt_read_mark(struct kt_gpu_sink *sink, const struct kt_gpu_mark *mark);

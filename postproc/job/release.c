@@ -5,6 +5,8 @@
 
 /* Profilers state no bound for a device's times. */
 #define UNSTATED_ERROR_NS 20000
+/* Their rounding can make a kernel start before the one that it follows has ended. */
+#define ROUNDING_NS 1000
 
 struct tally {
 	uint64_t untimed;
@@ -119,7 +121,8 @@ static void link_parts(struct kt_inquiry *inquiry, struct kt_digest_rank *rank)
 		while (low < high) {
 			size_t middle = low + (high - low) / 2;
 
-			if (held[middle]->leave_ns <= held[i]->arrive_ns + 2LL * held[i]->error_ns)
+			if (held[middle]->leave_ns <=
+			    held[i]->arrive_ns + 2LL * held[i]->error_ns + ROUNDING_NS)
 				low = middle + 1;
 			else
 				high = middle;

@@ -143,7 +143,11 @@ static bool has_anything(const struct kt_inquiry *inquiry)
 		if (kt_rank_is_active(inquiry->ranks[i]))
 			return true;
 	kt_stragglers_print_problems(job);
-	kt_say("no rank has collectives or marks of steps; record with \"kutrace record --job\", and with --gpu for NCCL");
+	kt_stragglers_print_notes(job);
+	if (!job->ranks.count)
+		kt_say("no file is a rank's trace or profile; give the folder of \"kutrace record --job\", or one with a PyTorch profile of each rank");
+	else
+		kt_say("no rank has collectives or marks of steps; record with \"kutrace record --job\", and with --gpu for NCCL");
 	return false;
 }
 

@@ -23,9 +23,10 @@ static void clear_inquiry(struct kt_inquiry *inquiry)
 struct kt_stragglers *kt_inquire(struct kt_inquiry *inquiry, bool has_inputs)
 {
 	static bool (*const stages[])(struct kt_inquiry *) = {
-		kt_admit_inputs,      kt_list_ranks, kt_match_collectives, kt_fit_clocks,
-		kt_split_collectives, kt_find_steps, kt_find_releases,	   kt_assign_blame,
-		kt_find_outliers,     kt_find_hangs, kt_rank_ranks,	   kt_find_causes,
+		kt_admit_inputs, kt_list_ranks,	       kt_match_collectives, kt_divide_namesakes,
+		kt_fit_clocks,	 kt_split_collectives, kt_find_steps,	     kt_find_releases,
+		kt_assign_blame, kt_find_outliers,     kt_find_hangs,	     kt_rank_ranks,
+		kt_find_causes,
 	};
 	bool done;
 

@@ -152,6 +152,7 @@ struct kt_stragglers {
 	uint32_t world_size; /* or 0 */
 	enum kt_step_source step_source;
 	bool has_waits; /* if not, no collective was compared, and lateness is a longer step */
+	bool has_hidden_groups; /* kernels that were matched by name are of several communicators */
 	uint64_t collectives; /* matched between two ranks or more */
 	uint64_t matched_by_order; /* those of them that had no sequence number */
 	int64_t begin_ns;
@@ -178,6 +179,7 @@ void kt_stragglers_print_json(const struct kt_stragglers *job, FILE *out);
 
 /* As messages, on stderr. The text report has them already. */
 void kt_stragglers_print_problems(const struct kt_stragglers *job);
+void kt_stragglers_print_notes(const struct kt_stragglers *job);
 
 static inline struct kt_job_cell *kt_job_cell(const struct kt_stragglers *job, size_t rank,
 					      size_t step)

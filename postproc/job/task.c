@@ -5,7 +5,7 @@
 #include "base/message.h"
 
 /* Change it with any layout, so that different versions refuse each other's bytes. */
-#define LAYOUT 0x6b746a01
+#define LAYOUT 0x6b746a02
 #define READ_BYTES 4096
 
 enum task_type {

@@ -360,7 +360,6 @@ def test_bad_files_are_each_named_and_the_rest_is_analysed(tmp_path):
     paths[4].write_bytes(paths[4].read_bytes()[:-40])
     shutil.copy(paths[3], folder / "copy of host003.trace")
     shutil.copy(other[2], folder / "a.trace")
-    (folder / "notes.txt").write_text("not a trace\n")
     (folder / "empty.trace").touch()
     found = report("stragglers", folder, status=1)
     assert sorted(problems(found), key=str) == [
@@ -369,7 +368,6 @@ def test_bad_files_are_each_named_and_the_rest_is_analysed(tmp_path):
         ("missing", None),
         ("other job", "a.trace"),
         ("unreadable", "empty.trace"),
-        ("unreadable", "notes.txt"),
     ]
     assert_only(found, 1, 8 * MS)
     words = text("stragglers", folder, status=1)
