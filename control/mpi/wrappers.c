@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Stands in for MPI's functions. Nothing happens until the program calls one. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -17,6 +18,9 @@ static _Atomic enum {
 	IDLE
 } state;
 static pid_t recorded_pid;
+
+/* A signal's handler may call MPI or exit(), and must not wait for a lock that its thread holds. */
+static _Thread_local volatile bool may_hold_lock;
 
 static void *find_next(struct kt_mpi_function *function)
 {
@@ -40,7 +44,7 @@ static bool fits_ints(const struct kt_mpi_call *call)
 	return true;
 }
 
-int kt_mpi_forward(struct kt_mpi_call *call)
+static int call_next(struct kt_mpi_call *call)
 {
 	struct kt_mpi_function *function = call->function;
 	const union kt_word *a = call->arguments;
@@ -55,6 +59,16 @@ int kt_mpi_forward(struct kt_mpi_call *call)
 	return next(a[1].handle, a[2].handle, a[3].handle, a[4].handle, a[5].handle, a[6].handle,
 		    a[7].handle, a[8].handle, a[9].handle, a[10].handle, a[11].handle,
 		    a[12].handle);
+}
+
+int kt_mpi_forward(struct kt_mpi_call *call)
+{
+	int result;
+
+	may_hold_lock = false;
+	result = call_next(call);
+	may_hold_lock = true;
+	return result;
 }
 
 /* The wrapper has already said what is wrong with it. */
@@ -91,22 +105,29 @@ static bool start_recording(void)
 static void try_to_start(void)
 {
 	static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+	static bool has_looked; /* a program that uses only sessions comes here with every call */
 	int is_up = 0;
 
 	if (pthread_mutex_lock(&lock))
 		return;
-	if (state == UNTRIED && !kt_mpi_find_queries())
+	if (!has_looked && !kt_mpi_find_queries())
 		state = IDLE;
+	has_looked = true;
 	if (state == UNTRIED && !kt_mpi.Initialized(&is_up) && is_up)
 		state = start_recording() ? RECORDING : IDLE;
 	pthread_mutex_unlock(&lock);
 }
 
-__attribute__((destructor)) static void stop(void)
+static void stop(void)
 {
-	if (state == RECORDING && getpid() == recorded_pid)
+	if (atomic_exchange(&state, IDLE) == RECORDING && getpid() == recorded_pid)
 		kt_mpi_output_flush(true);
-	state = IDLE;
+}
+
+__attribute__((destructor)) static void stop_at_exit(void)
+{
+	if (!may_hold_lock)
+		stop();
 }
 
 static int kt_mpi_initialise(struct kt_mpi_call *call)
@@ -135,13 +156,25 @@ static int kt_mpi_finalise(struct kt_mpi_call *call)
 	return result;
 }
 
-static int dispatch(struct kt_mpi_call *call)
+static int handle(struct kt_mpi_call *call)
 {
 	if (state == UNTRIED && call->function->handle == kt_mpi_initialise)
 		return kt_mpi_initialise(call);
 	if (state == UNTRIED)
 		try_to_start();
 	return state == RECORDING ? call->function->handle(call) : kt_mpi_forward(call);
+}
+
+static int dispatch(struct kt_mpi_call *call)
+{
+	int result;
+
+	if (may_hold_lock)
+		return call_next(call);
+	may_hold_lock = true;
+	result = handle(call);
+	may_hold_lock = false;
+	return result;
 }
 
 #define EACH_1(X) X(1)

@@ -83,6 +83,14 @@ def test_a_hung_job_that_is_killed_shows_who_waits_where(tmp_path):
     assert waiting() == expected
 
 
+@pytest.mark.parametrize("way", ["exit", "abort", "finalize"])
+def test_a_signals_handler_can_end_the_program_while_we_hold_a_lock(tmp_path, way):
+    program = ["timeout", "-s", "KILL", 120, BUILD / "tests/mpi_interrupted", way]
+    words = command(OPEN_MPI, 1, tmp_path, *program)
+    assert subprocess.run(words, env=environment(), check=False).returncode == 9
+    eventually(lambda: not keepers(*tmp_path.iterdir()))
+
+
 def test_a_program_without_mpi_is_left_alone(tmp_path):
     env = environment(LD_PRELOAD=LIBRARY, KUTRACE_MPI_DIR=tmp_path)
     done = subprocess.run(["ls", "/proc/self/task"], env=env, capture_output=True, check=True)

@@ -2,7 +2,7 @@
 # MPI programs, built against the real thing. Their tests skip without it.
 
 MPICC ?= $(firstword $(shell command -v mpicc.openmpi; command -v mpicc))
-mpi_programs := $(BUILD)/tests/mpi_tour $(BUILD)/tests/mpi_train
+mpi_programs := $(patsubst tests/mpi/%.c,$(BUILD)/tests/mpi_%,$(wildcard tests/mpi/*.c))
 test_programs += $(if $(MPICC),$(mpi_programs))
 
 $(BUILD)/tests/mpi_%: tests/mpi/%.c $(test_headers) $(BUILD)/lib/libkutrace.a
