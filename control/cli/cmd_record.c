@@ -253,6 +253,9 @@ static int take_option(struct request *request, int option, char **argv)
 {
 	if (option == 'g' && optarg && strcmp(optarg, "cupti") != 0)
 		return kt_usage_error(help, "--gpu takes 'cupti' or nothing, not '%s'", optarg);
+	/* As when a script's variable is not set. */
+	if (option == 'j' && (!optarg[0] || optarg[0] == '-'))
+		return kt_usage_error(help, "--job takes a folder, such as run1, not '%s'", optarg);
 	if (option == 'g')
 		request->gpu = optarg ? KT_GPU_CUPTI : KT_GPU_EVENTS;
 	else if (option == 'o')

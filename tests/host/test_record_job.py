@@ -195,6 +195,9 @@ def test_a_damaged_file_is_left_as_it_is(job):
 
 def test_refusals_name_the_remedy_and_leave_no_file(job, tmp_path):
     assert "takes no -o" in job.record("-o", "x.trace", "--", "true", status=2)
+    for unset in ([], [""]):
+        done = run("kutrace", "record", "--job", *unset, "--", "true", status=2, cwd=tmp_path)
+        assert b"--job takes a folder" in done.stderr
     assert "cannot run" in job.record("--", tmp_path / "missing", status=1)
     assert "set TMPDIR" in job.record("--", "echo", status=1, TMPDIR=tmp_path / "missing")
     job.folder.rmdir()
