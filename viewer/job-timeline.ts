@@ -17,7 +17,7 @@ const MOST_FILES = 8;
 /** Who is in a cell's timeline. */
 export interface Cast {
 	late?: number;
-	/** One for each excerpt, the late one first, and the cell's own, even if they share one. */
+	/** The late one, the cell's own, and one for each other excerpt; at least two if there are. */
 	ranks: number[];
 	excerpts: number[];
 	/** Of the cell's own rank and the late one, those that have no excerpt. */
@@ -53,14 +53,15 @@ export function castOf(job: Job, place: Place): Cast | undefined {
 	);
 	const chosen = leads.filter((rank) => !absent.includes(rank));
 	const excerpts = new Set(chosen.map(excerptOf));
-	for (const rank of (waiters.length ? waiters : others).sort(
-		(a, b) => waitedNs(b) - waitedNs(a),
-	)) {
+	const byWait = (waiters.length ? waiters : others).sort((a, b) => waitedNs(b) - waitedNs(a));
+	for (const rank of byWait) {
 		const excerpt = excerptOf(rank);
 		if (excerpt === undefined || excerpts.has(excerpt) || excerpts.size === MOST_FILES) continue;
 		excerpts.add(excerpt);
 		chosen.push(rank);
 	}
+	const mate = byWait.find((rank) => rank !== chosen[0] && excerpts.has(excerptOf(rank)));
+	if (chosen.length === 1 && mate !== undefined) chosen.push(mate);
 	return {
 		late,
 		ranks: chosen,

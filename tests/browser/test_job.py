@@ -204,6 +204,15 @@ def test_one_late_cell_shows_among_thousands(open_job, tmp_path):
     assert to_ns - from_ns == approx(1.2 * (turn.finish - turn.begin), rel=0.02)
 
 
+def test_on_one_host_a_rank_that_waited_is_unfolded_too(open_job, tmp_path):
+    job = planted(hosts=1, ranks_per_host=12, kernel=False, marks="gpu")
+    job.write(tmp_path / "job")
+    page = open_job()
+    page.press_to_load("Enter")
+    assert len(page.middles_of("Collectives")) == 2
+    assert page.earliness_ns() == approx(DELAY_NS, abs=2 * job.jitter_ns)
+
+
 def test_a_hang_has_a_colour_of_its_own_and_all_colours_differ(open_job, tmp_path):
     planted(work_ns=100 * MS).hang(2, 9).write(tmp_path / "job")
     page = open_job()
