@@ -48,6 +48,20 @@ static inline bool kt_is_nccl_kernel(const char *name)
 	       strstr(name, "ncclKernel") || (strstr(name, "ncclSym") && strstr(name, "DevKernel"));
 }
 
+/* SplitMix64's finaliser. */
+static inline uint64_t kt_scramble(uint64_t x)
+{
+	x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+	x = (x ^ x >> 27) * 0x94d049bb133111eb;
+	return x ^ x >> 31;
+}
+
+/* For communicators. Hosts with different releases must agree, so it cannot change. Never 0. */
+static inline uint64_t kt_mix_ids(uint64_t id, uint64_t more)
+{
+	return kt_scramble(kt_scramble(id) + more + 1) ?: 1;
+}
+
 #define KT_MEMBER_ENDED 1U /* the rank's command has exited, with @status */
 
 /* The packet's rank belongs to a job. "kutrace record --job" sends it, around each command. */

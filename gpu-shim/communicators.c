@@ -31,14 +31,6 @@ static struct expected {
 } expected[MAX_EXPECTED];
 static _Atomic size_t expected_count;
 
-/* Hosts with different releases of the shim must agree, so this can never change. Never 0. */
-static uint64_t mix(uint64_t id, uint64_t word)
-{
-	id = (id ^ id >> 29) * 0xbf58476d1ce4e5b9ULL + word + 1;
-	id = (id ^ id >> 32) * 0x94d049bb133111ebULL;
-	return id ^ id >> 31 ?: 1;
-}
-
 static struct communicator *find(ncclComm_t handle)
 {
 	return kt_map_get(&by_handle, &handle, sizeof(ncclComm_t));
@@ -50,7 +42,7 @@ static uint64_t next_use_of(uint64_t id, uint64_t member)
 	const uint64_t key[] = { id, member };
 	uint64_t *count = kt_map_obtain(&uses, key, sizeof(key), sizeof(*count));
 
-	return count ? mix(id, (*count)++) : 0;
+	return count ? kt_mix_ids(id, (*count)++) : 0;
 }
 
 struct kt_membership kt_communicator_of_ids(const ncclUniqueId *ids, int count, int member,
@@ -60,7 +52,7 @@ struct kt_membership kt_communicator_of_ids(const ncclUniqueId *ids, int count, 
 
 	for (size_t at = 0; at < count * sizeof(*ids); at += sizeof(word)) {
 		memcpy(&word, (const char *)ids + at, sizeof(word));
-		id = mix(id, word);
+		id = kt_mix_ids(id, word);
 	}
 	pthread_mutex_lock(&lock);
 	id = next_use_of(id, member);
@@ -77,8 +69,8 @@ struct kt_membership kt_communicator_split(ncclComm_t parent, int color)
 	pthread_mutex_lock(&lock);
 	known = find(parent);
 	if (known)
-		child.communicator =
-			mix(mix(known->membership.communicator, known->splits++), color);
+		child.communicator = kt_mix_ids(
+			kt_mix_ids(known->membership.communicator, known->splits++), color);
 	pthread_mutex_unlock(&lock);
 	return color == NCCL_SPLIT_NOCOLOR ? (struct kt_membership){ 0 } : child;
 }
@@ -91,13 +83,13 @@ struct kt_membership kt_communicator_shrunk(ncclComm_t parent, const int *exclud
 	uint64_t set = 0;
 
 	for (int i = 0; i < count; i++)
-		set += mix(0, excluded[i]);
+		set += kt_mix_ids(0, excluded[i]);
 	kt_communicators_look();
 	pthread_mutex_lock(&lock);
 	known = find(parent);
 	if (known)
-		child.communicator =
-			next_use_of(mix(known->membership.communicator, set), (uintptr_t)parent);
+		child.communicator = next_use_of(kt_mix_ids(known->membership.communicator, set),
+						 (uintptr_t)parent);
 	pthread_mutex_unlock(&lock);
 	return child;
 }
@@ -107,7 +99,7 @@ uint64_t kt_communicator_new_id(void)
 	uint64_t noise = 0;
 
 	(void)!getrandom(&noise, sizeof(noise), GRND_NONBLOCK);
-	return mix(mix(noise, getpid()), kt_now());
+	return kt_mix_ids(kt_mix_ids(noise, getpid()), kt_now());
 }
 
 static void replace(ncclComm_t handle, struct kt_membership membership)

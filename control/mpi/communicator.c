@@ -18,19 +18,6 @@ static pthread_mutex_t counts_lock = PTHREAD_MUTEX_INITIALIZER;
 static int attribute;
 static _Thread_local bool is_making_subset;
 
-/* SplitMix64's finaliser. */
-static uint64_t scramble(uint64_t x)
-{
-	x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-	x = (x ^ x >> 27) * 0x94d049bb133111eb;
-	return x ^ x >> 31;
-}
-
-uint64_t kt_mix_ids(uint64_t id, uint64_t more)
-{
-	return scramble(scramble(id) + more + 1) ?: 1;
-}
-
 static uint64_t child_id(uint64_t parent, enum lineage lineage, uint64_t which)
 {
 	return parent ? kt_mix_ids(kt_mix_ids(parent, lineage), which) : 0;

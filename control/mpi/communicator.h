@@ -11,6 +11,7 @@
 
 #include "base/map.h"
 #include "control/mpi/abi.h"
+#include "format/job.h"
 
 struct kt_communicator {
 	uint64_t id; /* 0 if its making was not seen */
@@ -50,8 +51,5 @@ uint64_t kt_communicator_count(struct kt_communicator *communicator, struct kt_c
 
 /* From now on, some of these go by unseen. */
 void kt_communicator_lose_count(struct kt_communicator *communicator, struct kt_count_key key);
-
-/* Never 0. */
-uint64_t kt_mix_ids(uint64_t id, uint64_t more);
 
 #endif
