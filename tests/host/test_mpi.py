@@ -70,7 +70,7 @@ def test_a_hung_job_that_is_killed_shows_who_waits_where(tmp_path):
 
     def waiting():
         """The call that each rank is inside, and its number."""
-        last = {part.rank: part for part in read(*folder.iterdir())[1]}
+        last = {part.rank: part for trace in folder.iterdir() for part in read(trace)[1]}
         return {r: (p.name, p.sequence) for r, p in last.items() if p.flags & UNFINISHED}
 
     expected = {0: ("MPI_Allreduce", 2), 2: ("MPI_Waitall", 2), 3: ("MPI_Allreduce", 2)}

@@ -35,7 +35,7 @@ class Job:
         return done.stderr.decode()
 
     def start(self, rank, *command, **settings):
-        """Returns once the command runs. It ends with its standard input."""
+        """Returns once the file says that the command runs. It ends with its standard input."""
         words = [BUILD / "bin/kutrace", "record", "--job", self.folder, "--", "sh", "-c"]
         rank = subprocess.Popen(
             [*words, *(command or ["echo $$; exec cat"])],
@@ -47,6 +47,7 @@ class Job:
         )
         self.started.append(rank)
         rank.command_pid = int(rank.stdout.readline())
+        eventually(lambda: rank.command_pid in {member.pid for member in read(self.trace)[0]})
         return rank
 
     @property
@@ -99,7 +100,6 @@ def test_many_ranks_race_with_keepers_that_come_and_go(job):
 
 def test_the_file_outlives_the_killing_of_every_rank(job):
     ranks = [job.start(0), job.start(1)]
-    eventually(lambda: len(read(job.trace)[0]) == 2)
     os.killpg(ranks[0].pid, signal.SIGKILL)
     ranks[1].kill()
     # Its pipe closes only if the command dies with its wrapper.
