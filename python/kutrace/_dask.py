@@ -112,7 +112,9 @@ class Cluster:
                 f"--scheduler needs Dask, and {sys.executable} cannot import it ({cause}); "
                 "install distributed (Debian: python3-distributed), or set KUTRACE_PYTHON"
             ) from cause
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        # The last two would log harmless timeouts from inside Dask.
+        for name in ("distributed", "asyncio", "tornado"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         timeout = dask.config.get("distributed.comm.timeouts.connect")
         self.patience_s: float = dask.utils.parse_timedelta(timeout)
         self.wait_for = distributed.wait
