@@ -29,6 +29,8 @@ struct account {
 	int64_t batch_end_ns; /* of untimed launches, for which the host does not wait in between */
 	int64_t batch_cost_ns;
 	int64_t batch_late_ns;
+	int64_t call_arrive_ns;
+	int64_t call_late_ns;
 };
 
 struct arrival {
@@ -98,6 +100,16 @@ static int64_t once_in_batch(struct account *account, const struct kt_part *part
 	return more_ns;
 }
 
+/* One call may have several parts, as an exchange has a send and a receive. */
+static int64_t once_in_call(struct account *account, const struct kt_part *part, int64_t ns)
+{
+	int64_t before_ns = account->call_arrive_ns == part->arrive_ns ? account->call_late_ns : 0;
+
+	account->call_arrive_ns = part->arrive_ns;
+	account->call_late_ns = kt_max_ns(ns, before_ns);
+	return account->call_late_ns - before_ns;
+}
+
 static void charge_lateness(struct tribunal *tribunal, size_t count, int64_t lone_ns)
 {
 	struct kt_inquiry *inquiry = tribunal->inquiry;
@@ -117,8 +129,9 @@ static void charge_lateness(struct tribunal *tribunal, size_t count, int64_t lon
 		if (inquiry->job->has_hidden_groups &&
 		    !kt_operation_of(inquiry, part)->communicator)
 			late_ns = i + 1 == count ? lone_ns : 0;
-		part->late_ns = once_in_batch(account, part, &account->batch_late_ns,
-					      beyond(late_ns, kt_doubt(inquiry, part, middle)));
+		late_ns = once_in_batch(account, part, &account->batch_late_ns,
+					beyond(late_ns, kt_doubt(inquiry, part, middle)));
+		part->late_ns = once_in_call(account, part, late_ns);
 		if (!cell)
 			continue;
 		cell->late_ns += part->late_ns;

@@ -273,7 +273,8 @@ def test_a_late_sender_is_charged_once_for_all_who_receive(tmp_path):
                 process.collective("MPI_Sendrecv", 9, step, rank, 3, *times, kind=kind, peer=peer)
 
     write_ranks(tmp_path, record)
-    assert assert_only(report("stragglers", tmp_path), 0, 4 * MS)["caused_wait_ns"] == 8 * MS
+    sender = assert_only(report("stragglers", tmp_path), 0, 4 * MS)
+    assert (sender["late_ns"], sender["caused_wait_ns"]) == (4 * MS, 8 * MS)
 
 
 @pytest.mark.parametrize("step", [0, 3])
