@@ -105,6 +105,13 @@ static void tidy(struct kt_digest_rank *rank, int64_t end_ns)
 		marks[i].number = KT_JOB_UNKNOWN;
 }
 
+/* A script's "kutrace mark" is gone at once, and the work is that of the rank's command. */
+static bool does_the_work(const struct kt_thread *marker)
+{
+	return marker && marker->task.tid &&
+	       strncmp(marker->task.name, "kutrace", sizeof(marker->task.name)) != 0;
+}
+
 static void add_mark(struct kt_reading *reading, struct kt_digest_rank *rank,
 		     const struct kt_mark_sighting *mark)
 {
@@ -117,7 +124,7 @@ static void add_mark(struct kt_reading *reading, struct kt_digest_rank *rank,
 			(struct kt_step_mark){ mark->number, mark->begin_ns, mark->end_ns });
 	else if (last && last->end_ns == KT_JOB_UNKNOWN)
 		last->end_ns = kt_max_ns(last->begin_ns, mark->end_ns);
-	if (rank->thread == KT_JOB_NONE && mark->thread && mark->thread->task.tid) {
+	if (rank->thread == KT_JOB_NONE && does_the_work(mark->thread)) {
 		rank->thread = mark->thread->index;
 		rank->pid = rank->pid ?: mark->thread->task.pid;
 	}

@@ -11,6 +11,7 @@ from gpugen import FROM_ROOT, TO_ROOT
 from jobgen import Job, Phase, columns, rows
 from reports import refusal, report, text
 from tools import SAMPLES, run
+from tracegen import Trace
 
 MS = 1_000_000
 KINDS = {"hog": "runnable", "work": "running"}
@@ -243,6 +244,24 @@ def test_marks_alone_show_a_slow_step_and_no_cost(tmp_path):
     (rank,) = blamed(report("stragglers", tmp_path, "--step", "iter*")).values()
     assert (rank["rank"], rank["steps"], rank["cost_ns"]) == (1, [43], None)
     assert rank["late_ns"] == 5 * MS
+
+
+def test_a_script_that_runs_kutrace_mark_is_itself_asked_about(tmp_path):
+    trace, scripts = Trace(cpus=3, end=200 * MS), []
+    for rank in range(3):
+        cpu, script, marker = trace.cpu(rank), 100 + rank, 200 + rank
+        trace.thread(script, "sh", cpu=rank, rank=rank)
+        trace.thread(marker, "kutrace", rank=rank)
+        scripts.append(gpugen.Process(script, "sh", rank, rank))
+        scripts[-1].member(1, 3)
+        for step in range(8):
+            begin = (1 + step * 20) * MS
+            end = begin + (15 if (rank, step) == (1, 3) else 10) * MS
+            for at, label in (begin, "step"), (end, "/step"):
+                cpu.exit_work(at).schedule(at, at, at, marker).ret(at).mark(at, label)
+                cpu.exit_work(at).schedule(at, at, at, script).ret(at)
+    gpugen.write(tmp_path / "host.trace", scripts, trace.end, kernel=trace)
+    assert "(5.00 ms more than its peers): sh (101) ran" in text("stragglers", tmp_path)
 
 
 def test_untimed_launches_are_compared_and_a_delay_counts_once_in_a_batch(tmp_path):
