@@ -10,7 +10,7 @@ import profilegen
 from gpugen import FROM_ROOT, TO_ROOT
 from jobgen import Job, Phase, columns, rows
 from reports import refusal, report, text
-from tools import SAMPLES, run
+from tools import SAMPLES, TOP, run
 from tracegen import Trace
 
 MS = 1_000_000
@@ -474,3 +474,15 @@ def test_one_real_profile_has_steps_and_lacks_its_peer(tmp_path):
     assert problems(found) == [("missing", None)]
     assert [step["step"] for step in found["steps"]] == [4, 5, 6]
     assert found["ranks"][0]["cost_ns"] is None
+
+
+def test_a_job_recorded_in_version_1_keeps_its_answer():
+    """Two ranks of `mpi_train 12 sleep 1 8 9`, which timed its own sleeps."""
+    slept_ns = 500_057_779 + 500_055_341
+    folder = TOP / "tests/recordings/job"
+    run("kutrace", "check", folder / "guest.trace")
+    found = report("stragglers", folder)
+    late = found["ranks"][0]
+    assert (late["rank"], late["steps"], late["causes"][0]["kind"]) == (1, [8, 9], "sleep")
+    assert late["cost_ns"] == pytest.approx(slept_ns, rel=0.02)
+    assert (len(found["steps"]), found["collectives"], found["stragglers"]) == (12, 12 * 4, 1)
