@@ -244,9 +244,17 @@ def imports():
     yield json.dumps(foreign.document(sums)).encode()
 
 
+def task_layout():
+    """The first number of a task, zigzagged and in groups of seven bits."""
+    source = (TOP / "postproc/job/task.c").read_text()
+    number = 2 * int(re.search(r"#define LAYOUT (\w+)", source)[1], 0)
+    shifts = range(0, number.bit_length(), 7)
+    return bytes(number >> shift & 127 | (128 if number >> shift > 127 else 0) for shift in shifts)
+
+
 def digests(job):
     """What `kutrace stragglers --task` makes of each of the job's files."""
-    version = bytes.fromhex("82a8a3b70d")
+    version = task_layout()
     with tempfile.TemporaryDirectory() as folder:
         paths = [bytes(path) for path in job.write(folder).paths]
         requests = [version + bytes([0, len(path)]) + path + bytes(1) for path in paths]
