@@ -14,6 +14,7 @@ import jobgen
 import rawgen
 import spanjson
 import tracegen
+from perfetto import varint
 from stackgen import Stacks
 from tools import TOP, run
 from tracegen import FUTEX, GETPID, READ, Trace
@@ -245,11 +246,9 @@ def imports():
 
 
 def task_layout():
-    """The first number of a task, zigzagged and in groups of seven bits."""
+    """The first number of a task, which doubles its numbers to make room for a sign."""
     source = (TOP / "postproc/job/task.c").read_text()
-    number = 2 * int(re.search(r"#define LAYOUT (\w+)", source)[1], 0)
-    shifts = range(0, number.bit_length(), 7)
-    return bytes(number >> shift & 127 | (128 if number >> shift > 127 else 0) for shift in shifts)
+    return varint(2 * int(re.search(r"#define LAYOUT (\w+)", source)[1], 0))
 
 
 def digests(job):
