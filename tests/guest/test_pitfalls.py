@@ -9,6 +9,7 @@ import pytest
 
 import reports
 from fakecuda import FAKE, SHIM, gpu_report
+from jobgen import Job
 from spans import INFERRED, LAST, UNFINISHED, Dump
 from tools import run, thread_named, threads_named
 
@@ -346,6 +347,14 @@ def test_the_reports_read_a_trace_of_over_1000_seconds(lengthy):
     assert b"napper" in run("kutrace", "export", "--format", "perfetto", trace).stdout
 
 
+def test_stragglers_reads_a_job_of_over_1000_seconds(tmp_path):
+    Job(steps=8).delay(1, [4], 1100 * SECOND).write(tmp_path)
+    found = reports.report("stragglers", tmp_path)
+    late = found["ranks"][0]
+    assert (late["rank"], late["steps"], len(found["steps"])) == (1, [4], 8)
+    assert late["cost_ns"] == pytest.approx(1100 * SECOND, rel=0.001)
+
+
 def test_no_command_is_left_out_of_that():
     listed = re.findall(r"^  (\w+) ", run("kutrace", "--help").stdout.decode(), re.MULTILINE)
     no_readers = {"record", "snapshot", "stream", "events", "mark", "status", "doctor", "daemon"}
@@ -357,5 +366,6 @@ def test_no_command_is_left_out_of_that():
         "merge",
         "cut",
         "view",
+        "stragglers",
         *reports.READERS,
     }
